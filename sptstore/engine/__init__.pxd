@@ -1,0 +1,1 @@
+# The storage engine: plain structs and nogil functions, with no Python in them.

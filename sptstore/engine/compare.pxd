@@ -1,0 +1,22 @@
+# Tensors by what they mean: duplicates summed, and stored zeros the same as none.
+
+from libc.stdint cimport int64_t
+
+from sptstore.engine.base cimport SPT_MAX_RANK, spt_status
+from sptstore.engine.job cimport Job
+from sptstore.engine.symmetry cimport Symmetry
+from sptstore.engine.tensor cimport Tensor
+
+
+cdef struct Difference:
+    bint found
+    int64_t coordinates[SPT_MAX_RANK]  # the lowest at which the values differ
+
+
+# For tensors of one shape. `b`'s values are first mirrored by `mirror`.
+cdef extern spt_status spti_first_difference(
+    Job* job, const Tensor* a, const Tensor* b, Symmetry mirror, Difference* difference) noexcept nogil
+cdef extern spt_status spti_equals(Job* job, const Tensor* a, const Tensor* b, bint* equal) noexcept nogil
+cdef extern spt_status spti_count_nonzero(Job* job, const Tensor* tensor, int64_t* count) noexcept nogil
+# The tensor as `coo`.
+cdef extern spt_status spti_canonical(Job* job, const Tensor* tensor, Tensor** out) noexcept nogil

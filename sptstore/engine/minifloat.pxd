@@ -1,0 +1,12 @@
+# Floating-point formats narrower than a double, given by their parameters.
+
+from libc.stdint cimport uint64_t
+
+from sptstore.engine.dtypes cimport FloatFormat
+
+
+cdef extern double spti_minifloat_decode(FloatFormat format, uint64_t bits) noexcept nogil
+# Rounds to nearest, ties to even. False when the format has nothing near `value`.
+cdef extern bint spti_minifloat_encode(FloatFormat format, double value, uint64_t* bits) noexcept nogil
+# Whether `value` lies exactly between two neighbours of the format.
+cdef extern bint spti_minifloat_is_tie(FloatFormat format, double value) noexcept nogil
