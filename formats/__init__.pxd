@@ -1,0 +1,1 @@
+# The text formats: bytes to entries and back.

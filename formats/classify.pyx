@@ -1,0 +1,61 @@
+from libc.stdlib cimport getenv
+from libc.string cimport memset, strcmp
+
+
+cdef extern from "classify.h" nogil:
+    ctypedef struct ByteClasses "spti_byte_classes":
+        uint64_t blank, carriage_return, line_feed, digit
+    bint has_vector_path "spti_has_vector_path"()
+    void classify_vector "spti_classify_vector"(const char* text, int64_t blocks, ByteClasses* out)
+
+
+cdef enum:
+    STRIDE = 32  # blocks classified between calls
+
+
+cdef extern bint spti_wants_vector_path() noexcept nogil:
+    cdef const char* portable = getenv("SPTSTORE_PORTABLE")
+    return has_vector_path() and not (portable and strcmp(portable, "1") == 0)
+
+
+# One bit for each byte of `word` that, xor `base`, is below `limit`.
+cdef inline uint64_t bytes_near(uint64_t word, uint64_t base, uint64_t limit) noexcept nogil:
+    cdef uint64_t ones = 0x0101010101010101ULL
+    word ^= base * ones
+    word = ~(((word & 0x7F * ones) + (0x80 - limit) * ones) | word) & 0x80 * ones
+    return (word * 0x0002040810204081ULL) >> 56
+
+
+cdef void classify_portable(const char* text, int64_t blocks, ByteClasses* out) noexcept nogil:
+    cdef ByteClasses classes
+    cdef uint64_t word
+    cdef int64_t block
+    cdef int shift
+    for block in range(blocks):
+        memset(&classes, 0, sizeof(classes))
+        for shift in range(0, 64, 8):
+            word = load_word(text + 64 * block + shift)
+            classes.blank |= (bytes_near(word, c' ', 1) | bytes_near(word, c'\t', 1)) << shift
+            classes.carriage_return |= bytes_near(word, c'\r', 1) << shift
+            classes.line_feed |= bytes_near(word, c'\n', 1) << shift
+            classes.digit |= bytes_near(word, c'0', 10) << shift
+        out[block] = classes
+
+
+cdef extern void spti_classify(const char* text, int64_t blocks, bint vector, Bitmaps bitmaps) noexcept nogil:
+    cdef ByteClasses stretch[STRIDE]
+    cdef ByteClasses classes
+    cdef uint64_t tokens, before_line_feed, in_token = 0
+    cdef int64_t block
+    for block in range(blocks):
+        if block % STRIDE == 0 and vector:
+            classify_vector(text + 64 * block, min(<int64_t>STRIDE, blocks - block), stretch)
+        elif block % STRIDE == 0:
+            classify_portable(text + 64 * block, min(<int64_t>STRIDE, blocks - block), stretch)
+        classes = stretch[block % STRIDE]
+        tokens = ~(classes.blank | classes.carriage_return | classes.line_feed)
+        before_line_feed = classes.line_feed >> 1 | <uint64_t>(text[64 * block + 64] == c'\n') << 63
+        bitmaps.edges[block] = tokens ^ (tokens << 1 | in_token)
+        bitmaps.nondigits[block] = ~classes.digit
+        bitmaps.line_ends[block] = classes.line_feed | classes.carriage_return & ~before_line_feed
+        in_token = tokens >> 63

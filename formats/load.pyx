@@ -1,0 +1,136 @@
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from formats.header cimport Header
+from formats.lines cimport CHUNK_SIZE
+from formats.options cimport PATTERN
+from formats.reader cimport spti_reader_run
+from sptstore.engine.array cimport Array, spti_array_detach, spti_array_resize
+from sptstore.engine.base cimport SPT_INT64, SPT_OK
+from sptstore.engine.build cimport spti_build
+from sptstore.engine.dense cimport spti_check_padding, spti_dense_new, spti_dense_scatter
+from sptstore.engine.dtypes cimport index_dtype_for
+from sptstore.engine.entries cimport (
+    Entries, release_entries, spti_entries_append, spti_entries_new, spti_entries_shift, spti_entries_trim,
+    values_of,
+)
+from sptstore.engine.job cimport Job, failure, spti_fail_at
+from sptstore.engine.layout cimport Layout
+from sptstore.engine.layout_names cimport COO_UNORDERED, DENSE, spti_family_layout
+from sptstore.engine.merge cimport SUM
+from sptstore.engine.symmetry cimport GENERAL, spti_append_mirrors, spti_check_one_sided
+from sptstore.engine.tensor cimport deliver, spti_tensor_release
+from sptstore.engine.widths cimport spti_settle_arrays
+
+
+cdef enum:
+    # A stream earns its dense array once this fraction of the declared values has arrived.
+    BACKING_SHARE = 32
+
+
+cdef struct Load:
+    Job* job
+    Reader* reader
+    const Header* header
+    bint count_is_backed  # by the size of the file
+    Entries entries
+    Tensor* dense
+    int64_t cells_filled
+
+
+cdef spt_status widen_outgrown_columns(Load* load) noexcept nogil:
+    cdef Array* column
+    cdef int dimension
+    for dimension in range(0 if load.header.has_sizes else load.entries.rank):
+        column = &load.entries.columns[dimension]
+        if column.dtype != SPT_INT64 and index_dtype_for(load.reader.census.high[dimension] + 1) == SPT_INT64:
+            column.length = load.entries.count
+            if spti_array_detach(load.job, column, SPT_INT64) or spti_array_resize(
+                load.job, column, values_of(&load.entries).length
+            ):
+                return failure(load.job)
+    return SPT_OK
+
+
+cdef spt_status gather(void* context, const Entries* batch) noexcept nogil:
+    cdef Load* load = <Load*>context
+    return widen_outgrown_columns(load) or spti_entries_append(load.job, &load.entries, batch)
+
+
+cdef inline bint is_mirrored(const Header* header) noexcept nogil:
+    return header.symmetry != GENERAL and header.ndim == 2
+
+
+cdef spt_status build_unordered(Load* load, const int64_t* shape, Tensor** out) noexcept nogil:
+    cdef Layout layout
+    spti_family_layout(&layout, COO_UNORDERED, load.entries.rank)
+    if is_mirrored(load.header) and spti_append_mirrors(load.job, &load.entries, load.header.symmetry):
+        return failure(load.job)
+    return spti_build(load.job, &load.entries, shape, &layout, SUM, out)
+
+
+cdef spt_status load_coordinates(Load* load, Tensor** out) noexcept nogil:
+    cdef int dimension
+    if spti_reader_run(load.reader, gather, load):
+        return failure(load.job)
+    for dimension in range(load.entries.rank):
+        spti_entries_shift(&load.entries, dimension, 0, load.reader.census.shift)
+    if is_mirrored(load.header) and spti_check_one_sided(load.job, &load.entries, load.header.rows.base):
+        return failure(load.job)
+    return spti_entries_trim(load.job, &load.entries) or build_unordered(load, load.reader.census.shape, out)
+
+
+cdef spt_status move_to_dense(Load* load) noexcept nogil:
+    cdef Tensor* cells = NULL
+    cdef Layout layout
+    if load.dense == NULL:
+        spti_family_layout(&layout, DENSE, load.header.ndim)
+        load.dense = spti_dense_new(load.job, load.header.sizes, &layout, load.header.rows.dtype)
+    if load.dense == NULL or build_unordered(load, load.header.sizes, &cells):
+        return failure(load.job)
+    cdef spt_status status = spti_dense_scatter(load.job, load.dense, cells) if load.entries.count else SPT_OK
+    spti_tensor_release(cells)
+    load.cells_filled += load.entries.count
+    load.entries.count = 0
+    return status
+
+
+cdef spt_status gather_cells(void* context, const Entries* batch) noexcept nogil:
+    cdef Load* load = <Load*>context
+    if gather(load, batch):
+        return failure(load.job)
+    if load.count_is_backed or load.reader.census.rows > load.header.count // BACKING_SHARE:
+        return move_to_dense(load)
+    return SPT_OK
+
+
+cdef spt_status load_array(Load* load, Tensor** out) noexcept nogil:
+    cdef spt_status status = (
+        spti_reader_run(load.reader, gather_cells, load) or move_to_dense(load)
+        or spti_check_padding(load.job, load.dense, load.cells_filled) or spti_settle_arrays(load.job, load.dense)
+    )
+    return deliver(status, load.dense, out)
+
+
+cdef extern spt_status spti_load_text(Reader* reader, Tensor** out) noexcept nogil:
+    cdef const Header* header = &reader.header
+    cdef int64_t size = reader.prelude.input.stream.size
+    cdef int64_t room = size // (2 * (header.rows.indices + (header.rows.field != PATTERN)))
+    cdef Load load
+    memset(&load, 0, sizeof(load))
+    load.job, load.reader, load.header = reader.job, reader, header
+    load.count_is_backed = 0 <= header.count <= room
+    # A short file is read all the same, to say exactly where it ends.
+    if header.count > room and size > CHUNK_SIZE:
+        return spti_fail_at(
+            load.job, header.line, "the header declares %ld entries, but the file ends after at most %ld",
+            header.count, room)
+    try:
+        if spti_entries_new(
+            load.job, &load.entries, header.ndim, header.sizes, header.rows.dtype,
+            header.count if load.count_is_backed and not header.is_array else 0
+        ):
+            return failure(load.job)
+        return load_array(&load, out) if header.is_array else load_coordinates(&load, out)
+    finally:
+        release_entries(&load.entries)

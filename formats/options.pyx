@@ -1,0 +1,64 @@
+from sptstore.engine.base cimport SPT_COMPLEX128, SPT_FLOAT64, SPT_INT64, SPT_UINT64
+from sptstore.engine.dtypes cimport is_complex, is_integral
+from sptstore.engine.symmetry cimport GENERAL, HERMITIAN, UNSTATED_SYMMETRY, spti_symmetry_name
+from sptstore.engine.text cimport spells_in_any_case
+
+
+cdef extern const char* spti_field_name(Field field) noexcept nogil:
+    if field == INTEGER:
+        return "integer"
+    if field == UNSIGNED_INTEGER:
+        return "unsigned-integer"
+    if field == COMPLEX:
+        return "complex"
+    if field == PATTERN:
+        return "pattern"
+    return "real"
+
+
+cdef extern const char* spti_dialect_name(Dialect dialect) noexcept nogil:
+    if dialect == MLIR:
+        return "mlir"
+    if dialect == PARTI:
+        return "parti"
+    if dialect == SPTENSOR:
+        return "sptensor"
+    return "frostt"
+
+
+cdef extern Field spti_field_named(Span name) noexcept nogil:
+    cdef int field
+    for field in range(<int>REAL, <int>PATTERN + 1):
+        if spells_in_any_case(name, spti_field_name(<Field>field)):
+            return <Field>field
+    return REAL if spells_in_any_case(name, "float") or spells_in_any_case(name, "double") else UNSTATED_FIELD
+
+
+cdef extern Symmetry spti_symmetry_named(Span name) noexcept nogil:
+    cdef int symmetry
+    for symmetry in range(<int>GENERAL, <int>HERMITIAN + 1):
+        if spells_in_any_case(name, spti_symmetry_name(<Symmetry>symmetry)):
+            return <Symmetry>symmetry
+    return UNSTATED_SYMMETRY
+
+
+cdef extern Dialect spti_dialect_named(Span name) noexcept nogil:
+    cdef int dialect
+    for dialect in range(<int>FROSTT, <int>SPTENSOR + 1):
+        if spells_in_any_case(name, spti_dialect_name(<Dialect>dialect)):
+            return <Dialect>dialect
+    return UNSTATED_DIALECT
+
+
+cdef extern spt_dtype spti_field_dtype(Field field) noexcept nogil:
+    if field == INTEGER:
+        return SPT_INT64
+    if field == UNSIGNED_INTEGER:
+        return SPT_UINT64
+    return SPT_COMPLEX128 if field == COMPLEX else SPT_FLOAT64
+
+
+cdef extern Field spti_dtype_field(spt_dtype dtype) noexcept nogil:
+    if is_integral(dtype):
+        return UNSIGNED_INTEGER if dtype == SPT_UINT64 else INTEGER
+    return COMPLEX if is_complex(dtype) else REAL

@@ -1,0 +1,34 @@
+# The one reader of .mtx and .tns: bytes in bounded chunks, parsed on any thread, checked and handed
+# to a consumer in order.
+
+from formats.census cimport Census
+from formats.chunk cimport Chunk
+from formats.header cimport Header
+from formats.options cimport ReadOptions
+from formats.prelude cimport Prelude
+from formats.stream cimport Stream
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.entries cimport Entries
+from sptstore.engine.job cimport Job
+from sptstore.engine.pipeline cimport MAX_SLOTS
+
+
+# `batch` is borrowed, has the tensor's rank, and is not yet mirrored or shifted (see Census).
+ctypedef spt_status (*Consumer)(void* context, const Entries* batch) noexcept nogil
+
+
+cdef struct Reader:
+    Job* job
+    Prelude prelude
+    Header header
+    Census census
+    Consumer consumer
+    void* context
+    Chunk* chunks[MAX_SLOTS]
+
+
+# Reads the header. The reader is NULL on failure, and otherwise uses `job` until it is closed.
+cdef extern Reader* spti_reader_open(Job* job, Stream stream, const ReadOptions* options) noexcept nogil
+# Reads the rest, once. The job's progress is in bytes.
+cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer, void* context) noexcept nogil
+cdef extern void spti_reader_close(Reader* reader) noexcept nogil

@@ -1,0 +1,31 @@
+# One row of a text file, read with care: every spelling that the formats allow, and a message
+# that names the cause for any other. This is the definition that plain_rows.pyx is a shortcut for.
+
+from libc.stdint cimport int64_t
+
+from formats.lines cimport Tokens
+from formats.options cimport Field, Format
+from sptstore.engine.base cimport spt_dtype, spt_status
+from sptstore.engine.entries cimport Entries
+from sptstore.engine.job cimport Job
+from sptstore.engine.text cimport Span
+
+
+cdef struct RowFormat:
+    Format format
+    int indices
+    int base        # subtracted from each index
+    Field field
+    spt_dtype dtype
+    bint commas
+    bint vector     # which path classifies bytes
+
+
+# An index, size or count, called `noun` in messages.
+cdef extern spt_status spti_scan_count(
+    Job* job, Span token, const char* noun, int64_t line, int64_t* count) noexcept nogil
+# Appends the row to `entries`, which has int64 columns and room for it.
+cdef extern spt_status spti_scan_row(
+    Job* job, const RowFormat* rows, const Tokens* tokens, int64_t line, Entries* entries) noexcept nogil
+# Says why a token is no number.
+cdef extern spt_status spti_refuse_token(Job* job, Span token, int64_t line) noexcept nogil

@@ -1,0 +1,182 @@
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from formats.digits cimport LONGEST_NUMBER, NUMBER_ROOM, print_integer, print_unsigned, spti_print_real
+from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER, spti_field_dtype
+from formats.stream cimport Bytes, contents, spti_bytes_reserve, spti_write
+from sptstore.engine.array cimport element
+from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK
+from sptstore.engine.dense cimport spti_dense_slots
+from sptstore.engine.job cimport failure
+from sptstore.engine.layout cimport has_padding
+from sptstore.engine.memory cimport spti_allocate, spti_buffer_release
+from sptstore.engine.number cimport Number, spti_load_number, spti_store_number
+from sptstore.engine.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges, spti_worker_count
+from sptstore.engine.pipeline cimport MAX_SLOTS, Stages, spti_run_pipeline
+from sptstore.engine.symmetry cimport GENERAL, SKEW_SYMMETRIC
+from sptstore.engine.traverse cimport Batch, batch_capacity, batch_column, spti_next_batch
+
+
+cdef enum:
+    PIECE_SIZE = 1 << 20  # room for one piece of text, of which ordinary rows use a third
+
+
+cdef bint next_cells(const Tensor* tensor, int64_t* cursor, int64_t end, Batch* batch) noexcept nogil:
+    cdef int64_t i, cell
+    cdef int dimension
+    batch.count = min(batch_capacity(tensor.layout.ndim), end - cursor[0])
+    for i in range(batch.count):
+        cell = cursor[0] + i
+        for dimension in range(tensor.layout.ndim):
+            batch_column(batch, dimension)[i] = cell % tensor.shape[dimension]
+            cell //= tensor.shape[dimension]
+    spti_dense_slots(tensor, batch, batch.slots)
+    cursor[0] += batch.count
+    return batch.count > 0
+
+
+cdef inline bint next_rows(const RowStyle* style, int64_t* cursor, int64_t end, Batch* batch) noexcept nogil:
+    if style.is_array:
+        return next_cells(style.tensor, cursor, end, batch)
+    return spti_next_batch(style.tensor, cursor, end, has_padding(&style.tensor.layout), batch)
+
+
+cdef inline bint is_written(Symmetry symmetry, const Batch* batch, int64_t entry) noexcept nogil:
+    return symmetry == GENERAL or (
+        batch_column(batch, 0)[entry] >= batch_column(batch, 1)[entry] + (symmetry == SKEW_SYMMETRIC))
+
+
+cdef struct Surveying:
+    const RowStyle* style
+    Survey* of_worker
+
+
+cdef int64_t survey_range(void* context, Range part) noexcept nogil:
+    cdef Surveying* surveying = <Surveying*>context
+    cdef RowStyle style = surveying.style[0]
+    cdef Survey* survey = &surveying.of_worker[part.worker]
+    cdef int64_t i, extent, rows = 0, cursor = part.begin
+    cdef Batch batch
+    cdef int dimension
+    while next_rows(&style, &cursor, part.end, &batch):
+        for dimension in range(style.tensor.layout.ndim):
+            extent = survey.extents[dimension]
+            for i in range(batch.count):
+                extent = max(extent, batch_column(&batch, dimension)[i] + 1)
+            survey.extents[dimension] = extent
+        for i in range(batch.count):
+            rows += is_written(style.symmetry, &batch, i)
+    survey.rows += rows
+    return NO_FAULT
+
+
+cdef extern spt_status spti_survey_rows(Job* job, const RowStyle* style, Survey* survey) noexcept nogil:
+    cdef Surveying surveying
+    cdef int worker, dimension, workers = spti_worker_count(job, style.tensor.values.length, GRAIN)
+    memset(survey, 0, sizeof(Survey))
+    surveying.style = style
+    surveying.of_worker = <Survey*>spti_allocate(job, workers, sizeof(Survey))
+    if surveying.of_worker == NULL:
+        return failure(job)
+    cdef spt_status status = spti_for_ranges(job, style.tensor.values.length, GRAIN, survey_range, &surveying, NULL)
+    for worker in range(workers):
+        survey.rows += surveying.of_worker[worker].rows
+        for dimension in range(style.tensor.layout.ndim):
+            survey.extents[dimension] = max(survey.extents[dimension], surveying.of_worker[worker].extents[dimension])
+    free(surveying.of_worker)
+    return status
+
+
+cdef struct Piece:
+    int64_t begin
+    int64_t end
+    Bytes text
+
+
+cdef struct Writing:
+    Job* job
+    const RowStyle* style
+    Stream* stream
+    int64_t row_size  # at most
+    int64_t cursor
+    Piece pieces[MAX_SLOTS]
+
+
+cdef char* print_value(char* out, const RowStyle* style, const char* stored) noexcept nogil:
+    cdef Number value = spti_load_number(style.tensor.dtype, stored)
+    cdef int64_t whole = 0
+    if not value.is_integer and style.field in (INTEGER, UNSIGNED_INTEGER):
+        spti_store_number(spti_field_dtype(style.field), <char*>&whole, value)
+        value = spti_load_number(spti_field_dtype(style.field), <char*>&whole)
+    if value.is_integer:
+        out = print_integer(out, value.negative, value.magnitude)
+    else:
+        out = spti_print_real(out, value.real, style.precision, style.marks_reals)
+    if style.field != COMPLEX:
+        return out
+    out[0] = c' '
+    return spti_print_real(out + 1, value.imag, style.precision, False)
+
+
+cdef char* print_rows(char* out, RowStyle style, const Batch* batch) noexcept nogil:
+    cdef int dimension, ndim = min(style.indices, style.tensor.layout.ndim)
+    cdef bint doubles = style.tensor.dtype == SPT_FLOAT64 and style.field == REAL
+    cdef const char* stored
+    cdef int64_t i, count = batch.count
+    for i in range(count):
+        if not is_written(style.symmetry, batch, i):
+            continue
+        for dimension in range(ndim):
+            out = print_unsigned(out, batch.coordinates[dimension * count + i] + 1) + 1
+            out[-1] = c' '
+        for dimension in range(ndim, style.indices):
+            memcpy(out, b"1 ", 2)
+            out += 2
+        stored = element(&style.tensor.values, batch.slots[i])
+        if doubles:
+            out = spti_print_real(out, (<const double*>stored)[0], SPT_FLOAT64, style.marks_reals) + 1
+        elif style.field != PATTERN:
+            out = print_value(out, &style, stored) + 1
+        out[-1] = c'\n'
+    return out
+
+
+cdef spt_status assign_piece(void* context, int slot, bint* filled) noexcept nogil:
+    cdef Writing* writing = <Writing*>context
+    cdef Piece* piece = &writing.pieces[slot]
+    piece.begin = writing.cursor
+    piece.end = writing.cursor = min(piece.begin + PIECE_SIZE // writing.row_size, writing.style.tensor.values.length)
+    piece.text.length = 0
+    filled[0] = piece.begin < piece.end
+    return spti_bytes_reserve(writing.job, &piece.text, (piece.end - piece.begin) * writing.row_size + NUMBER_ROOM)
+
+
+cdef void format_piece(void* context, int slot) noexcept nogil:
+    cdef Writing* writing = <Writing*>context
+    cdef Piece* piece = &writing.pieces[slot]
+    cdef char* out = piece.text.buffer.data
+    cdef int64_t cursor = piece.begin
+    cdef Batch batch
+    while next_rows(writing.style, &cursor, piece.end, &batch):
+        out = print_rows(out, writing.style[0], &batch)
+    piece.text.length = out - piece.text.buffer.data
+
+
+cdef spt_status write_piece(void* context, int slot) noexcept nogil:
+    cdef Writing* writing = <Writing*>context
+    writing.job.done, writing.job.total = writing.pieces[slot].end, writing.style.tensor.values.length
+    return spti_write(writing.job, writing.stream, contents(&writing.pieces[slot].text))
+
+
+cdef extern spt_status spti_write_rows(Job* job, const RowStyle* style, Stream* stream) noexcept nogil:
+    cdef Writing writing
+    cdef Stages stages
+    cdef int slot
+    memset(&writing, 0, sizeof(writing))
+    writing.job, writing.style, writing.stream = job, style, stream
+    writing.row_size = (style.indices + 1 + (style.field == COMPLEX)) * (LONGEST_NUMBER + 1)
+    stages.produce, stages.work, stages.consume, stages.context = assign_piece, format_piece, write_piece, &writing
+    cdef spt_status status = spti_run_pipeline(job, stages)
+    for slot in range(MAX_SLOTS):
+        spti_buffer_release(writing.pieces[slot].text.buffer)
+    return status

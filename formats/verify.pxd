@@ -1,0 +1,16 @@
+# Proof that a header will be true of the data, before a byte is written. A claim that is false
+# fails with SPT_ERROR_FORMAT.
+
+from formats.row_writer cimport RowStyle
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.job cimport Job
+from sptstore.engine.symmetry cimport Symmetry
+from sptstore.engine.tensor cimport Tensor
+
+
+# That the style's field holds every value exactly. `holder` and `cure` frame the message.
+cdef extern spt_status spti_verify_field(
+    Job* job, const RowStyle* style, const char* holder, const char* cure) noexcept nogil
+# `source` receives the tensor to write a triangle of: this one, or if it has duplicates, their sums.
+cdef extern spt_status spti_verify_symmetry(
+    Job* job, const Tensor* tensor, Symmetry symmetry, Tensor** source) noexcept nogil
