@@ -1,0 +1,32 @@
+"""Sparse tensors of any rank in MLIR's level formats: stored, converted and exchanged, fast and exactly."""
+
+from sptstore._builder import Builder
+from sptstore._call import __version__ as __version__
+from sptstore._errors import Error, FormatError, LayoutError, LimitError
+from sptstore._exchange import as_tensor
+from sptstore._layout import Layout
+from sptstore._level_type import LevelType
+from sptstore._operations import concatenate
+from sptstore._shapes import num_elements
+from sptstore._sort import sort_coo
+from sptstore._tensor import Tensor
+from sptstore.io.files import convert, info, load, save
+
+__all__ = [
+    "Builder",
+    "Error",
+    "FormatError",
+    "Layout",
+    "LayoutError",
+    "LevelType",
+    "LimitError",
+    "Tensor",
+    "as_tensor",
+    "concatenate",
+    "convert",
+    "info",
+    "load",
+    "num_elements",
+    "save",
+    "sort_coo",
+]

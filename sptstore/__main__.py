@@ -1,0 +1,3 @@
+from sptstore.cli import main
+
+raise SystemExit(main())

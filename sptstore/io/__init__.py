@@ -1,0 +1,1 @@
+"""Files: paths and streams, compression, progress, and the table of formats. Private."""

@@ -1,0 +1,155 @@
+"""The public calls on files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from sptstore._errors import Error, rename_options
+from sptstore._exchange import as_tensor
+from sptstore._layout import Layout, duplicates_policy, resolve_layout
+from sptstore._shapes import as_permutation
+from sptstore._tensor import Tensor, repack
+from sptstore.io.formats import FORMATS, OpenFile, format_to_write, open_file
+from sptstore.io.options import Packing, Reading, Running, TensorInfo, Writing
+from sptstore.io.progress import Progress, metered
+from sptstore.io.streams import Place, Source, name_of
+
+ON_BOTH_SIDES = ("format", "dialect", "field", "symmetry")
+
+
+def load_packed(file: OpenFile, name: str | None, reading: Reading, packing: Packing, running: Running) -> Tensor:
+    layout = "coo" if packing.layout is None and packing.duplicates is not None else packing.layout
+    # A mistake in the options should not wait for the whole file.
+    duplicates_policy(packing.duplicates)
+    resolve_layout("coo" if layout is None else layout, file.ndim, packing.index_width)
+    axes = None if reading.axes is None else as_permutation(reading.axes, file.ndim)
+
+    tensor = file.load()
+    if layout is None and axes is None and packing.index_width is None:
+        return tensor
+    if layout is None:
+        layout = tensor.layout.name or tensor.layout
+    if axes is not None:
+        tensor = tensor.transpose(axes)
+    return repack(tensor, layout, packing.index_width, packing.duplicates, running.call(name))
+
+
+def load(
+    source: Place,
+    *,
+    format: str | None = None,
+    dtype: Any = None,
+    axes: Sequence[int] | None = None,
+    shape: Sequence[int] | None = None,
+    index_base: int | None = None,
+    dialect: str | None = None,
+    field: str | None = None,
+    symmetry: str | None = None,
+    layout: Layout | str | None = None,
+    index_width: int | None = None,
+    duplicates: str | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    memory_limit: int | str | None = None,
+) -> Tensor:
+    """Read a tensor from a path or a binary file object, compressed or not.
+
+    Without `layout` you get what the file holds: "coo_unordered" for coordinates, "dense" for an array.
+    `shape`, `index_base`, `dialect`, `field` and `symmetry` override what the file says or leaves open.
+    """
+    reading = Reading(format, dtype, axes, shape, index_base, dialect, field, symmetry)
+    running = Running(threads, memory_limit)
+    with ExitStack() as stack:
+        meter = stack.enter_context(metered(progress))
+        file = open_file(Source(source, stack), reading, running, meter.first_step(), comment=False)
+        tensor = load_packed(file, name_of(source), reading, Packing(layout, index_width, duplicates), running)
+        meter.finish()
+        return tensor
+
+
+def save(
+    target: Place,
+    tensor: Any,
+    *,
+    format: str | None = None,
+    comment: str | None = None,
+    fsync: bool = True,
+    field: str | None = None,
+    symmetry: str | None = None,
+    dialect: str | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    memory_limit: int | str | None = None,
+) -> None:
+    """Write anything that `as_tensor` takes to a path, atomically, or to a binary file object.
+
+    The suffix chooses the format and the compression. `field` and `symmetry` are verified against the data.
+    """
+    name = format_to_write(target, format)
+    writing = Writing(name, comment, fsync, field, symmetry, dialect)
+    with metered(progress) as meter:
+        FORMATS[name].write(target, as_tensor(tensor), writing, Running(threads, memory_limit), meter, None)
+
+
+@contextmanager
+def on_side(side: str) -> Iterator[None]:
+    """Give the options that an error names the prefix that they have in `convert`."""
+    try:
+        yield
+    except (Error, ValueError) as error:
+        rename_options(error, lambda name: f"`{side}_{name}`" if name in ON_BOTH_SIDES else f"`{name}`")
+        raise
+
+
+def convert(
+    source: Place,
+    target: Place,
+    *,
+    source_format: str | None = None,
+    dtype: Any = None,
+    axes: Sequence[int] | None = None,
+    shape: Sequence[int] | None = None,
+    index_base: int | None = None,
+    source_dialect: str | None = None,
+    source_field: str | None = None,
+    source_symmetry: str | None = None,
+    target_format: str | None = None,
+    comment: str | None = None,
+    fsync: bool = True,
+    target_field: str | None = None,
+    target_symmetry: str | None = None,
+    target_dialect: str | None = None,
+    layout: Layout | str | None = None,
+    index_width: int | None = None,
+    duplicates: str | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    memory_limit: int | str | None = None,
+) -> None:
+    """`load` and then `save`, carrying over the comment, field and symmetry wherever they still hold."""
+    reading = Reading(source_format, dtype, axes, shape, index_base, source_dialect, source_field, source_symmetry)
+    running = Running(threads, memory_limit)
+    with on_side("target"):
+        name = format_to_write(target, target_format)
+    writing = Writing(name, comment, fsync, target_field, target_symmetry, target_dialect)
+    with metered(progress, steps=2) as meter:
+        with on_side("source"), ExitStack() as stack:
+            file = open_file(Source(source, stack), reading, running, meter.first_step(), comment=comment is None)
+            origin = file.describe()
+            tensor = load_packed(file, name_of(source), reading, Packing(layout, index_width, duplicates), running)
+        if dtype is not None and origin.field != "pattern":
+            origin = replace(origin, field=None)
+        with on_side("target"):
+            FORMATS[name].write(target, tensor, writing, running, meter, origin)
+
+
+def info(source: Place, *, scan: bool = False) -> list[TensorInfo]:
+    """Describe each tensor in a file. What its header does not tell is None, unless `scan` reads it all."""
+    with ExitStack() as stack:
+        file = open_file(Source(source, stack), Reading(), Running(), None, comment=True)
+        facts = file.describe()
+        if scan:
+            tensor = file.load()
+            facts = replace(facts, shape=tensor.shape, number_of_entries=tensor.number_of_entries, layout=tensor.layout)
+        return [facts]

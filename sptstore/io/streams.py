@@ -1,0 +1,141 @@
+"""Paths and file objects as the engine takes them: a descriptor, or a function that moves bytes."""
+
+import errno
+import io
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, TypeAlias
+
+from sptstore._errors import FormatError
+from sptstore._output import AtomicFile
+
+Place: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes] | io.IOBase
+Endpoint: TypeAlias = int | Callable[[memoryview], int]
+
+COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+
+
+def path_of(place: Place) -> str | None:
+    return os.fsdecode(place) if isinstance(place, str | bytes | os.PathLike) else None
+
+
+def name_of(place: Place) -> str | None:
+    """The path, or the name of a file object that has one."""
+    name = getattr(place, "name", None) if path_of(place) is None else place
+    return None if name is None else path_of(name)
+
+
+def split_suffixes(name: str | None) -> tuple[str, str | None]:
+    """The format's suffix and the compression, in lower case."""
+    stem, suffix = os.path.splitext((name or "").lower())
+    return (os.path.splitext(stem)[1], suffix[1:]) if suffix[1:] in COMPRESSIONS else (suffix, None)
+
+
+def binary_file(place: Any, method: str) -> Any:
+    if isinstance(place, io.TextIOBase) or not hasattr(place, method):
+        raise TypeError(f"expected a path or a binary file object, not {type(place).__name__}")
+    return place
+
+
+class RawSource(io.RawIOBase):
+    """Counts a file's bytes. It has no name, so that xopen goes by content, and never reads short."""
+
+    def __init__(self, file: Any) -> None:
+        self.file = file
+        self.bytes_read = 0
+        self.failed = False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        filled = 0
+        self.failed = True
+        while filled < len(buffer) and (data := self.file.read(len(buffer) - filled)) != b"":
+            if data is None:
+                raise BlockingIOError(errno.EAGAIN, "the source must be a blocking stream")
+            buffer[filled : filled + len(data)] = data
+            filled += len(data)
+        self.failed = False
+        self.bytes_read += filled
+        return filled
+
+
+class Source:
+    """An open input, decompressed if its content calls for that."""
+
+    def __init__(self, place: Place, stack: ExitStack) -> None:
+        from xopen import xopen
+
+        self.name = name_of(place)
+        self.stored_size = 0  # unknown
+        path = path_of(place)
+        file = binary_file(place, "read") if path is None else stack.enter_context(io.FileIO(path))
+        if path is not None and stat.S_ISREG((status := os.fstat(file.fileno())).st_mode):
+            self.stored_size = status.st_size
+        self.raw = RawSource(file)
+        self.buffered = io.BufferedReader(self.raw)
+        with self.blaming_damage():
+            self.decoded: Any = stack.enter_context(xopen(self.buffered, "rb", threads=0))
+        self.is_compressed = self.decoded is not self.buffered
+        self.size = 0 if self.is_compressed else self.stored_size
+        self.endpoint: Endpoint = self.readinto
+        if self.size:
+            file.seek(0)
+            self.endpoint = file.fileno()
+
+    @contextmanager
+    def blaming_damage(self) -> Iterator[None]:
+        """Each decompressor has exceptions of its own, so tell them by where they came from."""
+        try:
+            yield
+        except (FormatError, MemoryError):
+            raise
+        except Exception as error:
+            if self.raw.failed and not isinstance(error, EOFError):
+                raise
+            raise FormatError(f"the compressed data is damaged or cut short: {error}", self.name) from error
+
+    def readinto(self, buffer: memoryview) -> int:
+        with self.blaming_damage():
+            count: int = self.decoded.readinto(buffer)
+            # bz2 and lzma stop without a word at a later stream that is damaged.
+            if count == 0 and self.is_compressed and self.buffered.read(1):
+                raise FormatError("the compressed data is damaged: it goes on after its last good stream", self.name)
+            return count
+
+
+def writer_to(file: Any) -> Endpoint:
+    def write(data: memoryview) -> int:
+        count: int | None = file.write(bytes(data))
+        if count is None and isinstance(file, io.RawIOBase):
+            raise BlockingIOError(errno.EAGAIN, "the target must be a blocking stream")
+        return len(data) if count is None else count
+
+    return write
+
+
+@contextmanager
+def open_target(place: Place, fsync: bool) -> Iterator[Endpoint]:
+    """A path is replaced atomically, compressed as its suffix says. A file object gets plain bytes and stays open."""
+    path = path_of(place)
+    if path is None:
+        yield writer_to(binary_file(place, "write"))
+        if hasattr(place, "flush"):
+            place.flush()
+        return
+    compression = split_suffixes(path)[1]
+    with AtomicFile(path, fsync) as output:
+        if compression is None:
+            yield output.fileno()
+            return
+
+        from xopen import xopen
+
+        with (
+            open(output.fileno(), "wb", closefd=False) as file,
+            xopen(file, "wb", format=compression, threads=0) as compressed,
+        ):
+            yield writer_to(compressed)

@@ -1,0 +1,39 @@
+"""MatrixMarket and .tns, which share one reader that tells them apart by content."""
+
+from sptstore._layout import Layout
+from sptstore._tensor import Tensor
+from sptstore._text import TextReader, write_text
+from sptstore.io.options import Reading, Running, TensorInfo, Writing
+from sptstore.io.progress import Meter, Report
+from sptstore.io.streams import Place, Source, name_of, open_target
+
+
+class TextFile:
+    """An open text file whose header has been read."""
+
+    def __init__(
+        self, source: Source, suggested: str, reading: Reading, running: Running, report: Report | None, comment: bool
+    ) -> None:
+        def report_stored_bytes(done: int, _total: int) -> None:
+            if report:
+                report(source.raw.bytes_read if source.is_compressed else done, source.stored_size)
+
+        call = running.call(source.name, report and report_stored_bytes)
+        self.reader = TextReader(call, source.endpoint, source.size, reading, suggested, comment)
+        self.ndim = self.reader.ndim
+
+    def describe(self) -> TensorInfo:
+        facts = self.reader.facts()
+        return TensorInfo(key=None, **{**facts, "layout": Layout.parse(facts["layout"], self.ndim)})
+
+    def load(self) -> Tensor:
+        return self.reader.load()
+
+
+def write(
+    target: Place, tensor: Tensor, writing: Writing, running: Running, meter: Meter, origin: TensorInfo | None
+) -> None:
+    call = running.call(name_of(target), meter.last_step())
+    with open_target(target, writing.fsync) as endpoint:
+        write_text(call, endpoint, tensor, writing, origin)
+        meter.finish()

@@ -1,0 +1,55 @@
+"""The parts of building libsptstore that need no build tool: generated files and the check on generated code."""
+
+import re
+from fractions import Fraction
+from math import ceil
+from pathlib import Path
+
+LOWEST_POWER, HIGHEST_POWER = -342, 324
+
+EXPORTS = '{ global: spt_*; extern "C++" { spti_*; }; local: *; };\n'
+
+# The library has no module initialiser. Without one, a module-level variable silently reads 0, and a
+# function cimported from another module is a null pointer.
+NEEDS_INITIALISER = re.compile(r"^static [^(=\n]*__pyx_v_[^=\n]*;|^static .*\(\*__pyx_f_", re.MULTILINE)
+
+
+def check_generated(name: str, code: str) -> None:
+    """Stop the build if Cython's output for a library module would need its initialiser."""
+    if found := NEEDS_INITIALISER.search(code):
+        raise SystemExit(
+            f"{name} has a module-level variable or cimports a function that is neither extern nor inline "
+            f"(see docs/architecture.md):\n    {found.group()}"
+        )
+
+
+def top_128_bits(exponent: int) -> int:
+    power = Fraction(10) ** exponent
+    scaled = power * Fraction(2) ** (128 - power.numerator.bit_length() + power.denominator.bit_length())
+    return ceil(scaled / 2 if scaled >= 2**128 else scaled)
+
+
+def powers_of_ten_header() -> str:
+    """The tables that formats/powers.pxd declares."""
+    wide = [top_128_bits(exponent) for exponent in range(LOWEST_POWER, HIGHEST_POWER + 1)]
+    tables = {
+        "uint64_t spti_power_high": [f"{power >> 64:#x}" for power in wide],
+        "uint64_t spti_power_low": [f"{power % 2**64:#x}" for power in wide],
+        "uint64_t spti_integer_power": [f"{10**exponent}u" for exponent in range(20)],
+        "double spti_exact_power": [f"1e{exponent}" for exponent in range(23)],
+    }
+    return "\n".join(
+        [
+            "#include <cstdint>",
+            f"enum {{ SPTI_LOWEST_POWER = {LOWEST_POWER}, SPTI_HIGHEST_POWER = {HIGHEST_POWER} }};",
+            *(f"static constexpr {name}[] = {{{', '.join(items)}}};" for name, items in tables.items()),
+            "",
+        ]
+    )
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """Leave an unchanged file's time alone, so that nothing is rebuilt for it."""
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
