@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := setup.py tools/library_build.py $(wildcard $(foreach folder,sptstore sptstore/engine sptstore/include formats,\
+	$(folder)/*.pyx $(folder)/*.pxd $(folder)/*.h))
+
+.PHONY: demo test lint benchmark build clean
+
+demo: build
+	$(BIN)/sptstore info examples/ring.mtx
+	$(BIN)/sptstore convert examples/ring.mtx build/ring.tns --layout csr --force
+	@cat build/ring.tns
+
+test: build .venv/with-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: build .venv/with-lint .venv/with-benchmark
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE))
+	$(BIN)/mypy
+
+benchmark: build .venv/with-benchmark
+	$(BIN)/python -m tools.benchmark $(ARGS)
+
+build: .venv/built
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $$($(BIN)/python -c 'import tomllib; \
+		print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])')
+	@touch $@
+
+.venv/built: .venv/ready $(NATIVE)
+	@echo "Compiling; the first time takes about two minutes."
+	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	@touch $@
+
+.venv/with-%: .venv/ready | .venv/built
+	$(BIN)/pip install --quiet --no-build-isolation --editable '.[$*]'
+	@touch $@
+
+clean:
+	rm -rf .venv build *.egg-info sptstore/*.so sptstore/lib

@@ -1,0 +1,24 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(params=["vector", "portable"])
+def either_path(request, monkeypatch):
+    monkeypatch.setenv("SPTSTORE_PORTABLE", str(int(request.param == "portable")))
+
+
+@pytest.fixture
+def mlir_opt():
+    program = shutil.which("mlir-opt-22")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("mlir-opt-22 is not installed")
+    return program

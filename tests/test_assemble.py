@@ -1,0 +1,90 @@
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from helpers import listed
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import models
+
+import sptstore as spt
+from sptstore import Tensor
+
+LOOSE = "(i, j) -> (i : dense, j : loose_compressed)"
+UNORDERED = "(i, j) -> (i : dense, j : compressed(nonordered))"
+
+
+@pytest.mark.parametrize(
+    ("layout", "arrays", "message"),
+    [
+        ("csr", [[0, 1, 3]], r"2 level arrays \(positions\[1\], coordinates\[1\]\)"),
+        ("csr", [[0, 3], [0, 1, 2]], r"positions\[1\] has length 2, but 2 parent slots need 3"),
+        ("csr", [[1, 1, 3], [0, 1, 2]], r"positions\[1\] at offset 0 is 1"),
+        ("csr", [[0, 4, 3], [0, 1, 2]], r"positions\[1\] decreases at offset 2"),
+        ("csr", [[0, 1, 4], [0, 1, 2]], r"positions\[1\] ends with 4"),
+        ("csr", [[0, 1, 2], [0, 1]], "values has length 3"),
+        ("csr", [[0, 1, 3], [0, 1, 4]], r"coordinates\[1\] at offset 2 is 4"),
+        ("csr", [[0, 1, 3], [-1, 1, 2]], r"coordinates\[1\] at offset 0 is -1"),
+        ("csr", [[0, 1, 3], [0, 2, 1]], r"coordinates\[1\] is out of order at offset 2"),
+        ("csr", [[0, 1, 3], [0, 2, 2]], r"coordinates\[1\] has a duplicate at offset 2"),
+        ("csr", [[0, 1, 3], [0.0, 1.0, 2.0]], r"coordinates\[1\] must be integers"),
+        (UNORDERED, [[0, 3, 3], [2, 0, 2]], r"coordinates\[1\] has a duplicate at offset 2"),
+        ("coo", [[0, 3], [0, 1, 0], [0, 1, 2]], r"coordinates\[0\] is out of order at offset 2"),
+        ("coo", [[0, 3], [0, 1, 1], [0, 2, 1]], r"coordinates\[1\] is out of order at offset 2"),
+        ("coo", [[0, 3], [0, 1, 1], [0, 2]], r"coordinates\[1\] has length 2"),
+        ("coo_aos", [[0, 3], [[0, 0], [0, 0], [1, 1]]], "duplicate at offset 1"),
+        ("coo_aos", [[0, 3], [[0, 0, 1], [0, 1, 1]]], r"shape \(n, 2\)"),
+        (LOOSE, [[0, 2, 1, 3], [0, 1, 2]], "at offset 2 gives a segment that overlaps"),
+        (LOOSE, [[0, 1, 2, 4], [0, 1, 2]], r"at offset 2 gives the segment \(2, 4\)"),
+        (LOOSE, [[1, 3, 0, 0], [9, 2, 1]], "out of order at offset 2"),
+        ("dense", [], "values has length 3"),
+    ],
+)
+def test_faults_name_the_array_and_offset(layout, arrays, message):
+    with pytest.raises(spt.LayoutError, match=message):
+        Tensor.assemble((2, 4), layout, arrays, [1.0, 2.0, 3.0])
+
+
+def test_loose_segments_may_have_gaps_and_any_order():
+    tensor = Tensor.assemble((3, 4), LOOSE, [[3, 5, 0, 0, 0, 1], [2, -7, 99, 0, 3]], [1.0, np.nan, 0.5, 4.0, 5.0])
+    assert (tensor.number_of_entries, tensor.count_nonzero(), tensor.positions(1).tolist()) == (
+        5,
+        3,
+        [3, 5, 0, 0, 0, 1],
+    )
+    assert listed(tensor) == listed(tensor.astype("int8")) == [((0, 0), 4), ((0, 3), 5), ((2, 2), 1)]
+    assert (tensor.T[3, 0], tensor.to_layout("csr").positions(1).tolist()) == (5, [0, 2, 2, 3])
+
+
+@given(models(), st.data())
+def test_a_damaged_array_is_refused_or_is_a_sound_tensor(model, data):
+    arrays, values = model.tensor.disassemble()
+    arrays = [array.astype(np.int64) for array in arrays]
+    for array in arrays:
+        if array.size and data.draw(st.booleans()):
+            array.flat[data.draw(st.integers(0, array.size - 1))] = data.draw(st.integers(-1, 7) | st.just(2**62))
+    try:
+        tensor = Tensor.assemble(model.tensor.shape, model.tensor.layout, arrays, values).astype("complex128")
+    except spt.LayoutError:
+        return
+    expected = np.zeros(tensor.shape, complex)
+    for point, value in listed(tensor):
+        expected[point] += value
+    np.testing.assert_array_equal(tensor.to_dense(), expected)
+    assert all(tensor[point] == expected[point] for point, _ in listed(tensor))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_arrays_are_shared_only_on_request_and_kept_alive(dtype):
+    arrays, values = [np.array([0, 2], dtype), np.array([[0, 1], [1, 0]], dtype)], np.array([1.0, 2.0])
+    assert not np.shares_memory(Tensor.assemble((2, 2), "coo_aos", arrays, values).values, values)
+    tensor = Tensor.assemble((2, 2), "coo_aos", arrays, values, copy=False)
+    assert np.shares_memory(tensor.coordinates_buffer(), arrays[1])
+    assert tensor.disassemble(copy=True)[1].flags.writeable
+    owner = weakref.ref(values)
+    del values
+    assert np.shares_memory(tensor.values, owner())
+    del tensor
+    gc.collect()
+    assert owner() is None

@@ -1,0 +1,125 @@
+"""Scanning against `float()` and exact fractions, and printing against `repr`."""
+
+import math
+from decimal import Decimal, localcontext
+
+import numpy as np
+import pytest
+from helpers import NO_ZERO, SMALL_FLOATS, assert_same_bits, read, written
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sptstore as spt
+
+
+def scanned(tokens, field="real", **options):
+    return read(f"%%MatrixMarket vector array {field} general\n{len(tokens)}\n" + "\n".join(tokens), **options).values
+
+
+def printed(values):
+    tensor = spt.Tensor.from_coo([np.zeros(len(values), int)], values, layout="coo_unordered")
+    return [line[2:] for line in written(tensor, "tns").splitlines() if line[0] != "#"]
+
+
+def around_the_midpoint(low, high):
+    with localcontext(prec=1200):
+        middle = (Decimal(float(low)) + Decimal(float(high))) / 2
+        return [
+            f"{number:e}" for number in (middle * (1 - Decimal("1e-900")), middle, middle * (1 + Decimal("1e-900")))
+        ]
+
+
+digits = st.text("0123456789", max_size=22)
+decimals = st.builds(
+    "{}{}{}{}".format,
+    st.sampled_from(["", "-", "+"]),
+    digits,
+    st.just("") | digits.map(".{}".format),
+    st.just("") | st.builds("{}{:+03}".format, st.sampled_from("eE"), st.integers(-345, 280)),
+).filter(lambda token: any(map(str.isdigit, token.lower().partition("e")[0])))
+
+
+@given(st.lists(decimals | st.floats().map(repr), min_size=1, max_size=30))
+def test_any_decimal_reads_as_float_does(either_path, tokens):
+    assert_same_bits(scanned(tokens), np.array([float(token) for token in tokens]))
+
+
+@pytest.mark.parametrize("style", ["{!r}", "{:.14e}", "{:.17g}", "{:.18e}", "{:.25e}", "{:.3f}", "{:.17f}"])
+def test_many_doubles(either_path, style):
+    rng = np.random.default_rng(0)
+    values = np.append(
+        rng.integers(0, 0x7FE << 52, 20_000).view(float),
+        rng.standard_normal(20_000) * 10.0 ** rng.integers(-9, 19, 20_000),
+    )
+    tokens = [style.format(value) for value in values.tolist()]
+    assert_same_bits(scanned(tokens), np.array([float(token) for token in tokens]))
+
+
+@given(st.floats(0, 1e308) | st.integers(2**53, 2**63).map(float))
+def test_halfway_between_doubles(value):
+    tokens = around_the_midpoint(value, math.nextafter(value, math.inf))
+    assert scanned(tokens).tolist() == [float(token) for token in tokens]
+
+
+@pytest.mark.parametrize("dtype", [np.dtype("float32"), *SMALL_FLOATS], ids=str)
+def test_narrow_types_are_rounded_once(dtype):
+    bits = np.random.default_rng(0).integers(0, 100 * 256 ** (dtype.itemsize - 1), 40).astype(f"u{dtype.itemsize}")
+    for low, high in zip((bits & ~bits.dtype.type(1)).view(dtype), (bits | 1).view(dtype), strict=True):
+        assert scanned(around_the_midpoint(low, high), dtype=dtype).tolist() == [low, low, high]
+    assert scanned(["7.038531e-26"], dtype="float32").view("u4") == 0x15AE43FD
+
+
+@given(
+    st.lists(st.integers(-(2**63), 2**63 - 1), min_size=1),
+    st.sampled_from(["{}", "{:+}", "{:025}", "{}.000", "{}0e-1"]),
+)
+def test_integers_never_pass_through_a_float(either_path, integers, style):
+    assert scanned(list(map(style.format, integers)), "integer").tolist() == integers
+    assert printed(np.array(integers)) == list(map(str, integers))
+
+
+@given(st.text("0123456789+-.eE:/_x", min_size=1, max_size=12))
+def test_what_float_refuses_is_refused(either_path, token):
+    try:
+        expected = float(token) if "_" not in token else math.inf
+    except ValueError:
+        mantissa, sign, exponent = token.rpartition("-" if token.rfind("-") > token.rfind("+") else "+")
+        fortran = mantissa.count(".") == 1 and exponent.isdigit() and mantissa.lstrip("+-").replace(".", "").isdigit()
+        expected = float(f"{mantissa}e{sign}{exponent}") if fortran and mantissa[1] not in "+-" else math.inf
+    if math.isinf(expected):
+        with pytest.raises(spt.FormatError):
+            scanned([token])
+    else:
+        assert scanned([token])[0] == expected
+
+
+def test_doubles_print_as_repr_does():
+    rng = np.random.default_rng(1)
+    powers = np.append(2.0 ** np.arange(-1074, 1024), 10.0 ** np.arange(-323, 309))
+    values = np.concatenate(
+        [
+            rng.integers(0, 2**64, 100_000, np.uint64).view(float),
+            rng.standard_normal(20_000),
+            rng.random(9000).round(3) * 1000,
+            powers,
+            np.nextafter(powers, 0),
+            np.nextafter(powers, np.inf),
+            [0.0, -0.0, -np.inf],
+        ]
+    )
+    assert printed(values) == [repr(value).replace("e+", "e").replace("e-0", "e-") for value in values.tolist()]
+
+
+def test_singles_print_numpys_shortest_digits():
+    values = (
+        np.append(np.random.default_rng(2).integers(1, 0xFF << 23, 50_000), np.arange(1, 255) << 23)
+        .astype("u4")
+        .view("f4")
+    )
+    assert list(map(Decimal, printed(values))) == [Decimal(str(value)) for value in values]
+
+
+@pytest.mark.parametrize("dtype", [*SMALL_FLOATS, NO_ZERO], ids=str)
+def test_every_small_float_survives_text(dtype):
+    every = np.arange(256**dtype.itemsize).astype(f"u{dtype.itemsize}").view(dtype)
+    assert_same_bits(scanned(printed(every), dtype=dtype), every)
