@@ -1,0 +1,38 @@
+"""Seeded inputs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+DISTRIBUTIONS = ("uniform", "power-law", "banded", "sorted")
+
+
+@dataclass(frozen=True)
+class Data:
+    entries: int
+    distribution: str
+    folder: Path
+
+    def coords(self, shape: tuple[int, ...]) -> list[NDArray[np.int32]]:
+        rng = np.random.default_rng(0)
+        columns = [rng.integers(0, extent, self.entries) for extent in shape]
+        if self.distribution == "power-law":
+            # The chance of an index falls as its inverse.
+            columns = [(extent ** rng.random(self.entries)).astype(int) - 1 for extent in shape]
+        elif self.distribution == "banded":
+            columns[1:] = [(columns[0] + rng.integers(0, 200, self.entries)) % extent for extent in shape[1:]]
+        elif self.distribution == "sorted":
+            order = np.lexsort(columns[::-1])
+            columns = [column[order] for column in columns]
+        return [column.astype(np.int32) for column in columns]
+
+    def values(self, kind: str) -> NDArray[Any]:
+        rng = np.random.default_rng(1)
+        if kind == "counts":
+            return rng.geometric(0.3, self.entries)
+        if kind == "3 decimals":
+            return (rng.random(self.entries) * 100).round(3)
+        return np.ones(self.entries) if kind == "pattern" else rng.standard_normal(self.entries)
