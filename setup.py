@@ -19,7 +19,6 @@ LIBRARY = "sptstore.lib.libsptstore"
 JOBS = len(os.sched_getaffinity(0))
 
 INCLUDES = ["sptstore/include", "sptstore/engine", "formats", str(GENERATED)]
-HEADERS = [str(header) for folder in INCLUDES for header in Path(folder).glob("*.h")]
 COMPILE = ["-std=c++17", "-pthread", "-g0", "-fno-strict-aliasing", "-fwrapv", "-Wno-unused-function"]
 LIBRARY_COMPILE = ["-O3", "-ffp-contract=off", "-fno-semantic-interposition", "-ffunction-sections", "-fdata-sections"]
 # Public functions take C linkage from sptstore.h. Internal ones keep C++'s, so the linker checks their signatures.
@@ -81,7 +80,9 @@ class BuildExtensions(build_ext):  # type: ignore[misc]
     def compile_source(self, extension: Extension, source: str) -> str:
         folder = str(BUILD / f"objects-{sys.implementation.cache_tag}")
         target: str = self.compiler.object_filenames([source], output_dir=folder)[0]
-        newest = max(map(os.path.getmtime, [source, __file__, *HEADERS]))
+        code = Path(source).read_text()
+        included = [header for folder in INCLUDES for header in Path(folder).glob("*.h") if f'#include "{header.name}"' in code]
+        newest = max(map(os.path.getmtime, [source, __file__, *included]))
         if self.force or not os.path.exists(target) or os.path.getmtime(target) < newest:
             self.compiler.compile(
                 [source],

@@ -13,7 +13,7 @@ from sptstore.engine.job cimport Job
 cdef struct Census:
     int64_t rows
     int64_t lines
-    int64_t low[SPT_MAX_RANK]
+    bint has_negative[SPT_MAX_RANK]
     int64_t high[SPT_MAX_RANK]
     int64_t first_zero_line  # of an index 0 while the base is open
     bint reaches_size        # some index equals its declared size

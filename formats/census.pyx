@@ -15,7 +15,7 @@ cdef extern void spti_census_start(Census* census, const Header* header) noexcep
     cdef int dimension
     memset(census, 0, sizeof(Census))
     for dimension in range(header.rank):
-        census.low[dimension], census.high[dimension] = INT64_MAX, -2
+        census.high[dimension] = -2
     census.cell[0] = header.symmetry == SKEW_SYMMETRIC
 
 
@@ -80,10 +80,10 @@ cdef spt_status check_indices(Job* job, Census* census, const Header* header, Ch
     cdef int64_t entry
     cdef int dimension
     for dimension in range(header.rank):
-        census.low[dimension] = min(census.low[dimension], chunk.low[dimension])
+        census.has_negative[dimension] |= chunk.has_negative[dimension]
         census.high[dimension] = max(census.high[dimension], chunk.high[dimension])
         suspicious |= chunk.high[dimension] >= size_of(header, dimension)
-        suspicious |= chunk.low[dimension] < 0 and not census.first_zero_line
+        suspicious |= chunk.has_negative[dimension] and not census.first_zero_line
         reaches_size |= chunk.high[dimension] == size_of(header, dimension) - 1
     for entry in range(chunk.entries.count if suspicious or (reaches_size and census.first_zero_line) else 0):
         if check_entry(job, census, header, chunk, entry):
@@ -133,7 +133,7 @@ cdef spt_status decide_base(Job* job, Census* census, const Header* header) noex
                 job, header.line, "the indices could count from 0 (GenTen) or 1 (Tensor Toolbox); set `index_base`")
         return SPT_OK
     for dimension in range(header.rank):
-        if census.shift and census.low[dimension] >= 0:
+        if census.shift and not census.has_negative[dimension]:
             return spti_fail_at(
                 job, census.first_zero_line,
                 "index 0 occurs in some columns but not all, so it is unclear where indices start; set `index_base`")

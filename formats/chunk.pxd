@@ -17,7 +17,7 @@ cdef struct Chunk:
     Job job             # holds the first bad line, counted from the chunk's start
     int64_t lines
     Entries entries     # the rows before any bad line, with int64 coordinates
-    int64_t low[SPT_MAX_RANK]
+    bint has_negative[SPT_MAX_RANK]  # an index 0 gives -1 in a file taken to count from 1
     int64_t high[SPT_MAX_RANK]
 
 

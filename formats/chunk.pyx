@@ -1,4 +1,4 @@
-from libc.stdint cimport INT64_MAX, uint64_t
+from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from formats.classify cimport Bitmaps, spti_classify
@@ -15,12 +15,8 @@ from sptstore.engine.memory cimport spti_buffer_release
 from sptstore.engine.text cimport Span
 
 
-cdef enum:
-    SPARE_ROWS = 17  # the fast path writes a row before it knows it is good, and 16 bytes for any pattern value
-
-
 cdef spt_status make_room(const RowFormat* rows, int rank, Chunk* chunk) noexcept nogil:
-    cdef int64_t capacity = chunk.text.length // (2 * (rows.indices + (rows.field != PATTERN))) + SPARE_ROWS
+    cdef int64_t capacity = chunk.text.length // (2 * (rows.indices + (rows.field != PATTERN))) + 1
     cdef Array* array
     cdef int column
     chunk.entries.rank = rank
@@ -66,11 +62,13 @@ cdef void scan_lines(const RowFormat* rows, Chunk* chunk, const Bitmaps* bitmaps
 
 cdef void measure_column(Chunk* chunk, int column) noexcept nogil:
     cdef const int64_t* coordinates = <const int64_t*>chunk.entries.columns[column].data
-    cdef int64_t i, low = INT64_MAX, high = -2
-    for i in range(chunk.entries.count):
-        low = min(low, coordinates[i])
+    cdef int64_t i, high = -2, other_high = -2, any_bits = 0, last = chunk.entries.count - 1
+    # From both ends at once, to halve the chain of comparisons.
+    for i in range((last + 2) // 2):
         high = max(high, coordinates[i])
-    chunk.low[column], chunk.high[column] = low, high
+        other_high = max(other_high, coordinates[last - i])
+        any_bits |= coordinates[i] | coordinates[last - i]
+    chunk.has_negative[column], chunk.high[column] = any_bits < 0, max(high, other_high)
 
 
 cdef extern void spti_parse_chunk(const RowFormat* rows, int rank, Chunk* chunk) noexcept nogil:

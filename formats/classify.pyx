@@ -2,11 +2,11 @@ from libc.stdlib cimport getenv
 from libc.string cimport memset, strcmp
 
 
-cdef extern from "classify.h" nogil:
+cdef extern from "avx2.h" nogil:
     ctypedef struct ByteClasses "spti_byte_classes":
         uint64_t blank, carriage_return, line_feed, digit
-    bint has_vector_path "spti_has_vector_path"()
-    void classify_vector "spti_classify_vector"(const char* text, int64_t blocks, ByteClasses* out)
+    bint has_vector_path "spti_has_avx2"()
+    void classify_vector "spti_classify_avx2"(const char* text, int64_t blocks, ByteClasses* out)
 
 
 cdef enum:
@@ -46,12 +46,13 @@ cdef extern void spti_classify(const char* text, int64_t blocks, bint vector, Bi
     cdef ByteClasses stretch[STRIDE]
     cdef ByteClasses classes
     cdef uint64_t tokens, before_line_feed, in_token = 0
-    cdef int64_t block
-    for block in range(blocks):
-        if block % STRIDE == 0 and vector:
-            classify_vector(text + 64 * block, min(<int64_t>STRIDE, blocks - block), stretch)
-        elif block % STRIDE == 0:
-            classify_portable(text + 64 * block, min(<int64_t>STRIDE, blocks - block), stretch)
+    cdef uint64_t block
+    for block in range(<uint64_t>blocks):
+        if block % STRIDE == 0:
+            if vector:
+                classify_vector(text + 64 * block, min(<uint64_t>STRIDE, blocks - block), stretch)
+            else:
+                classify_portable(text + 64 * block, min(<uint64_t>STRIDE, blocks - block), stretch)
         classes = stretch[block % STRIDE]
         tokens = ~(classes.blank | classes.carriage_return | classes.line_feed)
         before_line_feed = classes.line_feed >> 1 | <uint64_t>(text[64 * block + 64] == c'\n') << 63

@@ -79,7 +79,8 @@ cdef extern spt_status spti_keep_comment(Job* job, Span comment, Bytes* kept) no
     if needs_escape(comment):
         take_prefix(&comment, "\\")
     if kept.length + span_length(comment) > MAX_LINE:
-        return spti_fail(job, SPT_ERROR_LIMIT, "the file's comment is above the limit of 16 MiB; replace it with `comment`")
+        return spti_fail(
+            job, SPT_ERROR_LIMIT, "the file's comment is above the limit of 16 MiB; replace it with `comment`")
     return spti_bytes_append(job, kept, comment) or spti_bytes_append(job, kept, span_of("\n"))
 
 

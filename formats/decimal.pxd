@@ -1,9 +1,8 @@
 # Decimal text to numbers, correctly rounded and without the locale.
 
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy
 
-from formats.powers cimport EXACT_POWER, HIGHEST_POWER, LOWEST_POWER, POWER_HIGH, binary_exponent
+from formats.powers cimport HIGHEST_POWER, LOWEST_POWER, POWER_HIGH, binary_exponent
 from sptstore.engine.base cimport leading_zeros, multiply_wide, rarely, spt_dtype
 from sptstore.engine.number cimport Loss, Number
 from sptstore.engine.text cimport Span
@@ -34,32 +33,18 @@ cdef extern bint spti_decimal_real(const Decimal* decimal, spt_dtype dtype, doub
 cdef extern int spti_decimal_compare(const Decimal* decimal, double value) noexcept nogil
 
 
-# For a mantissa below 2^53 and an exponent within 22 of zero: both operands are exact, so the one
-# rounding is the right one (Clinger).
-cdef inline double scale_short(uint64_t mantissa, int exponent) noexcept nogil:
-    if exponent <= 0:
-        return <double><int64_t>mantissa / EXACT_POWER[-exponent]
-    return <double><int64_t>mantissa * EXACT_POWER[exponent]
-
-
-# mantissa * 10^exponent by one wide product (Eisel and Lemire). The power is cut to 64 bits, so the
-# product is low by less than two in its high half. False when that could change the rounding, or
-# the result is not a normal double.
-cdef inline bint scale_long(uint64_t mantissa, int64_t exponent, double* value) noexcept nogil:
+# The bits of mantissa * 10^exponent, by one wide product (Eisel and Lemire). The power is cut to 64
+# bits, so the normalised product is low by less than four. False when that could change the rounding,
+# or the result is not a normal double.
+cdef inline bint scale_quickly(uint64_t mantissa, int64_t exponent, uint64_t* bits) noexcept nogil:
     cdef uint64_t low = 0
-    if mantissa == 0:
-        value[0] = 0
-        return True
-    if rarely(exponent < LOWEST_POWER or exponent > HIGHEST_POWER):
+    if rarely(<uint64_t>(exponent - LOWEST_POWER) > HIGHEST_POWER - LOWEST_POWER):
         return False
-    cdef int shift = leading_zeros(mantissa)
+    cdef int64_t shift = leading_zeros(mantissa | 1)
     cdef uint64_t high = multiply_wide(mantissa << shift, POWER_HIGH[exponent - LOWEST_POWER], &low)
-    cdef int dropped = 10 + (high >> 63)
-    cdef uint64_t half = <uint64_t>1 << (dropped - 1)
-    cdef uint64_t rest = high & (2 * half - 1)
-    cdef int64_t biased = binary_exponent(exponent) + dropped - shift + 1076
-    if rarely(rest == half - 1 or (rest == half and low == 0) or not 0 < biased < 2046):
-        return False
-    cdef uint64_t bits = ((biased - 1) << 52) + (high >> dropped) + (rest >= half)
-    memcpy(value, &bits, 8)
-    return True
+    cdef int64_t top = high >> 63
+    cdef uint64_t biased = binary_exponent(exponent) + top - shift + 1085
+    high <<= 1 - top
+    # The mantissa's leading one, and any carry from rounding it, add to the exponent.
+    bits[0] = (biased << 52) + (((high >> 10) + 1) >> 1) if mantissa else 0
+    return (0x400 - high) & 0x7FF > 3 and biased < 2045

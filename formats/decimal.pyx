@@ -4,7 +4,8 @@ from libc.stdio cimport snprintf
 from libc.stdlib cimport atoi, strtod
 from libc.string cimport strchr
 
-from sptstore.engine.base cimport SPT_FLOAT64
+from formats.powers cimport EXACT_POWER
+from sptstore.engine.base cimport SPT_FLOAT64, double_of
 from sptstore.engine.dtypes cimport spti_float_format
 from sptstore.engine.minifloat cimport spti_minifloat_is_tie
 from sptstore.engine.number cimport DROPS_FRACTION, NO_LOSS, OUT_OF_RANGE, integer_number
@@ -108,14 +109,16 @@ cdef double round_exactly(const Decimal* decimal) noexcept nogil:
 cdef double nearest_double(const Decimal* decimal) noexcept nogil:
     cdef const char* at = decimal.digits.start
     cdef int64_t _i, length = min(decimal.count, 19), exponent = decimal.scale + decimal.count - length
-    cdef uint64_t mantissa = 0
-    cdef double value = 0, above = 0
+    cdef uint64_t mantissa = 0, bits = 0, above = 0
     for _i in range(length):
         mantissa = mantissa * 10 + take_digit(&at)
-    if scale_long(mantissa, exponent, &value):
+    # Both operands are exact here, so the one rounding is the right one (Clinger).
+    if decimal.count <= 15 and -22 <= exponent <= 22:
+        return mantissa / EXACT_POWER[-exponent] if exponent < 0 else mantissa * EXACT_POWER[exponent]
+    if scale_quickly(mantissa, exponent, &bits):
         # Digits that were cut cannot matter if the next mantissa up rounds the same way.
-        if length == decimal.count or (scale_long(mantissa + 1, exponent, &above) and above == value):
-            return value
+        if length == decimal.count or (scale_quickly(mantissa + 1, exponent, &above) and above == bits):
+            return double_of(bits)
     return round_exactly(decimal)
 
 

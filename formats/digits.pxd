@@ -1,7 +1,7 @@
 # Numbers to text. Each function returns the end of what it wrote, and may scribble on up to
 # NUMBER_ROOM bytes from `out`.
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from sptstore.engine.base cimport spt_dtype, store_word, trailing_zeros
 
@@ -9,10 +9,34 @@ from sptstore.engine.base cimport spt_dtype, store_word, trailing_zeros
 cdef enum:
     NUMBER_ROOM = 64
     LONGEST_NUMBER = 24
+    SHORT_LIMIT = 100_000_000
 
 
-# The fewest digits that read back as the same `dtype` value. With `marked`, a whole number gets ".0".
-cdef extern char* spti_print_real(char* out, double value, spt_dtype dtype, bint marked) noexcept nogil
+# The text of a whole number below SHORT_LIMIT.
+cdef struct Word:
+    uint64_t text
+    uint64_t length
+
+
+# A real's digits, ready to be laid out: 0.text * 10^point.
+cdef struct Digits:
+    char text[32]  # "inf" or "nan" where it is not finite
+    int length
+    int point
+    bint negative
+    bint is_finite
+
+
+# The fewest digits that read back as the same `dtype` value, for each of at most BLOCK values.
+cdef extern void spti_shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil
+# With `marked`, a whole number gets ".0".
+cdef extern char* spti_print_digits(char* out, const Digits* digits, bint marked) noexcept nogil
+
+
+cdef inline char* print_real(char* out, double value, spt_dtype dtype, bint marked) noexcept nogil:
+    cdef Digits digits
+    spti_shortest_digits(&value, 1, dtype, &digits)
+    return spti_print_digits(out, &digits, marked)
 
 
 # A number below 10^8 as one digit a byte, split in halves three times over.
@@ -25,11 +49,17 @@ cdef inline uint64_t eight_digits(uint64_t number) noexcept nogil:
     return high | (lanes - high * 10) << 8
 
 
-cdef inline char* print_short(char* out, uint64_t number) noexcept nogil:
+cdef inline Word short_word(uint64_t number) noexcept nogil:
     cdef uint64_t digits = eight_digits(number)
     cdef int padding = trailing_zeros(digits | <uint64_t>1 << 56) & 56
-    store_word(out, (digits | 0x3030303030303030ULL) >> padding)
-    return out + 8 - (padding >> 3)
+    cdef Word word
+    word.text, word.length = (digits | 0x3030303030303030ULL) >> padding, 8 - (padding >> 3)
+    return word
+
+
+cdef inline char* print_word(char* out, Word word) noexcept nogil:
+    store_word(out, word.text)
+    return out + word.length
 
 
 cdef inline char* print_padded(char* out, uint64_t number) noexcept nogil:
@@ -38,11 +68,14 @@ cdef inline char* print_padded(char* out, uint64_t number) noexcept nogil:
 
 
 cdef inline char* print_unsigned(char* out, uint64_t number) noexcept nogil:
-    cdef uint64_t step = 100_000_000
+    cdef uint64_t step = SHORT_LIMIT
     if number < step:
-        return print_short(out, number)
+        return print_word(out, short_word(number))
     cdef uint64_t high = number // step
-    out = print_short(out, high) if high < step else print_padded(print_short(out, high // step), high % step)
+    if high < step:
+        out = print_word(out, short_word(high))
+    else:
+        out = print_padded(print_word(out, short_word(high // step)), high % step)
     return print_padded(out, number - high * step)
 
 

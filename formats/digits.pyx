@@ -1,12 +1,13 @@
 # Shortest digits by Giulietti's Schubfach method, which needs only a number's rounding interval and
 # so serves every float type.
 
-from libc.math cimport fabs, isfinite, isnan, signbit
-from libc.stdint cimport int64_t
-from libc.string cimport memcpy, memset
+from libc.math cimport fabs, isfinite, isnan
+from libc.string cimport memcpy
 
 from formats.powers cimport INTEGER_POWER, LOWEST_POWER, POWER_HIGH, POWER_LOW, binary_exponent
-from sptstore.engine.base cimport SPT_FLOAT8_E8M0FNU, SPT_FLOAT64, load_word, multiply_wide, rarely
+from sptstore.engine.base cimport (
+    BLOCK, SPT_FLOAT8_E8M0FNU, SPT_FLOAT64, leading_zeros, load_word, multiply_wide, rarely,
+)
 from sptstore.engine.dtypes cimport FloatFormat, spti_float_format
 
 
@@ -22,7 +23,7 @@ cdef struct Binary:
     bint narrow_below  # at a power of two, the neighbour below is half as far
 
 
-cdef struct Digits:
+cdef struct Decimal:
     uint64_t digits
     int exponent
 
@@ -54,8 +55,8 @@ cdef inline uint64_t scale_to_odd(uint64_t factor, int power) noexcept nogil:
     return (top + (middle < carry)) | (middle > 1)
 
 
-cdef inline Digits shortest(Binary binary) noexcept nogil:
-    cdef Digits result
+cdef inline Decimal shortest(Binary binary) noexcept nogil:
+    cdef Decimal result
     # In units of 10^exponent the interval is at least 1 wide and less than 10.
     result.exponent = (binary.exponent * 1262611 - (524031 if binary.narrow_below else 0)) >> 22
     cdef int shift = binary.exponent + binary_exponent(-result.exponent) + 1
@@ -75,54 +76,81 @@ cdef inline Digits shortest(Binary binary) noexcept nogil:
     return result
 
 
-cdef inline void drop_zeros(Digits* number, int count) noexcept nogil:
-    if number.digits % INTEGER_POWER[count] == 0:
-        number.digits //= INTEGER_POWER[count]
-        number.exponent += count
+# Most data was decimal once. With at most 15 digits, any decimal that reads back is the only one.
+cdef inline bint has_six_decimals(double value, Decimal* decimal) noexcept nogil:
+    if not value < 1e9:
+        return False
+    cdef int64_t millionths = <int64_t>(value * 1e6 + 0.5)
+    decimal.digits, decimal.exponent = millionths, -6
+    return <double>millionths / 1e6 == value
 
 
-cdef inline char* mark_whole(char* out, bint marked) noexcept nogil:
-    memcpy(out, b".0", 2)
-    return out + 2 * marked
+cdef inline Decimal decimal_of(double value, spt_dtype dtype) noexcept nogil:
+    cdef Decimal decimal
+    if dtype == SPT_FLOAT64:
+        if has_six_decimals(value, &decimal):
+            return decimal
+    elif value < PRINTED_WHOLE and value == <int64_t>value:
+        decimal.digits, decimal.exponent = <int64_t>value, 0
+        return decimal
+    return shortest(decompose(value, dtype))
+
+
+# The bytes of a word of digits up to its last that is not 0.
+cdef inline int used_bytes(uint64_t digits) noexcept nogil:
+    return 8 - (leading_zeros(digits | 1) >> 3) - (digits == 0)
+
+
+# Scales the number up to 17 digits, so that each has a fixed place and no step needs a branch.
+cdef inline void spell(Decimal decimal, Digits* out) noexcept nogil:
+    cdef int length = (64 - leading_zeros(decimal.digits | 1)) * 1233 >> 12
+    length += (decimal.digits | 1) >= INTEGER_POWER[length]
+    cdef uint64_t scaled = decimal.digits * INTEGER_POWER[17 - length]
+    cdef uint64_t head = scaled // 1_000_000_000, rest = scaled - head * 1_000_000_000
+    cdef uint64_t first = eight_digits(head), second = 0, last = 0
+    out.length = used_bytes(first | 1)
+    if rest:
+        second, last = eight_digits(rest // 10), rest % 10
+        out.length = 17 if last else 8 + used_bytes(second)
+    store_word(out.text, first | 0x3030303030303030ULL)
+    store_word(out.text + 8, second | 0x3030303030303030ULL)
+    store_word(out.text + 16, last | 0x3030303030303030ULL)
+    out.point = length + decimal.exponent if decimal.digits else 1
+
+
+cdef extern void spti_shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil:
+    cdef Decimal decimals[BLOCK]
+    cdef int64_t i
+    for i in range(count):
+        decimals[i] = decimal_of(fabs(values[i]) if isfinite(values[i]) else 0, dtype)
+    for i in range(count):
+        spell(decimals[i], &out[i])
+        out[i].negative, out[i].is_finite = load_word(&values[i]) >> 63, isfinite(values[i])
+        if rarely(not out[i].is_finite):
+            memcpy(out[i].text, <const char*>"nan" if isnan(values[i]) else <const char*>"inf", 3)
+            out[i].negative = values[i] < 0
 
 
 # Positional over the range where Python's repr is, else with an exponent.
-cdef inline char* lay_out(char* out, Digits number, bint marked) noexcept nogil:
-    cdef char digits[48]
-    cdef int length = print_unsigned(digits, number.digits) - digits
-    cdef int point = length + number.exponent
+cdef extern char* spti_print_digits(char* out, const Digits* digits, bint marked) noexcept nogil:
+    cdef int length = digits.length, point = digits.point
+    out[0] = c'-'
+    out += digits.negative
     if -4 < point <= 0:
         memcpy(out, b"0.000000", 8)
-        memcpy(out + 2 - point, digits, 24)
+        memcpy(out + 2 - point, digits.text, 24)
         return out + 2 - point + length
-    memcpy(out, digits, 24)
+    memcpy(out, digits.text, 16)
+    if rarely(not digits.is_finite):
+        return out + 3
     if length <= point <= 16:
-        memset(out + length, c'0', 16)
-        return mark_whole(out + point, marked)
+        memcpy(out + point, b".0", 2)
+        return out + point + 2 * marked
     cdef int whole = point if 0 < point <= 16 else 1
     out[whole] = c'.'
-    memcpy(out + whole + 1, digits + whole, 16)
+    memcpy(out + whole + 1, digits.text + whole, 16)
     out += length + (length > whole)
     if whole == point:
         return out
     out[0] = c'e'
     return print_integer(out + 1, point < 1, point - 1 if point >= 1 else 1 - point)
-
-
-cdef extern char* spti_print_real(char* out, double value, spt_dtype dtype, bint marked) noexcept nogil:
-    out[0] = c'-'
-    out += signbit(value) & (not isnan(value))
-    value = fabs(value)
-    if rarely(not isfinite(value)):
-        memcpy(out, <const char*>"nan" if isnan(value) else <const char*>"inf", 3)
-        return out + 3
-    if value < PRINTED_WHOLE and value == <int64_t>value:
-        return mark_whole(print_short(out, <int64_t>value), marked)
-    cdef Digits number = shortest(decompose(value, dtype))
-    if number.digits % 10 == 0:
-        drop_zeros(&number, 8)
-        drop_zeros(&number, 4)
-        drop_zeros(&number, 2)
-        drop_zeros(&number, 1)
-        drop_zeros(&number, 1)
-    return lay_out(out, number, marked)

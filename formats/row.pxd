@@ -18,7 +18,7 @@ cdef struct RowFormat:
     Field field
     spt_dtype dtype
     bint commas
-    bint vector     # which path classifies bytes
+    bint vector     # AVX2 may be used
 
 
 # An index, size or count, called `noun` in messages.

@@ -112,7 +112,9 @@ cdef spt_status scan_imaginary(Job* job, const RowFormat* rows, Span token, int6
     return SPT_OK
 
 
-cdef spt_status scan_value(Job* job, const RowFormat* rows, const Span* parts, int64_t line, char* target) noexcept nogil:
+cdef spt_status scan_value(
+    Job* job, const RowFormat* rows, const Span* parts, int64_t line, char* target
+) noexcept nogil:
     cdef Decimal decimal = spti_scan_decimal(parts[0])
     cdef Number number
     cdef Quote quote

@@ -1,11 +1,14 @@
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from formats.digits cimport LONGEST_NUMBER, NUMBER_ROOM, print_integer, print_unsigned, spti_print_real
+from formats.digits cimport (
+    LONGEST_NUMBER, NUMBER_ROOM, SHORT_LIMIT, Digits, Word, print_integer, print_real, print_unsigned, print_word,
+    short_word, spti_print_digits, spti_shortest_digits,
+)
 from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER, spti_field_dtype
 from formats.stream cimport Bytes, contents, spti_bytes_reserve, spti_write
-from sptstore.engine.array cimport element
-from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK
+from sptstore.engine.array cimport Array, element
+from sptstore.engine.base cimport BLOCK, SPT_FLOAT64, store_result
 from sptstore.engine.dense cimport spti_dense_slots
 from sptstore.engine.job cimport failure
 from sptstore.engine.layout cimport has_padding
@@ -14,7 +17,7 @@ from sptstore.engine.number cimport Number, spti_load_number, spti_store_number
 from sptstore.engine.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges, spti_worker_count
 from sptstore.engine.pipeline cimport MAX_SLOTS, Stages, spti_run_pipeline
 from sptstore.engine.symmetry cimport GENERAL, SKEW_SYMMETRIC
-from sptstore.engine.traverse cimport Batch, batch_capacity, batch_column, spti_next_batch
+from sptstore.engine.traverse cimport BATCH_COORDINATES, Batch, batch_capacity, batch_column, spti_next_batch
 
 
 cdef enum:
@@ -111,32 +114,52 @@ cdef char* print_value(char* out, const RowStyle* style, const char* stored) noe
     if value.is_integer:
         out = print_integer(out, value.negative, value.magnitude)
     else:
-        out = spti_print_real(out, value.real, style.precision, style.marks_reals)
+        out = print_real(out, value.real, style.precision, style.marks_reals)
     if style.field != COMPLEX:
         return out
     out[0] = c' '
-    return spti_print_real(out + 1, value.imag, style.precision, False)
+    return print_real(out + 1, value.imag, style.precision, False)
 
 
-cdef char* print_rows(char* out, RowStyle style, const Batch* batch) noexcept nogil:
-    cdef int dimension, ndim = min(style.indices, style.tensor.layout.ndim)
+# Working out a column's digits is a loop of independent steps, so it is done ahead of the rows,
+# where each step must wait for the length of the one before.
+cdef struct Prepared:
+    Word indices[BATCH_COORDINATES]
+    Digits reals[BLOCK]
+
+
+cdef char* print_rows(char* out, RowStyle style, const Batch* batch, Prepared* prepared) noexcept nogil:
+    cdef int dimension, _dimension, ndim = min(style.indices, style.tensor.layout.ndim)
     cdef bint doubles = style.tensor.dtype == SPT_FLOAT64 and style.field == REAL
-    cdef const char* stored
-    cdef int64_t i, count = batch.count
+    cdef Array values = style.tensor.values
+    cdef double reals[BLOCK]
+    cdef Word word
+    cdef int64_t i, place, count = batch.count
+    for i in range(ndim * count):
+        word = short_word(batch.coordinates[i] + 1)
+        store_result(&prepared.indices[i].text, word.text)
+        store_result(&prepared.indices[i].length, word.length)
+    if doubles:
+        for i in range(count):
+            reals[i] = (<const double*>element(&values, batch.slots[i]))[0]
+        spti_shortest_digits(reals, count, SPT_FLOAT64, prepared.reals)
     for i in range(count):
         if not is_written(style.symmetry, batch, i):
             continue
         for dimension in range(ndim):
-            out = print_unsigned(out, batch.coordinates[dimension * count + i] + 1) + 1
+            place = dimension * count + i
+            if batch.coordinates[place] < SHORT_LIMIT - 1:
+                out = print_word(out, prepared.indices[place]) + 1
+            else:
+                out = print_unsigned(out, batch.coordinates[place] + 1) + 1
             out[-1] = c' '
-        for dimension in range(ndim, style.indices):
+        for _dimension in range(ndim, style.indices):
             memcpy(out, b"1 ", 2)
             out += 2
-        stored = element(&style.tensor.values, batch.slots[i])
         if doubles:
-            out = spti_print_real(out, (<const double*>stored)[0], SPT_FLOAT64, style.marks_reals) + 1
+            out = spti_print_digits(out, &prepared.reals[i], style.marks_reals) + 1
         elif style.field != PATTERN:
-            out = print_value(out, &style, stored) + 1
+            out = print_value(out, &style, element(&values, batch.slots[i])) + 1
         out[-1] = c'\n'
     return out
 
@@ -157,8 +180,9 @@ cdef void format_piece(void* context, int slot) noexcept nogil:
     cdef char* out = piece.text.buffer.data
     cdef int64_t cursor = piece.begin
     cdef Batch batch
+    cdef Prepared prepared
     while next_rows(writing.style, &cursor, piece.end, &batch):
-        out = print_rows(out, writing.style[0], &batch)
+        out = print_rows(out, writing.style[0], &batch, &prepared)
     piece.text.length = out - piece.text.buffer.data
 
 

@@ -8,7 +8,9 @@ from sptstore.engine.memory cimport spti_buffer_new, spti_buffer_resize
 from sptstore.engine.text cimport span_length
 
 
-cdef spt_status transfer(Job* job, Stream* stream, bint reading, char* data, int64_t size, int64_t* count) noexcept nogil:
+cdef spt_status transfer(
+    Job* job, Stream* stream, bint reading, char* data, int64_t size, int64_t* count
+) noexcept nogil:
     if stream.transfer:
         count[0] = stream.transfer(stream.context, data, size)
         return SPT_OK if 0 <= count[0] <= size else spti_fail(job, SPT_CANCELLED, "the stream's callback failed")

@@ -139,7 +139,9 @@ cdef spt_status read_sizes(Job* job, Prelude* prelude, Header* header) noexcept 
     return SPT_OK
 
 
-cdef spt_status find_plain_rank(Job* job, const Prelude* prelude, const ReadOptions* options, Header* header) noexcept nogil:
+cdef spt_status find_plain_rank(
+    Job* job, const Prelude* prelude, const ReadOptions* options, Header* header
+) noexcept nogil:
     cdef int64_t rank = prelude.lines[prelude.taken].tokens.count - 1
     if prelude.annotation.has_shape:
         rank = prelude.annotation.ndim

@@ -70,7 +70,7 @@ cdef list flat_fields(Layout layout, list level_arrays):
     cdef int i, count = spti_layout_fields(&layout.value, fields)
     names = [field_name(fields[i]) for i in range(count)]
     if len(level_arrays) != count:
-        raise LayoutError(f"the layout has {count} level arrays ({', '.join(names)}), but {len(level_arrays)} are given")
+        raise LayoutError(f"the layout has {count} level arrays ({', '.join(names)}), not {len(level_arrays)}")
     arrays = []
     for i in range(count):
         array = as_indices(level_arrays[i], names[i])

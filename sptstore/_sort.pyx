@@ -26,7 +26,7 @@ def check_movable(arrays):
         if not array.flags.writeable:
             raise LayoutError("sorting in place needs writable arrays, but one is read-only")
         if array.ndim == 0 or len(array) != len(arrays[0]):
-            raise LayoutError(f"the arrays must have equal lengths, but have shapes {arrays[0].shape} and {array.shape}")
+            raise LayoutError(f"the arrays must have equal lengths, not the shapes {arrays[0].shape} and {array.shape}")
         if array.dtype.hasobject or (array.ndim > 1 and not array[:1].flags.c_contiguous):
             raise LayoutError("each entry of an array must be contiguous, and hold no Python objects")
     for a, b in combinations(arrays, 2):

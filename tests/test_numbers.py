@@ -1,5 +1,6 @@
 """Scanning against `float()` and exact fractions, and printing against `repr`."""
 
+import itertools
 import math
 from decimal import Decimal, localcontext
 
@@ -91,6 +92,26 @@ def test_what_float_refuses_is_refused(either_path, token):
             scanned([token])
     else:
         assert scanned([token])[0] == expected
+
+
+@pytest.mark.parametrize("length", range(1, 5))
+def test_every_short_token_reads_the_same_among_plain_rows_as_alone(either_path, length):
+    def outcome(tokens, place, field):
+        try:
+            return scanned(tokens, field)[place].tobytes()
+        except spt.FormatError as error:
+            return error.args
+
+    for token in map("".join, itertools.product("-+.09e/", repeat=length)):
+        for field in ("real", "integer"):
+            assert outcome(["7"] * 12 + [token] + ["7"] * 4, 12, field) == outcome([f"{token} %"], 0, field)
+
+
+@pytest.mark.parametrize("places", range(8))
+def test_short_decimals(either_path, places):
+    values = np.random.default_rng(places).integers(-(10**6), 10**7, 5000) / 10**places
+    tokens = [f"{value:#.{places}f}".replace("0.", ".", abs(value) < 1) for value in values.tolist()]
+    assert_same_bits(scanned(tokens), np.array([float(token) for token in tokens]))
 
 
 def test_doubles_print_as_repr_does():

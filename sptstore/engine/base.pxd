@@ -46,6 +46,8 @@ cdef extern from "support.h" nogil:
     void atomic_store "spti_atomic_store"(int64_t* target, int64_t value)
     uint64_t load_word "spti_load_word"(const void* source)
     void store_word "spti_store_word"(void* target, uint64_t word)
+    # The same, for the end of a long calculation in a hot loop.
+    void store_result "spti_store_result"(void* target, uint64_t word)
     # Returns the high half of the product.
     uint64_t multiply_wide "spti_multiply_wide"(uint64_t a, uint64_t b, uint64_t* low)
 
@@ -60,6 +62,12 @@ cdef extern from "support.h" nogil:
 cdef enum:
     MAX_LEVELS = 128  # a blocked dimension takes two levels
     BLOCK = 512       # entries that a kernel handles at once, so that its scratch stays in L1
+
+
+cdef inline double double_of(uint64_t bits) noexcept nogil:
+    cdef double value = 0
+    store_word(&value, bits)
+    return value
 
 
 cdef inline int bit_length(uint64_t value) noexcept nogil:

@@ -4,7 +4,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from sptstore.engine.base cimport bit_length, load_word
+from sptstore.engine.base cimport bit_length, load_word, store_result
 
 
 cdef enum:
@@ -81,10 +81,12 @@ cdef void sort_from_bit(
     else:
         bits = min(bits, PASSES * min(bit_length(count), <int>MAX_DIGIT_BITS))
 
+    cdef uint64_t key
     cdef const char* words = records.data + 8 * word
     for i in range(count):
         number = items[i] & NUMBER_MASK
-        items[i] = ((load_word(words + number * size) << known_bits) >> (64 - bits) << NUMBER_BITS) | number
+        key = load_word(words + number * size) << known_bits >> (64 - bits)
+        store_result(items + i, key << NUMBER_BITS | number)
     if count <= INSERTION_LIMIT:
         insertion_sort(items, count)
     else:

@@ -37,6 +37,16 @@ inline uint64_t spti_load_word(const void *source) {
 }
 inline void spti_store_word(void *target, uint64_t word) { std::memcpy(target, &word, sizeof word); }
 
+// Where speculative store bypass is off, as on many cloud machines, an x86 load waits until every
+// earlier integer store has its value, so a loop's iterations cannot overlap. A store from a vector
+// register holds nothing up.
+inline void spti_store_result(void *target, uint64_t word) {
+#if defined(__x86_64__)
+    asm("" : "+x"(word));
+#endif
+    spti_store_word(target, word);
+}
+
 inline uint64_t spti_multiply_wide(uint64_t a, uint64_t b, uint64_t *low) {
     unsigned __int128 product = static_cast<unsigned __int128>(a) * b;
     *low = static_cast<uint64_t>(product);

@@ -1,6 +1,8 @@
 from libc.stdint cimport uint8_t
 
-from sptstore.engine.array cimport Array, index_at, set_index, spti_array_detach, spti_array_new, spti_store_indices, tail
+from sptstore.engine.array cimport (
+    Array, index_at, set_index, spti_array_detach, spti_array_new, spti_store_indices, tail,
+)
 from sptstore.engine.base cimport BLOCK, MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, is_ordered, is_singleton, is_unique
 from sptstore.engine.columns cimport spti_compare_neighbours, spti_find_outside
 from sptstore.engine.dtypes cimport index_dtype_for

@@ -1,0 +1,117 @@
+// AVX2 forms of the byte comparisons and digit joins that classify.pyx and plain_numbers.pyx also
+// have in portable form. Nothing here may run unless spti_has_avx2().
+#pragma once
+
+#include <cstdint>
+
+// One bit for each of 64 bytes.
+struct spti_byte_classes {
+    uint64_t blank, carriage_return, line_feed, digit;
+};
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#define SPTI_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt")))
+
+// Every CPU with these two has BMI and LZCNT.
+inline bool spti_has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"); }
+
+SPTI_AVX2 inline __m256i spti_load_32(const void *bytes) { return _mm256_loadu_si256(static_cast<const __m256i *>(bytes)); }
+SPTI_AVX2 inline __m256i spti_equal(__m256i bytes, char byte) { return _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte)); }
+SPTI_AVX2 inline uint64_t spti_bits(__m256i mask) { return uint32_t(_mm256_movemask_epi8(mask)); }
+
+// Byte values to the value of each group of four digits, in 32-bit lanes.
+SPTI_AVX2 inline __m256i spti_join_fours(__m256i digits) {
+    return _mm256_madd_epi16(_mm256_maddubs_epi16(digits, _mm256_set1_epi16(0x010A)), _mm256_set1_epi32(0x00010064));
+}
+// Those to the value of each group of eight, in 64-bit lanes.
+SPTI_AVX2 inline __m256i spti_join_eights(__m256i fours) {
+    return _mm256_add_epi64(_mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)), _mm256_srli_epi64(fours, 32));
+}
+
+// From the low half of each 64-bit lane.
+SPTI_AVX2 inline __m256d spti_to_doubles(__m256i lanes) {
+    lanes = _mm256_permutevar8x32_epi32(lanes, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0));
+    return _mm256_cvtepi32_pd(_mm256_castsi256_si128(lanes));
+}
+
+SPTI_AVX2 inline void spti_classify_avx2(const char *text, int64_t blocks, spti_byte_classes *out) {
+    for (int64_t block = 0; block < blocks; ++block) {
+        spti_byte_classes classes{};
+        for (int shift = 0; shift < 64; shift += 32, text += 32) {
+            __m256i bytes = spti_load_32(text);
+            __m256i from_lowest = _mm256_add_epi8(bytes, _mm256_set1_epi8(128 - '0'));
+            classes.blank |= spti_bits(_mm256_or_si256(spti_equal(bytes, ' '), spti_equal(bytes, '\t'))) << shift;
+            classes.carriage_return |= spti_bits(spti_equal(bytes, '\r')) << shift;
+            classes.line_feed |= spti_bits(spti_equal(bytes, '\n')) << shift;
+            classes.digit |= spti_bits(_mm256_cmpgt_epi8(_mm256_set1_epi8(-128 + 10), from_lowest)) << shift;
+        }
+        out[block] = classes;
+    }
+}
+
+// Four tokens, `stride` edges apart, one in each 64-bit lane.
+struct spti_four_tokens {
+    __m256i bytes;  // the first eight, xor '0'
+    __m256i spare;  // 8 - length
+
+    SPTI_AVX2 spti_four_tokens(const char *text, const uint32_t *a, int64_t stride) {
+        auto word = [](const void *place) { int64_t value; __builtin_memcpy(&value, place, 8); return value; };
+        const uint32_t *b = a + stride, *c = b + stride, *d = c + stride;
+        __m256i edges = _mm256_setr_epi64x(word(a), word(b), word(c), word(d));
+        spare = 8 - _mm256_srli_epi64(edges - (edges << 32), 32);
+        bytes = _mm256_setr_epi64x(word(text + *a), word(text + *b), word(text + *c), word(text + *d)) ^ _mm256_set1_epi8('0');
+    }
+    SPTI_AVX2 __m256i right_aligned() const { return _mm256_sllv_epi64(bytes, spare << 3); }
+    SPTI_AVX2 bool fit(__m256i digits) const { return !spti_bits(spare | _mm256_adds_epu8(digits, _mm256_set1_epi8(128 - 10))); }
+};
+
+// Their values less `base`. False unless each is one to eight digits.
+SPTI_AVX2 inline bool spti_four_integers(const char *text, const uint32_t *edges, int64_t stride, int64_t base, int64_t *out) {
+    spti_four_tokens tokens(text, edges, stride);
+    __m256i digits = tokens.right_aligned();
+    _mm256_storeu_si256(reinterpret_cast<__m256i *>(out), spti_join_eights(spti_join_fours(digits)) - base);
+    return tokens.fit(digits);
+}
+
+// False unless each is at most eight bytes: digits, with perhaps a minus and a point. The digits and
+// the power of ten are both exact, so their quotient is correctly rounded.
+SPTI_AVX2 inline bool spti_four_reals(const char *text, const uint32_t *edges, int64_t stride, double *out) {
+    spti_four_tokens tokens(text, edges, stride);
+    __m256i minus = (tokens.bytes & 0xFF) == ('-' ^ '0');
+    tokens.bytes &= ~(minus & 0xFF);
+    __m256i bytes = tokens.right_aligned(), point = spti_equal(bytes, '.' ^ '0'), has_point = point != 0;
+    __m256i whole = (point - 1) & ~point & has_point, fraction = ~(whole << 8 | 0xFF) & has_point;
+    __m256i digits = (bytes & whole) << 8 | (bytes & (fraction | ~has_point));
+    __m256i places = _mm256_sad_epu8(fraction & _mm256_set1_epi8(1), _mm256_setzero_si256());
+    __m256i powers = _mm256_permutevar8x32_epi32(_mm256_setr_epi32(1, 10, 100, 1000, 10000, 100000, 1000000, 10000000), places);
+    __m256d values = spti_to_doubles(spti_join_eights(spti_join_fours(digits))) / spti_to_doubles(powers);
+    _mm256_storeu_pd(out, _mm256_or_pd(values, _mm256_castsi256_pd(_mm256_slli_epi64(minus, 63))));
+    return tokens.fit(digits) && !spti_bits(7 - tokens.spare + minus + has_point);
+}
+
+// The last `count` digits before `end`, at most 32, as four numbers of eight digits. The last
+// `adjacent` of them come after a point. Reads the 33 bytes before `end`.
+SPTI_AVX2 inline void spti_join_around_point(const char *end, uint64_t adjacent, uint64_t count, uint64_t *groups) {
+    static constexpr int64_t ramp[8] = {0, 0, 0, 0, -1, -1, -1, -1};
+    const char *last = reinterpret_cast<const char *>(ramp);
+    __m256i bytes = _mm256_blendv_epi8(spti_load_32(end - 33), spti_load_32(end - 32), spti_load_32(last + adjacent));
+    __m256i digits = _mm256_and_si256(_mm256_and_si256(bytes, _mm256_set1_epi8(15)), spti_load_32(last + count));
+    _mm256_storeu_si256(reinterpret_cast<__m256i *>(groups), spti_join_eights(spti_join_fours(digits)));
+}
+#else
+#define SPTI_AVX2
+inline bool spti_has_avx2() { return false; }
+inline void spti_classify_avx2(const char *, int64_t, spti_byte_classes *) {}
+inline bool spti_four_integers(const char *, const uint32_t *, int64_t, int64_t, int64_t *) { return false; }
+inline bool spti_four_reals(const char *, const uint32_t *, int64_t, double *) { return false; }
+inline void spti_join_around_point(const char *, uint64_t, uint64_t, uint64_t *) {}
+#endif
+
+// Calls a second copy of a Cython function, compiled for AVX2 with all that it calls inlined.
+template <auto function, class... Arguments>
+SPTI_AVX2 __attribute__((flatten)) auto spti_call_with_avx2(Arguments... arguments) {
+    return function(arguments...);
+}
+#define SPTI_WITH_AVX2(function, ...) spti_call_with_avx2<function>(__VA_ARGS__)
