@@ -11,6 +11,7 @@ from sptstore.engine.tensor cimport Tensor
 # That the style's field holds every value exactly. `holder` and `cure` frame the message.
 cdef extern spt_status spti_verify_field(
     Job* job, const RowStyle* style, const char* holder, const char* cure) noexcept nogil
-# `source` receives the tensor to write a triangle of: this one, or if it has duplicates, their sums.
+# `source` receives the tensor to write a triangle of: this one, or its duplicates summed where
+# they suit the symmetry only together.
 cdef extern spt_status spti_verify_symmetry(
     Job* job, const Tensor* tensor, Symmetry symmetry, Tensor** source) noexcept nogil

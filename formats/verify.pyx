@@ -4,7 +4,7 @@ from formats.options cimport PATTERN, Field, spti_dtype_field, spti_field_dtype
 from sptstore.engine.array cimport element
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.compare cimport Difference, spti_canonical, spti_first_difference
-from sptstore.engine.entries cimport Entries, clear_entries, release_entries
+from sptstore.engine.entries cimport Entries, release_entries
 from sptstore.engine.job cimport failure, spti_fail
 from sptstore.engine.layout cimport has_padding, rules_out_duplicates
 from sptstore.engine.number cimport (
@@ -57,45 +57,51 @@ cdef extern spt_status spti_verify_field(
         holder, spti_number_text(&value, value_at(style.tensor, slot)), cure)
 
 
+# `reason` stays NULL if a file could hold every entry.
+cdef spt_status find_unmirrorable(
+    Job* job, const Tensor* tensor, Symmetry symmetry, const char** reason
+) noexcept nogil:
+    cdef Entries entries
+    cdef spt_status status = spti_list_entries(job, tensor, False, &entries)
+    if status == SPT_OK:
+        spti_find_unmirrorable(&entries, symmetry, reason)
+    release_entries(&entries)
+    return status
+
+
 cdef spt_status check_mirror(Job* job, const Tensor* coo, Symmetry symmetry) noexcept nogil:
     cdef int[2] swap = [1, 0]
     cdef const char* reason = NULL
     cdef Tensor* transposed = NULL
     cdef Difference difference
-    cdef Entries entries
     cdef Text where
-    clear_entries(&entries, 2)
-    try:
-        if (
-            spti_transpose(job, coo, swap, &transposed)
-            or spti_first_difference(job, coo, transposed, symmetry, &difference)
-            or spti_list_entries(job, coo, False, &entries)
-        ):
-            return failure(job)
-        if difference.found:
-            return spti_fail(
-                job, SPT_ERROR_FORMAT, "the matrix is not %s at %s; set `symmetry` to general",
-                spti_symmetry_name(symmetry), spti_tuple_text(&where, difference.coordinates, 2))
-        # A NaN on the diagonal is its own mirror, and yet no file can hold it there.
-        if spti_find_unmirrorable(&entries, symmetry, &reason) != NO_FAULT:
-            return spti_fail(job, SPT_ERROR_FORMAT, "%s", reason)
-        return SPT_OK
-    finally:
-        spti_tensor_release(transposed)
-        release_entries(&entries)
+    cdef spt_status status = (
+        spti_transpose(job, coo, swap, &transposed)
+        or spti_first_difference(job, coo, transposed, symmetry, &difference)
+        or find_unmirrorable(job, coo, symmetry, &reason)
+    )
+    spti_tensor_release(transposed)
+    if status == SPT_OK and difference.found:
+        return spti_fail(
+            job, SPT_ERROR_FORMAT, "the matrix is not %s at %s; set `symmetry` to general",
+            spti_symmetry_name(symmetry), spti_tuple_text(&where, difference.coordinates, 2))
+    # A NaN on the diagonal is its own mirror, and yet no file can hold it there.
+    return spti_fail(job, SPT_ERROR_FORMAT, "%s", reason) if reason else status
 
 
 cdef extern spt_status spti_verify_symmetry(
     Job* job, const Tensor* tensor, Symmetry symmetry, Tensor** source
 ) noexcept nogil:
+    cdef const char* reason = NULL
     cdef Tensor* coo = NULL
     if tensor.layout.ndim != 2 or tensor.shape[0] != tensor.shape[1]:
         return spti_fail(
             job, SPT_ERROR_FORMAT, "only a square matrix can be %s; set `symmetry` to general",
             spti_symmetry_name(symmetry))
     cdef spt_status status = spti_canonical(job, tensor, &coo) or check_mirror(job, coo, symmetry)
+    if status == SPT_OK and not rules_out_duplicates(&tensor.layout):
+        status = find_unmirrorable(job, tensor, symmetry, &reason)
     if status == SPT_OK:
-        source[0] = retained(
-            tensor if rules_out_duplicates(&tensor.layout) or coo.values.length == tensor.values.length else coo)
+        source[0] = retained(coo) if reason else retained(tensor)
     spti_tensor_release(coo)
     return status

@@ -26,8 +26,11 @@ from sptstore._indexing import resolve_index
 from sptstore._shapes import as_permutation
 
 
+cdef object WRAPPING = object()  # keeps users from making a Tensor without a handle
+
+
 cdef Tensor wrap_tensor(engine.Tensor* handle):
-    cdef Tensor tensor = Tensor.__new__(Tensor, Tensor)
+    cdef Tensor tensor = Tensor.__new__(Tensor, WRAPPING)
     tensor.handle = handle
     return tensor
 
@@ -52,7 +55,7 @@ cdef class Tensor:
     """
 
     def __cinit__(self, token=None, *_arguments, **_options):
-        if token is not Tensor:
+        if token is not WRAPPING:
             raise TypeError("make a Tensor with Tensor.from_coo, Tensor.from_dense, Tensor.assemble or load")
 
     def __dealloc__(self):

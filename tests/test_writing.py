@@ -143,6 +143,11 @@ def test_a_false_claim_replaces_nothing(tmp_path, matrix, claim):
     assert (path.read_text(), os.listdir(tmp_path)) == ("old", ["m.mtx"])
 
 
+def test_duplicates_that_are_hermitian_only_together_are_summed():
+    tensor = Tensor.from_coo([[0, 0], [0, 0]], [1 + 2j, 3 - 2j], layout="coo_unordered")
+    assert listed(read(written(tensor, "mtx", symmetry="hermitian"))) == [((0, 0), 4)]
+
+
 hostile = st.sampled_from(
     ["1 1 9", "\n", "\r", "\r\n", " ", "\\", "sptstore shape=9x9", "%GraphBLAS type double", BANNER, "é\0\udcff"]
 )
@@ -170,7 +175,7 @@ def test_convert_keeps_what_still_holds():
         converted(text, duplicates="sum")
         == "%%MatrixMarket matrix coordinate real symmetric\n% a note\n2 2 2\n1 1 1\n2 1 2\n"
     )
-    assert read(converted(text)).equals(read(text))
+    assert converted(text) == text
     assert converted(single, target_format="tns", layout="csr") == "# a note\n1 1 1.0\n1 2 1.0\n2 1 1.0\n"
     assert "note" not in converted(single, comment="") + converted(
         single, target_format="tns", target_dialect="sptensor"
