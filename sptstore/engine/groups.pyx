@@ -53,22 +53,23 @@ cdef void fill_group(const Groups* groups, int64_t group, const int64_t* members
         coordinate += 1
 
 
-# Zeros would be padding here, so they do not count against a group.
+# Zeros keep their places in a group that has room for them, and are padding in one that has not.
 cdef int64_t fill_groups(void* context, Range part) noexcept nogil:
     cdef Groups* groups = <Groups*>context
     cdef const Array* values = values_of(groups.entries)
     cdef int64_t members[255]
-    cdef int64_t group, entry = first_entry_from(groups, part.begin)
+    cdef int64_t group, entry, first, end = first_entry_from(groups, part.begin), room = fanout(groups.level)
     cdef int count
     for group in range(part.begin, part.end):
-        count = 0
-        while entry < groups.entries.count and group_of(groups, entry) == group:
-            if not is_zero(spti_load_number(values.dtype, element(values, entry))):
-                if count == fanout(groups.level):
+        first, count = end, 0
+        while end < groups.entries.count and group_of(groups, end) == group:
+            end += 1
+        for entry in range(first, end):
+            if end - first <= room or not is_zero(spti_load_number(values.dtype, element(values, entry))):
+                if count == room:
                     return entry
                 members[count] = entry
                 count += 1
-            entry += 1
         fill_group(groups, group, members, count)
     return NO_FAULT
 
