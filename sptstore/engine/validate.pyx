@@ -1,4 +1,5 @@
 from libc.stdint cimport uint8_t
+from libc.string cimport memchr
 
 from sptstore.engine.array cimport (
     Array, index_at, set_index, spti_array_detach, spti_array_new, spti_store_indices, tail,
@@ -9,7 +10,7 @@ from sptstore.engine.dtypes cimport index_dtype_for
 from sptstore.engine.entries cimport Entries, clear_entries, release_entries, values_of
 from sptstore.engine.job cimport failure, spti_fail
 from sptstore.engine.layout cimport run_end
-from sptstore.engine.level cimport Level, spti_slot_parents
+from sptstore.engine.level cimport Level, children, spti_slot_parents
 from sptstore.engine.level_type cimport has_coordinates
 from sptstore.engine.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.sort cimport spti_sort
@@ -30,23 +31,40 @@ cdef void load_parents(const Run* run, int64_t start, int64_t count, int64_t* pa
     spti_slot_parents(run.levels, parents, count)
 
 
-cdef inline bint breaks_claim(const Run* run, int depth, bint descends) noexcept nogil:
-    return depth > run.unique_length or (descends and is_ordered(run.levels[depth - 1].type))
+# Marks each slot that would be wrong if the slot before it were its sibling.
+cdef void mark_suspects(const Run* run, int64_t start, int64_t count, uint8_t* suspects) noexcept nogil:
+    cdef uint8_t depths[BLOCK]
+    cdef uint8_t descends[BLOCK]
+    cdef uint8_t depth, unique_length = run.unique_length
+    cdef int64_t i
+    spti_compare_neighbours(run.columns, run.length, start, count, depths, descends)
+    for i in range(count):
+        suspects[i] = depths[i] > unique_length
+    for depth in range(1, run.length + 1):
+        for i in range(count if is_ordered(run.levels[depth - 1].type) else 0):
+            suspects[i] |= descends[i] & (depths[i] == depth)
 
 
 cdef int64_t find_bad_neighbour(void* context, Range part) noexcept nogil:
     cdef Run* run = <Run*>context
-    cdef int64_t parents[BLOCK]
-    cdef uint8_t depths[BLOCK]
-    cdef uint8_t descends[BLOCK]
-    cdef int64_t i, count, start = max(part.begin, 1)
+    cdef Level head = run.levels[0]
+    cdef uint8_t suspects[BLOCK]
+    cdef const uint8_t* found
+    cdef int64_t count, first_child, parent = 0, start = part.begin
+    load_parents(run, start, 1, &parent)
     while start < part.end:
-        count = min(<int64_t>BLOCK - 1, part.end - start)
-        load_parents(run, start - 1, count + 1, parents)
-        spti_compare_neighbours(run.columns, run.length, start, count, depths, descends)
-        for i in range(count):
-            if parents[i] == parents[i + 1] and breaks_claim(run, depths[i], descends[i]):
-                return start + i
+        count = min(<int64_t>BLOCK, part.end - start)
+        mark_suspects(run, start, count, suspects)
+        while parent < head.parents:
+            first_child = children(&head, parent).begin
+            if first_child >= start + count:
+                break
+            if first_child >= start:
+                suspects[first_child - start] = False
+            parent += 1
+        found = <const uint8_t*>memchr(suspects, True, count)
+        if found:
+            return start + (found - suspects)
         start += count
     return NO_FAULT
 
