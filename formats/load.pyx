@@ -26,6 +26,7 @@ from sptstore.engine.widths cimport spti_settle_arrays
 cdef enum:
     # A stream earns its dense array once this fraction of the declared values has arrived.
     BACKING_SHARE = 32
+    ON_TRUST = 1 << 20  # entries: enough to start with buffers that grow without being copied
 
 
 cdef struct Load:
@@ -125,11 +126,11 @@ cdef extern spt_status spti_load_text(Reader* reader, Tensor** out) noexcept nog
         return spti_fail_at(
             load.job, header.line, "the header declares %ld entries, but the file ends after at most %ld",
             header.count, room)
+    cdef int64_t capacity = 0
+    if header.count > 0 and not header.is_array:
+        capacity = header.count if load.count_is_backed else min(header.count, <int64_t>ON_TRUST)
     try:
-        if spti_entries_new(
-            load.job, &load.entries, header.ndim, header.sizes, header.rows.dtype,
-            header.count if load.count_is_backed and not header.is_array else 0
-        ):
+        if spti_entries_new(load.job, &load.entries, header.ndim, header.sizes, header.rows.dtype, capacity):
             return failure(load.job)
         return load_array(&load, out) if header.is_array else load_coordinates(&load, out)
     finally:
