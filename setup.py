@@ -81,8 +81,10 @@ class BuildExtensions(build_ext):  # type: ignore[misc]
         folder = str(BUILD / f"objects-{sys.implementation.cache_tag}")
         target: str = self.compiler.object_filenames([source], output_dir=folder)[0]
         code = Path(source).read_text()
-        included = [header for folder in INCLUDES for header in Path(folder).glob("*.h") if f'#include "{header.name}"' in code]
-        newest = max(map(os.path.getmtime, [source, __file__, *included]))
+        included = [
+            header for folder in INCLUDES for header in Path(folder).glob("*.h") if f'#include "{header.name}"' in code
+        ]
+        newest = max(map(os.path.getmtime, [Path(source), Path(__file__), *included]))
         if self.force or not os.path.exists(target) or os.path.getmtime(target) < newest:
             self.compiler.compile(
                 [source],

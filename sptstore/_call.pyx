@@ -11,6 +11,7 @@ from libc.stdint cimport INT64_MAX, int64_t
 from sptstore.engine.base cimport (
     SPT_CANCELLED, SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_SYSTEM, SPT_OK,
 )
+from sptstore.engine.job cimport spti_admit, spti_thread_count
 
 from sptstore._errors import FormatError, LayoutError, LimitError
 
@@ -65,6 +66,14 @@ cdef class Call:
         self.job.monitor, self.job.context = monitor, <void*>self
         self.job.shows_progress = progress is not None
         self.progress, self.path = progress, path
+
+    @property
+    def threads(self):
+        return spti_thread_count(&self.job)
+
+    def admit(self, size, str what not None):
+        """Refuse to make something of `size` bytes that is above the memory limit."""
+        self.check(spti_admit(&self.job, min(size, INT64_MAX), what.encode()))
 
     cdef int check(self, spt_status status) except -1:
         if status == SPT_OK:

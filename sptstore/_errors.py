@@ -39,6 +39,10 @@ class LimitError(Error):
     __module__ = "sptstore"
 
 
+class OverwriteError(FormatError, FileExistsError):
+    """A write would replace data that it was not told to."""
+
+
 def rename_options(error: Exception, rename: Callable[[str], str]) -> None:
     """Rewrite each option that the error's message names."""
     if error.args and isinstance(error.args[0], str):

@@ -2,49 +2,59 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sptstore._call import Call
 from sptstore._errors import LayoutError
 from sptstore._inputs import as_array
 from sptstore._layout import Layout
 from sptstore._level_type import LevelType
+from sptstore._operations import assemble
 from sptstore._tensor import Tensor
 
 NONUNIQUE, NONORDERED = 1, 2
 
 
-def with_properties(layout: Layout, properties: int) -> Layout:
-    """The layout with open widths, and exactly these properties on its compressed levels."""
-    levels = [LevelType.COMPRESSED | properties if level.is_compressed else level for level in layout.levels]
-    return Layout(levels, layout.order, blocks=layout.blocks)
+def plain_name(layout: Layout) -> str:
+    """The name that the layout would have if its compressed levels were ordered and unique."""
+    levels = [LevelType.COMPRESSED if level.is_compressed else level for level in layout.levels]
+    return Layout(levels, layout.order, blocks=layout.blocks).name or ""
+
+
+def weakened(layout: Layout) -> list[Layout]:
+    """The layout, then forms of it that claim less and less about order and duplicates."""
+    if any(level.is_singleton for level in layout.levels):
+        claims: tuple[int, ...] = (NONUNIQUE | NONORDERED,)
+    else:
+        claims = (NONORDERED, NONUNIQUE, NONUNIQUE | NONORDERED)
+    levels = [[level if level.is_dense else level | claim for level in layout.levels] for claim in claims]
+    return [layout, *(Layout(types, layout.order, blocks=layout.blocks) for types in levels)]
 
 
 def assemble_truthfully(
-    shape: Sequence[int], layouts: Sequence[Layout | str], arrays: Sequence[Any], values: Any
+    shape: Sequence[int], layouts: Sequence[Layout | str], arrays: Sequence[Any], values: Any, *, copy: bool, call: Call
 ) -> Tensor:
     """Assemble in the first layout whose claims hold. Other libraries' own flags can be stale."""
     for layout in layouts[:-1]:
-        try:
-            return Tensor.assemble(shape, layout, arrays, values)
-        except LayoutError:
-            continue
-    return Tensor.assemble(shape, layouts[-1], arrays, values)
+        with suppress(LayoutError):
+            return assemble(shape, layout, arrays, values, copy, call)
+    return assemble(shape, layouts[-1], arrays, values, copy, call)
 
 
 def from_compressed(shape: Sequence[int], name: str, indptr: NDArray[Any], indices: Any, data: Any) -> Tensor:
-    layout = Layout.parse(name, len(shape))
-    layouts = [with_properties(layout, claim) for claim in (0, NONORDERED, NONUNIQUE, NONUNIQUE | NONORDERED)]
     used = max(indptr[-1], 0)  # SciPy allows spare room at the end
-    return assemble_truthfully(shape, layouts, [indptr, indices[:used]], data[:used].reshape(-1))
+    layouts, arrays = weakened(Layout.parse(name, len(shape))), [indptr, indices[:used]]
+    return assemble_truthfully(shape, layouts, arrays, data[:used].reshape(-1), copy=True, call=Call())
 
 
 def from_coordinates(shape: Sequence[int], coords: Any, data: Any) -> Tensor:
     if not shape:
         return Tensor.from_coo(coords, data, shape)
-    return assemble_truthfully(shape, ["coo", "coo_unordered"], [[0, len(data)], *coords], data)
+    return assemble_truthfully(shape, ["coo", "coo_unordered"], [[0, len(data)], *coords], data, copy=True, call=Call())
 
 
 def from_scipy(matrix: Any) -> Tensor:
@@ -110,7 +120,7 @@ def to_scipy(tensor: Tensor, copy: bool) -> Any:
         raise LayoutError("scipy.sparse has no arrays of rank 0; call to_dense()")
     if tensor.dtype.kind not in "biuc" and tensor.dtype.itemsize < 4:
         raise LayoutError(f"scipy.sparse cannot hold {tensor.dtype}; call astype('float32') first")
-    name = (with_properties(tensor.layout, 0).name or "") if tensor.ndim == 2 else ""
+    name = plain_name(tensor.layout) if tensor.ndim == 2 else ""
     if name in ("csr", "csc") or name.startswith("bsr"):
         indptr, indices = map(signed, tensor.disassemble()[0])
         data = tensor.values.reshape(-1, *tensor.layout.blocks or ())

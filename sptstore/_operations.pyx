@@ -80,8 +80,7 @@ cdef list flat_fields(Layout layout, list level_arrays):
     return arrays
 
 
-def assemble(shape, layout, level_arrays, values, bint copy):
-    cdef Call call = Call()
+def assemble(shape, layout, level_arrays, values, bint copy, Call call not None):
     cdef int64_t extents[SPT_MAX_RANK]
     cdef Array stored[2 * MAX_LEVELS + 1]
     cdef engine.Tensor* result = NULL

@@ -80,7 +80,7 @@ cdef class Tensor:
 
         With `copy=False`, arrays of the layout's types are shared, and the caller must leave them unchanged.
         """
-        return sptstore._operations.assemble(shape, layout, level_arrays, values, copy)
+        return sptstore._operations.assemble(shape, layout, level_arrays, values, copy, Call())
 
     @property
     def shape(self):

@@ -29,6 +29,12 @@ def test_convert_replaces_only_with_force(sptstore, tmp_path):
     assert spt.load(tmp_path / "out.tns.gz").dtype.name == "bfloat16"
 
 
+def test_hdf5_keys_need_force_only_to_replace(sptstore):
+    statuses = [sptstore("convert", RING, "o.h5", "--target-key", key).returncode for key in ("a", "b")]
+    assert (statuses, "--force" in sptstore("convert", RING, "o.h5", "--target-key", "a").stderr) == ([0, 0], True)
+    assert "--source-key to one of /a, /b" in sptstore("convert", "o.h5", "o.mtx").stderr
+
+
 def test_pipes(sptstore):
     done = sptstore(
         "convert", "-", "-", "--to", "mtx", "--index-base", "0", "--shape", "2x3", "--axes", "1,0", input="1 0 5\n"
@@ -76,4 +82,4 @@ def test_info(sptstore):
 
 def test_importing_loads_no_dependency_but_numpy():
     loaded = run_python("import sys, sptstore; print(*sys.modules)").split()
-    assert not {"scipy", "sparse", "xopen", "tqdm", "ml_dtypes"} & set(loaded)
+    assert not {"h5py", "scipy", "sparse", "xopen", "tqdm", "ml_dtypes"} & set(loaded)

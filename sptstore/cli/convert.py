@@ -18,7 +18,9 @@ SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 
 def flag(option: str) -> str:
     """The flag for an argument of `sptstore.convert`."""
-    return {"source_format": "--from", "target_format": "--to"}.get(option, "--" + option.replace("_", "-"))
+    return {"source_format": "--from", "target_format": "--to", "overwrite": "--force"}.get(
+        option, "--" + option.replace("_", "-")
+    )
 
 
 def flag_from_elsewhere(option: str) -> str:
@@ -47,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     writing = parser.add_argument_group("writing", "A field and a symmetry are verified against the data.")
     for side, group in (("source", reading), ("target", writing)):
         group.add_argument(flag(f"{side}_format"), dest=f"{side}_format", choices=list(FORMATS))
+        group.add_argument(f"--{side}-key", metavar="KEY", help="a path inside an HDF5 file")
         group.add_argument(f"--{side}-dialect", choices=DIALECTS, help="of a .tns file")
         group.add_argument(f"--{side}-field", choices=FIELDS, help="of a .mtx file")
         group.add_argument(f"--{side}-symmetry", choices=SYMMETRIES, help="of a .mtx file")
@@ -55,6 +58,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_argument("--index-base", type=int, choices=(0, 1))
     reading.add_argument("--axes", type=integers, help="transpose on the way in, such as 1,0")
     writing.add_argument("--comment", help="default: the comment of IN")
+    writing.add_argument("--compression", choices=("gzip",), help="of an HDF5 file")
+    writing.add_argument("--binsparse-version", choices=("0.1.0", "0.1"), help="Finch needs 0.1")
     writing.add_argument("--no-fsync", dest="fsync", action="store_false", help="do not wait for the disk")
 
     packing = parser.add_argument_group("packing")
@@ -68,6 +73,6 @@ def run(arguments: argparse.Namespace) -> None:
     source, target = options.pop("source"), options.pop("target")
     if target == "-" and not arguments.target_format:
         raise ValueError("writing to standard output needs `target_format`")
-    if target != "-" and os.path.isfile(target) and not arguments.force:
+    if target != "-" and os.path.isfile(target) and not arguments.force and not arguments.target_key:
         raise FileExistsError(errno.EEXIST, "the file exists; pass --force to replace it", target)
-    sptstore.convert(source_named(source), target_named(target), progress=True, **options)
+    sptstore.convert(source_named(source), target_named(target), overwrite=arguments.force, progress=True, **options)

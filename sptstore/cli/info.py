@@ -43,5 +43,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(tensors, indent=2))
         return
-    for facts in tensors:
+    for number, facts in enumerate(tensors):
+        print(end="\n" if number else "")
         print_facts(facts)

@@ -103,6 +103,8 @@ cdef extern spt_status spti_settle_arrays(Job* job, Tensor* tensor) noexcept nog
     cdef spt_dtype pos_dtype = SPT_INT64, crd_dtype = SPT_INT64
     cdef Level* level
     cdef int number, columns
+    if tensor.layout.levels == 0:
+        tensor.layout.pos_width = tensor.layout.crd_width = OPEN_WIDTH  # there is one layout of rank 0
     for number in range(tensor.layout.levels):
         if has_positions(tensor.levels[number].type):
             position = max(position, tensor.levels[number].slots)

@@ -1,14 +1,15 @@
 """The table of file formats."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple, Protocol
 
 from sptstore._errors import FormatError
 from sptstore._tensor import Tensor
 from sptstore.io import text
 from sptstore.io.options import Reading, Running, TensorInfo, Writing
 from sptstore.io.progress import Meter, Report
-from sptstore.io.streams import Place, Source, name_of, split_suffixes
+from sptstore.io.streams import Place, Source, is_group, name_of, split_suffixes
 
 
 class OpenFile(Protocol):
@@ -21,30 +22,68 @@ class OpenFile(Protocol):
 class FileFormat(NamedTuple):
     suffixes: tuple[str, ...]
     read_only_suffixes: tuple[str, ...]
-    open: Callable[[Source, str, Reading, Running, Report | None, bool], OpenFile]
+    open: Callable[[Any, ExitStack, Reading, Running, Report | None], Sequence[OpenFile]]
     write: Callable[[Place, Tensor, Writing, Running, Meter, TensorInfo | None], None]
 
 
+def open_text(source: Source, _stack: ExitStack, *options: Any) -> Sequence[OpenFile]:
+    return [text.TextFile(source, suggested_format(source.name), *options)]
+
+
+def open_hdf5(*arguments: Any) -> Sequence[OpenFile]:
+    from sptstore.io.hdf5.reader import open_tensors
+
+    return open_tensors(*arguments)
+
+
+def write_hdf5(*arguments: Any) -> None:
+    from sptstore.io.hdf5.writer import write
+
+    write(*arguments)
+
+
 FORMATS = {
-    "mtx": FileFormat((".mtx", ".mm"), (".ttx",), text.TextFile, text.write),
-    "tns": FileFormat((".tns",), (), text.TextFile, text.write),
+    "mtx": FileFormat((".mtx", ".mm"), (".ttx",), open_text, text.write),
+    "tns": FileFormat((".tns",), (), open_text, text.write),
+    "hdf5": FileFormat((".h5", ".hdf5", ".h5ad"), (".mat",), open_hdf5, write_hdf5),
 }
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+SIGNATURE_OFFSETS = (0, *(512 << doublings for doublings in range(24)))  # after a user block
 
 
 def check_format(name: str) -> str:
     if name not in FORMATS:
-        raise ValueError(f"`format` is {' or '.join(FORMATS)}, not {name!r}")
+        raise ValueError(f"`format` is one of {', '.join(FORMATS)}, not {name!r}")
     return name
 
 
-def open_file(source: Source, reading: Reading, running: Running, report: Report | None, comment: bool) -> OpenFile:
-    suffix = split_suffixes(source.name)[0]
-    suggested = next((name for name, row in FORMATS.items() if suffix in row.suffixes + row.read_only_suffixes), "")
-    name = suggested or "tns" if reading.format is None else check_format(reading.format)
-    return FORMATS[name].open(source, suggested, reading, running, report, comment)
+def suggested_format(name: str | None) -> str:
+    suffix = split_suffixes(name)[0]
+    return next((name for name, row in FORMATS.items() if suffix in row.suffixes + row.read_only_suffixes), "")
+
+
+def format_to_read(source: Source) -> str:
+    """The text reader tells its own two formats apart."""
+    has_signature = any(source.head.startswith(HDF5_SIGNATURE, offset) for offset in SIGNATURE_OFFSETS)
+    if has_signature or source.head.startswith(b"MATLAB "):
+        return "hdf5"
+    return "mtx" if source.head.lower().startswith(b"%%matrixmarket") else suggested_format(source.name) or "tns"
+
+
+def open_tensors(
+    place: Place, stack: ExitStack, reading: Reading, running: Running, report: Report | None
+) -> Sequence[OpenFile]:
+    """The one tensor that `reading` picks, or with `every_key` all of them."""
+    if is_group(place):
+        return open_hdf5(place, stack, reading, running, report)
+    source = Source(place, stack)
+    name = format_to_read(source) if reading.format is None else check_format(reading.format)
+    return FORMATS[name].open(source, stack, reading, running, report)
 
 
 def format_to_write(target: Place, format: str | None) -> str:
+    if is_group(target):
+        return "hdf5"
     if format is not None:
         return check_format(format)
     suffix = split_suffixes(name_of(target))[0]

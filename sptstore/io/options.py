@@ -19,6 +19,10 @@ class Reading(NamedTuple):
     dialect: str | None = None
     field: str | None = None
     symmetry: str | None = None
+    key: str | None = None
+    mmap: bool = False
+    every_key: bool = False
+    wants_comment: bool = False
 
 
 class Writing(NamedTuple):
@@ -28,6 +32,10 @@ class Writing(NamedTuple):
     field: str | None
     symmetry: str | None
     dialect: str | None
+    key: str | None
+    overwrite: bool
+    compression: str | None
+    binsparse_version: str | None
 
 
 class Packing(NamedTuple):

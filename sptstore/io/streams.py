@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, TypeAlias
@@ -25,6 +26,11 @@ def name_of(place: Place) -> str | None:
     """The path, or the name of a file object that has one."""
     name = getattr(place, "name", None) if path_of(place) is None else place
     return None if name is None else path_of(name)
+
+
+def is_group(place: Any) -> bool:
+    """Whether this is an h5py group or dataset, which it can be only if h5py is loaded."""
+    return "h5py" in sys.modules and isinstance(place, sys.modules["h5py"].HLObject)
 
 
 def split_suffixes(name: str | None) -> tuple[str, str | None]:
@@ -80,6 +86,7 @@ class Source:
         with self.blaming_damage():
             self.decoded: Any = stack.enter_context(xopen(self.buffered, "rb", threads=0))
         self.is_compressed = self.decoded is not self.buffered
+        self.head = b"" if self.is_compressed else self.buffered.peek()
         self.size = 0 if self.is_compressed else self.stored_size
         self.endpoint: Endpoint = self.readinto
         if self.size:

@@ -1,5 +1,6 @@
 """MatrixMarket and .tns, which share one reader that tells them apart by content."""
 
+from sptstore._errors import FormatError
 from sptstore._layout import Layout
 from sptstore._tensor import Tensor
 from sptstore._text import TextReader, write_text
@@ -12,14 +13,17 @@ class TextFile:
     """An open text file whose header has been read."""
 
     def __init__(
-        self, source: Source, suggested: str, reading: Reading, running: Running, report: Report | None, comment: bool
+        self, source: Source, suggested: str, reading: Reading, running: Running, report: Report | None
     ) -> None:
+        if reading.key is not None:
+            raise FormatError("`key` is for HDF5 files, and this is text", source.name)
+
         def report_stored_bytes(done: int, _total: int) -> None:
             if report:
                 report(source.raw.bytes_read if source.is_compressed else done, source.stored_size)
 
         call = running.call(source.name, report and report_stored_bytes)
-        self.reader = TextReader(call, source.endpoint, source.size, reading, suggested, comment)
+        self.reader = TextReader(call, source.endpoint, source.size, reading, suggested, reading.wants_comment)
         self.ndim = self.reader.ndim
 
     def describe(self) -> TensorInfo:
@@ -33,6 +37,9 @@ class TextFile:
 def write(
     target: Place, tensor: Tensor, writing: Writing, running: Running, meter: Meter, origin: TensorInfo | None
 ) -> None:
+    for option in ("key", "compression", "binsparse_version"):
+        if getattr(writing, option) is not None:
+            raise ValueError(f"`{option}` is for HDF5 files; the suffix of a text file chooses its compression")
     call = running.call(name_of(target), meter.last_step())
     with open_target(target, writing.fsync) as endpoint:
         write_text(call, endpoint, tensor, writing, origin)

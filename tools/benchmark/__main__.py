@@ -45,7 +45,10 @@ def main() -> None:
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
     print(f"{arguments.entries:,} {arguments.distribution} entries, {arguments.threads} threads of {processor[0]};")
-    print(", ".join(f"{name} {version(name)}" for name in ("scipy", "polars", "numpy")), end="; best (median)\n\n")
+    print(
+        ", ".join(f"{name} {version(name)}" for name in ("scipy", "polars", "numpy", "h5py", "binsparse")),
+        end="; best (median)\n\n",
+    )
     print_row(HEADINGS)
     print_row(["---"] * len(HEADINGS))
     for row in ROWS:

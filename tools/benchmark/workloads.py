@@ -4,12 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+import binsparse
+import h5py
 import numpy as np
 import polars as pl
 import scipy.io
 import scipy.sparse
+from binsparse.conversions import to_scipy
 from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import NDArray
 
@@ -21,6 +25,7 @@ SQUARE = (1_000_000, 1_000_000)
 CELLS = (30_000, 100_000)
 ORDER_3 = (12_092, 9_184, 28_818)
 ORDER_5 = (1_605, 4_198, 1_631, 4_209, 868_131)
+HDF5_ARRAYS = ("pointers_to_1", "indices_1", "values")
 
 
 def unordered(data: Data, shape: tuple[int, ...], kind: str) -> spt.Tensor:
@@ -65,20 +70,29 @@ def mtx_to_csr(data: Data) -> Workload:
     )
 
 
-def writing(data: Data, tensor: spt.Tensor, suffix: str, peer: Callable[[Path], Any]) -> Workload:
+def same_entries(ours: Path, theirs: Path) -> None:
+    for written, expected in zip(spt.load(ours).entries(), spt.load(theirs).entries(), strict=True):
+        assert_array_equal(written, expected)
+
+
+def writing(
+    data: Data,
+    tensor: spt.Tensor,
+    suffix: str,
+    peer: Callable[[Path], Any],
+    check: Callable[[Path, Path], None] = same_entries,
+    compression: str | None = None,
+) -> Workload:
     ours, theirs = data.folder / f"ours{suffix}", data.folder / f"theirs{suffix}"
 
     def reset() -> None:
         ours.unlink(missing_ok=True)
         theirs.unlink(missing_ok=True)
 
-    def check(*_results: object) -> None:
-        for written, expected in zip(spt.load(ours).entries(), spt.load(theirs).entries(), strict=True):
-            assert_array_equal(written, expected)
+    def save(threads: int) -> None:
+        spt.save(ours, tensor, fsync=False, compression=compression, threads=threads)
 
-    return Workload(
-        lambda threads: spt.save(ours, tensor, fsync=False, threads=threads), partial(peer, theirs), check, reset
-    )
+    return Workload(save, partial(peer, theirs), lambda *_results: check(ours, theirs), reset)
 
 
 def write_mtx(data: Data, kind: str) -> Workload:
@@ -173,6 +187,38 @@ def coo_to_csf(data: Data) -> Workload:
     return relayout(tensor, "csf", partial(sort_by_packed_key, frame_of(tensor, base=0)), check)
 
 
+def write_with_h5py(path: Path, tensor: spt.Tensor) -> None:
+    with h5py.File(path, "w") as file:
+        for name, array in zip(HDF5_ARRAYS, (*tensor.disassemble()[0], tensor.values), strict=True):
+            file.create_dataset(name, data=array, chunks=(min(len(array), 131_072),), shuffle=True, compression=1)
+
+
+def read_with_h5py(path: Path) -> Any:
+    with h5py.File(path) as file:
+        indptr, indices, values = (file[name][()] for name in HDF5_ARRAYS)
+    return SimpleNamespace(indptr=indptr, indices=indices, data=values)
+
+
+def write_hdf5(data: Data) -> Workload:
+    tensor = unordered(data, SQUARE, "17 digits").to_layout("csr")
+
+    def check(ours: Path, theirs: Path) -> None:
+        same_as_compressed(tensor, read_with_h5py(ours))
+        assert ours.stat().st_size <= 1.1 * theirs.stat().st_size
+
+    return writing(data, tensor, ".h5", partial(write_with_h5py, tensor=tensor), check, compression="gzip")
+
+
+def read_hdf5(data: Data, compression: str | None) -> Workload:
+    path = data.folder / "read.h5"
+    spt.save(path, unordered(data, SQUARE, "17 digits").to_layout("csr"), compression=compression)
+    return Workload(
+        lambda threads: spt.load(path, threads=threads),
+        partial(read_with_h5py if compression else binsparse.load_binsparse, path),
+        lambda tensor, theirs: same_as_compressed(tensor, theirs if compression else to_scipy(theirs)),
+    )
+
+
 class Row(NamedTuple):
     name: str
     peer: str
@@ -203,4 +249,7 @@ ROWS = [
     Row("COO to CSR", "SciPy", 3, coo_to_csr),
     Row("CSR to CSC", "SciPy", 2, csr_to_csc),
     Row("COO to CSF", "polars", 3, coo_to_csf),
+    Row("Write HDF5, gzip", "h5py", 6, write_hdf5),
+    Row("Read HDF5, gzip", "h5py", 1.8, partial(read_hdf5, compression="gzip")),
+    Row("Read HDF5, plain", "binsparse", 1, partial(read_hdf5, compression=None)),
 ]

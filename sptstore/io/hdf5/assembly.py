@@ -1,0 +1,43 @@
+"""Stored arrays into a tensor, with faults named by their dataset."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from sptstore._errors import FormatError, LayoutError
+from sptstore._exchange import assemble_truthfully, weakened
+from sptstore._layout import Layout
+from sptstore._tensor import Tensor
+from sptstore.io.hdf5.arrays import ArrayReader
+from sptstore.io.hdf5.nodes import Node, dataset
+
+
+def assemble_datasets(
+    group: Node,
+    shape: Sequence[int],
+    layouts: Sequence[Layout],
+    arrays: Sequence[Any],
+    values: NDArray[Any],
+    names: dict[str, str],
+    reader: ArrayReader,
+) -> Tensor:
+    """`names` gives the dataset behind each of "positions[1]", "values" and so on."""
+    try:
+        return assemble_truthfully(shape, layouts, arrays, values, copy=False, call=reader.call)
+    except LayoutError as error:
+        paths = {array: f"{group.name.rstrip('/')}/{name}" for array, name in names.items()}
+        message = re.sub(r"\w+\[\d+\]|^values", lambda array: paths.get(array[0], array[0]), error.args[0])
+        raise FormatError(message) from None
+
+
+def read_compressed(
+    group: Node, shape: Sequence[int], layout: Layout, names: tuple[str, str, str], reader: ArrayReader
+) -> Tensor:
+    """A CSR or CSC matrix from its pointers, indices and data."""
+    arrays = [reader.indices(dataset(group, name)) for name in names[:2]]
+    roles = dict(zip(("positions[1]", "coordinates[1]", "values"), names, strict=True))
+    return assemble_datasets(
+        group, shape, weakened(layout), arrays, reader.read(dataset(group, names[2])), roles, reader
+    )

@@ -1,0 +1,123 @@
+"""Reading Binsparse."""
+
+import re
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from sptstore._errors import FormatError, LayoutError
+from sptstore._exchange import weakened
+from sptstore._hdf5 import expand_triangle
+from sptstore._layout import Layout
+from sptstore._tensor import Tensor, repack
+from sptstore.io.hdf5.arrays import ArrayReader
+from sptstore.io.hdf5.assembly import assemble_datasets
+from sptstore.io.hdf5.descriptor import SOA, Descriptor, layout_of, letters_of, read_descriptor
+from sptstore.io.hdf5.nodes import Facts, Node, dataset, find
+
+
+def recognises(node: Node) -> bool:
+    return isinstance(node, h5py.Group) and "binsparse" in node.attrs
+
+
+def describe(group: Node) -> Facts:
+    found = read_descriptor(group)
+    count = None if found.symmetry else found.number_of_values
+    return Facts(found.shape, found.dtype, count, found.layout, found.comment, found.symmetry)
+
+
+def is_stored_as_it_is(layout: Layout) -> bool:
+    """Binsparse has neither blocks nor n:m groups."""
+    return layout.blocks is None and not any(level.is_structured for level in layout.levels)
+
+
+def read_checked(group: Node, name: str, descriptor: Descriptor, reader: ArrayReader) -> NDArray[Any]:
+    stored = dataset(group, name)
+    array = reader.read(stored) if name == "values" else reader.indices(stored)
+    if descriptor.checksums is not None and descriptor.checksums.get(name) != reader.checksums[stored.name]:
+        raise FormatError(f"{stored.name} does not match its checksum, so it was damaged or changed since it was saved")
+    if name != "values" and descriptor.types.get(name) != array.dtype.name:
+        raise FormatError(f"{stored.name} holds {array.dtype}, but data_types says {descriptor.types.get(name)}")
+    return array
+
+
+def read_values(group: Node, descriptor: Descriptor, reader: ArrayReader) -> NDArray[Any]:
+    values, dtype = read_checked(group, "values", descriptor, reader), descriptor.stored_dtype
+    name, part = dataset(group, "values").name, np.empty(0, dtype).real.dtype
+    length = (1 if descriptor.is_iso else descriptor.number_of_values) * (dtype.itemsize // part.itemsize)
+    if values.dtype != part and not (dtype.kind == "b" and values.dtype.itemsize == 1):
+        raise FormatError(f"{name} holds {values.dtype}, but data_types says {descriptor.types['values']}")
+    if values.shape != (length,):
+        raise FormatError(f"{name} has the shape {values.shape}, but the descriptor needs ({length},)")
+    if dtype.kind == "b" and values.view(np.uint8).max(initial=0) > 1:
+        raise FormatError(f"{name} is declared bint8, but holds more than 0 and 1")
+    values = values.view(dtype)
+    if descriptor.dtype != dtype:
+        values = narrowed(values, descriptor.dtype, name)
+    return np.broadcast_to(values, descriptor.number_of_values) if descriptor.is_iso else values
+
+
+def narrowed(singles: NDArray[Any], dtype: np.dtype[Any], name: str) -> NDArray[Any]:
+    """The reverse of the writer's widening."""
+    if singles.dtype != np.float32 or dtype.itemsize > 2 or dtype.kind in "biu":
+        raise FormatError(f"{name} holds {singles.dtype}, which sptstore never writes for {dtype}")
+    if dtype.name == "bfloat16":
+        return singles.view(np.uint16)[1::2].view(dtype)
+    with np.errstate(all="ignore"):
+        return singles.astype(dtype)
+
+
+def read_levels(
+    group: Node, descriptor: Descriptor, layout: Layout, reader: ArrayReader
+) -> tuple[list[Any], dict[str, str]]:
+    """The arrays in MLIR's field order, and the datasets behind them."""
+
+    def read(name: str) -> NDArray[Any]:
+        # The C reference leaves out the indices of an empty tensor.
+        is_omitted = descriptor.number_of_values == 0 and name.startswith("indices") and find(group, name) is None
+        return np.empty(0, np.int32) if is_omitted else read_checked(group, name, descriptor, reader)
+
+    arrays: list[Any] = []
+    names = {"values": "values"}
+    for run in re.finditer(r"s\+*", descriptor.levels):
+        first, levels = run.start(), range(*run.span())
+        names |= {f"positions[{first}]": f"pointers_to_{first}"} | {f"coordinates[{k}]": f"indices_{k}" for k in levels}
+        columns = [read(f"indices_{level}") for level in levels]
+        if len({len(column) for column in columns}) > 1:
+            raise FormatError(f"indices_{first} to indices_{levels[-1]} of {group.name} differ in length")
+        positions = (
+            read(f"pointers_to_{first}")
+            if first
+            else np.array([0, len(columns[0])], np.min_scalar_type(len(columns[0])))
+        )
+        arrays.append(np.repeat(positions, 2)[1:] if layout.levels[first].is_loose_compressed else positions)
+        is_aos = len(levels) > 1 and not layout.levels[levels[-1]] & SOA
+        arrays += [np.stack(columns, axis=1)] if is_aos else columns
+    return arrays, names
+
+
+def load(group: Node, _facts: Facts, reader: ArrayReader) -> Tensor:
+    descriptor = read_descriptor(group)
+    if descriptor.has_fill and (fill := reader.read(dataset(group, "fill_value"))).any():
+        raise FormatError(
+            f"{group.name} has the non-zero fill_value {fill.flat[0]}, but a tensor is zero where it has no entry"
+        )
+    layout = descriptor.layout
+    if not is_stored_as_it_is(layout) or (letters_of(layout), layout.order) != (descriptor.levels, descriptor.order):
+        layout = layout_of(descriptor.levels, descriptor.order)
+    arrays, names = read_levels(group, descriptor, layout, reader)
+    values = read_values(group, descriptor, reader)
+    # Binsparse demands sorted, unique indices, but its reference writes SciPy's as they come.
+    layouts = weakened(layout) if descriptor.checksums is None else [layout]
+    tensor = assemble_datasets(group, descriptor.shape, layouts, arrays, values, names, reader)
+    if not descriptor.is_intact:
+        raise FormatError(f"the Binsparse descriptor of {group.name} does not match its checksum")
+    try:
+        if descriptor.symmetry:
+            return expand_triangle(tensor, descriptor.symmetry, layout, reader.call)
+        return tensor if layout is descriptor.layout else repack(tensor, descriptor.layout, None, None, reader.call)
+    except (FormatError, LayoutError) as error:
+        # The engine's advice after the semicolon is about options for text files.
+        raise FormatError(f"{group.name} is not what its descriptor says: {error.args[0].partition(';')[0]}") from None

@@ -1,0 +1,84 @@
+"""Groups, datasets and attributes, reached without ever leaving the file."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeAlias
+
+import h5py
+import numpy as np
+
+from sptstore._errors import Error, FormatError
+from sptstore._layout import Layout
+from sptstore._shapes import as_shape
+
+Node: TypeAlias = Any  # an h5py.Group or h5py.Dataset
+
+MAX_SOFT_LINKS = 16
+
+
+class Facts(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any] | None
+    number_of_entries: int | None
+    layout: Layout
+    comment: str | None = None
+    symmetry: str | None = None
+
+
+@contextmanager
+def blaming(what: str) -> Iterator[None]:
+    """HDF5 reports a damaged file through exceptions of many types."""
+    try:
+        yield
+    except Error:
+        raise
+    except (OSError, RuntimeError, LookupError, TypeError, ValueError, OverflowError) as error:
+        # A damaged address shows as an invalid seek.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        raise FormatError(f"{what} is damaged: {error}") from error
+
+
+def find(group: Node, path: str) -> Node | None:
+    node, steps, soft_links = group, path.split("/"), 0
+    while steps:
+        if (step := steps.pop(0)) in ("", "."):
+            continue
+        link = node.get(step, getlink=True) if isinstance(node, h5py.Group) else None
+        if link is None:
+            return None
+        if isinstance(link, h5py.ExternalLink):
+            raise FormatError(f"{node.name.rstrip('/')}/{step} is an external link, which is not followed")
+        if isinstance(link, h5py.SoftLink):
+            # Followed here, because HDF5 would pass through an external link on the way.
+            if (soft_links := soft_links + 1) > MAX_SOFT_LINKS:
+                raise FormatError(f"the soft links at {path} form a loop")
+            steps[:0] = link.path.split("/")
+            node = node.file if link.path.startswith("/") else node
+        else:
+            node = node[step]
+    return node
+
+
+def dataset(group: Node, name: str) -> Node:
+    found = find(group, name)
+    if not isinstance(found, h5py.Dataset) or found.shape is None:
+        raise FormatError(f"the dataset {group.name.rstrip('/')}/{name} is missing")
+    return found
+
+
+def text_attribute(node: Node, name: str) -> str | None:
+    value = node.attrs.get(name)
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "surrogateescape")
+    return value if isinstance(value, str) else None
+
+
+def checked_shape(extents: Any, where: str) -> tuple[int, ...]:
+    extents = extents.tolist() if isinstance(extents, np.ndarray) else extents
+    if not isinstance(extents, list) or not all(type(extent) is int and 0 <= extent < 2**63 for extent in extents):
+        raise FormatError(f"the shape of {where} is not a list of whole numbers from 0 to 2^63 - 1")
+    return as_shape(extents)

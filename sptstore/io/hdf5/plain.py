@@ -1,0 +1,23 @@
+"""Any dataset of numbers, as a dense tensor."""
+
+import h5py
+
+from sptstore._layout import Layout
+from sptstore._operations import assemble
+from sptstore._tensor import Tensor
+from sptstore.io.hdf5.arrays import ArrayReader, stored_type
+from sptstore.io.hdf5.nodes import Facts, Node
+
+
+def recognises(node: Node) -> bool:
+    # MATLAB's text is stored as numbers.
+    is_array = isinstance(node, h5py.Dataset) and node.shape is not None and "MATLAB_class" not in node.attrs
+    return is_array and stored_type(node) is not None
+
+
+def describe(node: Node) -> Facts:
+    return Facts(node.shape, stored_type(node), node.size, Layout.parse("dense", node.ndim))
+
+
+def load(node: Node, _facts: Facts, reader: ArrayReader) -> Tensor:
+    return assemble(node.shape, "dense", [], reader.read(node).reshape(-1), False, reader.call)

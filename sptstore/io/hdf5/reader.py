@@ -1,0 +1,148 @@
+"""Finding the tensors in an HDF5 file."""
+
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+import h5py
+
+from sptstore._errors import Error, FormatError
+from sptstore._tensor import Tensor
+from sptstore.io.formats import HDF5_SIGNATURE, SIGNATURE_OFFSETS
+from sptstore.io.hdf5 import anndata, binsparse, matlab, plain, tenx
+from sptstore.io.hdf5.arrays import ArrayReader
+from sptstore.io.hdf5.nodes import Facts, Node, blaming, find
+from sptstore.io.options import Reading, Running, TensorInfo
+from sptstore.io.progress import Report
+from sptstore.io.streams import Source
+
+TEXT_OPTIONS = ("shape", "index_base", "dialect", "field", "symmetry")
+KEYS_SHOWN = 30
+
+
+class Kind(NamedTuple):
+    recognises: Callable[[Node], bool]
+    describe: Callable[[Node], Facts]
+    load: Callable[[Node, Facts, ArrayReader], Tensor]
+
+
+KINDS = [Kind(kind.recognises, kind.describe, kind.load) for kind in (binsparse, anndata, tenx, matlab, plain)]
+
+
+def kind_of(node: Node) -> Kind | None:
+    return next((kind for kind in KINDS if kind.recognises(node)), None)
+
+
+@contextmanager
+def reading_file(name: str | None) -> Iterator[None]:
+    try:
+        with blaming("the HDF5 file"):
+            yield
+    except Error as error:
+        error.path = name
+        raise
+
+
+def worth_searching(group: Node, name: str) -> bool:
+    """MATLAB keeps the contents of cells under names with a #, and AnnData has tables of annotations."""
+    is_annotation = name in ("obs", "var", "uns") and (anndata.is_anndata(group) or group.name.endswith("/raw"))
+    return not name.startswith("#") and not is_annotation and isinstance(group.get(name, getlink=True), h5py.HardLink)
+
+
+def tensors_under(root: Node) -> list[Node]:
+    found, pending, seen = [], [root], set()
+    while pending:
+        if (node := pending.pop()).id in seen:
+            continue
+        seen.add(node.id)
+        if kind := kind_of(node):
+            found.append(node)
+        # Only Binsparse puts other tensors inside a tensor's group.
+        if isinstance(node, h5py.Group) and (kind is None or binsparse.recognises(node)):
+            members = [node[name] for name in node if worth_searching(node, name)]
+            pending += [member for member in reversed(members) if kind is None or isinstance(member, h5py.Group)]
+    return found
+
+
+def choose(root: Node, key: str | None) -> Node:
+    node = root if key is None else find(root, key)
+    if key is None and kind_of(root) is None and anndata.is_anndata(root):
+        node = find(root, "X")
+    if node is not None and kind_of(node):
+        return node
+    candidates = tensors_under(root)
+    if key is None and len(candidates) == 1:
+        return candidates[0]
+    if not candidates:
+        raise FormatError("the file holds no tensor; external links are not followed")
+    problem = f"the file holds {len(candidates)} tensors" if key is None else f"there is no tensor at {key}"
+    keys = [candidate.name for candidate in candidates[:KEYS_SHOWN]] + ["..."] * (len(candidates) > KEYS_SHOWN)
+    raise FormatError(f"{problem}; set `key` to one of {', '.join(keys)}")
+
+
+class StoredTensor:
+    def __init__(self, node: Node, name: str | None, reading: Reading, reader: ArrayReader) -> None:
+        self.node, self.name, self.dtype, self.reader = node, name, reading.dtype, reader
+        self.kind = next(kind for kind in KINDS if kind.recognises(node))
+        self.facts = self.kind.describe(node)
+        self.ndim = len(self.facts.shape)
+        if self.facts.layout.ndim != self.ndim:
+            raise FormatError(f"{node.name} is a matrix, but has the shape {self.facts.shape}")
+
+    def describe(self) -> TensorInfo:
+        return TensorInfo(key=None if self.node.name == "/" else self.node.name, format="hdf5", **self.facts._asdict())
+
+    def load(self) -> Tensor:
+        with reading_file(self.name):
+            if self.reader.report:
+                members = (
+                    [find(self.node, name) for name in self.node] if isinstance(self.node, h5py.Group) else [self.node]
+                )
+                self.reader.total = sum(member.nbytes for member in members if isinstance(member, h5py.Dataset))
+            tensor = self.kind.load(self.node, self.facts, self.reader)
+            return tensor if self.dtype is None else tensor.astype(self.dtype)
+
+
+def seekable_descriptor(source: Source, stack: ExitStack) -> int:
+    if isinstance(source.endpoint, int):
+        return source.endpoint
+    spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 - the stack closes it
+    with source.blaming_damage():
+        shutil.copyfileobj(source.decoded, spool)
+    spool.flush()
+    return spool.fileno()
+
+
+def is_hdf5(descriptor: int) -> bool:
+    return any(os.pread(descriptor, 8, offset) == HDF5_SIGNATURE for offset in SIGNATURE_OFFSETS)
+
+
+def open_to_read(descriptor: int) -> Node:
+    """By descriptor, so that h5py and we read the same file whatever happens to its name."""
+    return h5py.File(io.FileIO(descriptor, closefd=False), "r")
+
+
+def open_tensors(
+    source: Source | Node, stack: ExitStack, reading: Reading, running: Running, report: Report | None
+) -> list[StoredTensor]:
+    name = source.name if isinstance(source, Source) else source.file.filename
+    with reading_file(name):
+        if given := [option for option in TEXT_OPTIONS if getattr(reading, option) is not None]:
+            raise FormatError(f"`{given[0]}` is for text files, and this is HDF5")
+        root, descriptor = source, None
+        if isinstance(source, Source):
+            descriptor = seekable_descriptor(source, stack)
+            if not is_hdf5(descriptor):
+                is_old_matlab = os.pread(descriptor, 8, 0) == b"MATLAB 5"
+                kind = "a MATLAB file older than v7.3; save it with -v7.3" if is_old_matlab else "something else"
+                raise FormatError(f"this is not an HDF5 file but {kind}")
+            root = stack.enter_context(open_to_read(descriptor))
+        nodes = tensors_under(root) if reading.every_key else [choose(root, reading.key)]
+        call = running.call(None)
+        return [
+            StoredTensor(node, name, reading, ArrayReader(call, report, descriptor, reading.mmap)) for node in nodes
+        ]
