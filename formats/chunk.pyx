@@ -3,9 +3,8 @@ from libc.string cimport memset
 
 from formats.classify cimport Bitmaps, spti_classify
 from formats.lines cimport Tokens, spti_check_line_length, spti_split, take_line
-from formats.options cimport PATTERN
 from formats.plain_rows cimport spti_scan_plain_rows
-from formats.row cimport spti_scan_row
+from formats.row cimport most_rows, spti_scan_row
 from formats.stream cimport SLACK, contents, spti_bytes_reserve
 from sptstore.engine.array cimport Array, spti_array_new, spti_array_resize
 from sptstore.engine.base cimport SPT_INT64, SPT_OK, spt_status
@@ -16,7 +15,7 @@ from sptstore.engine.text cimport Span
 
 
 cdef spt_status make_room(const RowFormat* rows, int rank, Chunk* chunk) noexcept nogil:
-    cdef int64_t capacity = chunk.text.length // (2 * (rows.indices + (rows.field != PATTERN))) + 1
+    cdef int64_t capacity = most_rows(rows, chunk.text.length) + 1
     cdef Array* array
     cdef int column
     chunk.entries.rank = rank

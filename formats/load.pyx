@@ -3,8 +3,8 @@ from libc.string cimport memset
 
 from formats.header cimport Header
 from formats.lines cimport CHUNK_SIZE
-from formats.options cimport PATTERN
 from formats.reader cimport spti_reader_run
+from formats.row cimport most_rows
 from sptstore.engine.array cimport Array, spti_array_detach, spti_array_resize
 from sptstore.engine.base cimport SPT_INT64, SPT_OK
 from sptstore.engine.build cimport spti_build
@@ -116,7 +116,7 @@ cdef spt_status load_array(Load* load, Tensor** out) noexcept nogil:
 cdef extern spt_status spti_load_text(Reader* reader, Tensor** out) noexcept nogil:
     cdef const Header* header = &reader.header
     cdef int64_t size = reader.prelude.input.stream.size
-    cdef int64_t room = size // (2 * (header.rows.indices + (header.rows.field != PATTERN)))
+    cdef int64_t room = most_rows(&header.rows, size)
     cdef Load load
     memset(&load, 0, sizeof(load))
     load.job, load.reader, load.header = reader.job, reader, header

@@ -9,6 +9,7 @@ from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER
 from formats.plain_numbers cimport (
     MAX_COLUMN, Column, spti_scan_index_column, spti_scan_integer_column, spti_scan_real_column,
 )
+from formats.row cimport row_width
 from sptstore.engine.array cimport Array, element, spti_copy_elements, tail
 from sptstore.engine.base cimport rarely, store_result, trailing_zeros
 from sptstore.engine.dtypes cimport is_complex, is_integral, part_dtype
@@ -119,7 +120,7 @@ cdef int64_t scan_blocks(
     cdef int64_t good, wanted = 1
     if rows.field in (REAL, COMPLEX) and is_complex(rows.dtype) != (rows.field == COMPLEX):
         return offset
-    block.width = rows.indices + (rows.field != PATTERN) + (rows.field == COMPLEX)
+    block.width = row_width(rows)
     column.text, column.nondigits, column.edges, column.stride = text, bitmaps.nondigits, block.edges, 2 * block.width
     column.vector = rows.vector
     while True:

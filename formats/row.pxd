@@ -4,7 +4,7 @@
 from libc.stdint cimport int64_t
 
 from formats.lines cimport Tokens
-from formats.options cimport Field, Format
+from formats.options cimport COMPLEX, PATTERN, Field, Format
 from sptstore.engine.base cimport spt_dtype, spt_status
 from sptstore.engine.entries cimport Entries
 from sptstore.engine.job cimport Job
@@ -29,3 +29,12 @@ cdef extern spt_status spti_scan_row(
     Job* job, const RowFormat* rows, const Tokens* tokens, int64_t line, Entries* entries) noexcept nogil
 # Says why a token is no number.
 cdef extern spt_status spti_refuse_token(Job* job, Span token, int64_t line) noexcept nogil
+
+
+cdef inline int row_width(const RowFormat* rows) noexcept nogil:
+    return rows.indices + (rows.field != PATTERN) + (rows.field == COMPLEX)
+
+
+# No more rows than this fit in `size` bytes: a token takes at least one, and its separator another.
+cdef inline int64_t most_rows(const RowFormat* rows, int64_t size) noexcept nogil:
+    return size // (2 * (rows.indices + (rows.field != PATTERN)))

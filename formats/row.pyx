@@ -149,7 +149,7 @@ cdef extern spt_status spti_scan_row(
     Job* job, const RowFormat* rows, const Tokens* tokens, int64_t line, Entries* entries
 ) noexcept nogil:
     cdef char* value = element(values_of(entries), entries.count)
-    cdef int column, expected = rows.indices + (rows.field != PATTERN) + (rows.field == COMPLEX)
+    cdef int column, expected = row_width(rows)
     cdef int64_t index = 0
     if tokens.count != expected and not (rows.field == PATTERN and tokens.count == expected + 1):
         return refuse_width(job, rows, tokens, expected, line)
