@@ -1,7 +1,8 @@
 """The exceptions. A message puts the names of options in backticks, so that a caller can rename them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 
 class Error(Exception):
@@ -41,6 +42,16 @@ class LimitError(Error):
 
 class OverwriteError(FormatError, FileExistsError):
     """A write would replace data that it was not told to."""
+
+
+@contextmanager
+def at_path(path: str | None) -> Iterator[None]:
+    """Say which file any error in the block is about."""
+    try:
+        yield
+    except Error as error:
+        error.path = path
+        raise
 
 
 def rename_options(error: Exception, rename: Callable[[str], str]) -> None:

@@ -12,11 +12,9 @@ from sptstore._call import Call
 from sptstore._errors import LayoutError
 from sptstore._inputs import as_array
 from sptstore._layout import Layout
-from sptstore._level_type import LevelType
+from sptstore._level_type import NONORDERED, NONUNIQUE, LevelType
 from sptstore._operations import assemble
 from sptstore._tensor import Tensor
-
-NONUNIQUE, NONORDERED = 1, 2
 
 
 def plain_name(layout: Layout) -> str:
@@ -113,12 +111,17 @@ def signed(indices: NDArray[Any]) -> NDArray[Any]:
     return indices if indices.dtype.kind == "i" else indices.astype(np.int64 if indices.itemsize == 4 else np.int32)
 
 
+def scipy_holds(dtype: np.dtype[Any]) -> bool:
+    """It has no floats narrower than float32."""
+    return dtype.kind in "biuc" or dtype.itemsize >= 4
+
+
 def to_scipy(tensor: Tensor, copy: bool) -> Any:
     import scipy.sparse
 
     if tensor.ndim == 0:
         raise LayoutError("scipy.sparse has no arrays of rank 0; call to_dense()")
-    if tensor.dtype.kind not in "biuc" and tensor.dtype.itemsize < 4:
+    if not scipy_holds(tensor.dtype):
         raise LayoutError(f"scipy.sparse cannot hold {tensor.dtype}; call astype('float32') first")
     name = plain_name(tensor.layout) if tensor.ndim == 2 else ""
     if name in ("csr", "csc") or name.startswith("bsr"):

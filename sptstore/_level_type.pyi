@@ -1,5 +1,9 @@
 from typing import ClassVar, Self
 
+NONUNIQUE: int
+NONORDERED: int
+SOA: int
+
 class LevelType(int):
     DENSE: ClassVar[LevelType]
     COMPRESSED: ClassVar[LevelType]

@@ -16,6 +16,9 @@ from sptstore.engine.text cimport Text, clear_text, span_between, span_of
 from sptstore._errors import LayoutError
 
 
+NONUNIQUE, NONORDERED, SOA = <int>base.SPT_NONUNIQUE, <int>base.SPT_NONORDERED, <int>base.SPT_SOA
+
+
 cdef uint64_t as_bits(value) except? 0:
     if not 0 <= operator.index(value) < 2**64:
         raise LayoutError(f"{value} is not a level type")

@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 
 from sptstore._errors import FormatError
+from sptstore._exchange import scipy_holds
 from sptstore._layout import Layout
 from sptstore._tensor import Tensor, repack
 from sptstore.io.hdf5.arrays import ArrayReader, ArrayWriter, stored_type
@@ -54,7 +55,7 @@ def mark(node: Node, encoding: str, version: str) -> Node:
 
 
 def write_file(file: Node, tensor: Tensor, comment: str | None, writer: ArrayWriter) -> None:
-    if tensor.ndim != 2 or (tensor.dtype.kind not in "biuc" and tensor.dtype.itemsize < 4):
+    if tensor.ndim != 2 or not scipy_holds(tensor.dtype):
         raise FormatError(f"AnnData cannot hold {tensor.dtype} at rank {tensor.ndim}; save it as .h5")
     writer.call.admit(64 * max(tensor.shape), "AnnData's names for the rows and columns")
     name = "csc" if tensor.layout.order[0] == 1 else "csr"

@@ -11,10 +11,11 @@ from sptstore._errors import FormatError, LayoutError
 from sptstore._exchange import weakened
 from sptstore._hdf5 import expand_triangle
 from sptstore._layout import Layout
+from sptstore._level_type import SOA
 from sptstore._tensor import Tensor, repack
 from sptstore.io.hdf5.arrays import ArrayReader
 from sptstore.io.hdf5.assembly import assemble_datasets
-from sptstore.io.hdf5.descriptor import SOA, Descriptor, layout_of, letters_of, read_descriptor
+from sptstore.io.hdf5.descriptor import Descriptor, layout_of, letters_of, read_descriptor
 from sptstore.io.hdf5.nodes import Facts, Node, dataset, find
 
 

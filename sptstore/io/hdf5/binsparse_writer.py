@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._call import Call
-from sptstore._exchange import NONORDERED, NONUNIQUE
 from sptstore._layout import Layout
+from sptstore._level_type import NONORDERED, NONUNIQUE
 from sptstore._operations import from_coo
 from sptstore._tensor import Tensor, repack
 from sptstore.io.hdf5.arrays import ArrayWriter

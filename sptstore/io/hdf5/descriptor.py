@@ -9,14 +9,12 @@ from isal import isal_zlib
 
 from sptstore._arrays import value_type
 from sptstore._errors import FormatError, LayoutError
-from sptstore._exchange import NONUNIQUE
 from sptstore._layout import Layout
-from sptstore._level_type import LevelType
+from sptstore._level_type import NONUNIQUE, SOA, LevelType
 from sptstore._shapes import MAX_RANK, check_rank
 from sptstore.io.hdf5.nodes import Node, checked_shape, text_attribute
 
 FORMAT_VERSION = 1
-SOA = 256
 
 # Each letter is one level: dense, the start of a sparse level, or a further rank of it.
 PREDEFINED = {

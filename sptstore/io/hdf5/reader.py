@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import h5py
 
-from sptstore._errors import Error, FormatError
+from sptstore._errors import FormatError, at_path
 from sptstore._tensor import Tensor
 from sptstore.io.formats import HDF5_SIGNATURE, SIGNATURE_OFFSETS
 from sptstore.io.hdf5 import anndata, binsparse, matlab, plain, tenx
@@ -39,12 +39,8 @@ def kind_of(node: Node) -> Kind | None:
 
 @contextmanager
 def reading_file(name: str | None) -> Iterator[None]:
-    try:
-        with blaming("the HDF5 file"):
-            yield
-    except Error as error:
-        error.path = name
-        raise
+    with at_path(name), blaming("the HDF5 file"):
+        yield
 
 
 def worth_searching(group: Node, name: str) -> bool:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import h5py
 
-from sptstore._errors import Error, FormatError, OverwriteError
+from sptstore._errors import Error, FormatError, OverwriteError, at_path
 from sptstore._output import AtomicFile
 from sptstore._tensor import Tensor
 from sptstore.io.hdf5 import anndata, binsparse
@@ -129,7 +129,7 @@ def write(
             write_group(group, tensor, comment, writing.binsparse_version or VERSIONS[0], writer)
         meter.finish()
 
-    try:
+    with at_path(name):
         check_options(writing, compression if path_of(target) else None)
         if "\0" in key or (suffix == ".h5ad" and key not in ("", "X")):
             raise FormatError("`key` cannot hold a NUL, and in a .h5ad file it can only be X")
@@ -140,6 +140,3 @@ def write(
             write_path(path, key, writing, fill)
         else:
             write_stream(target, key, fill)
-    except Error as error:
-        error.path = name
-        raise
