@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from sptstore import Error, __version__
 from sptstore._errors import rename_options
-from sptstore.cli import convert, info
+from sptstore.cli import config, convert, info
 from sptstore.cli.terminal import printable
 
-COMMANDS = {"convert": convert, "info": info}
+COMMANDS = {"convert": convert, "info": info, "config": config}
 BAD_DATA, BAD_USAGE = 1, 2
 
 
