@@ -11,6 +11,7 @@ cdef enum Format:
     UNSTATED_FORMAT
     MTX
     TNS
+    MLIR_TEXT
 
 
 cdef enum Field:

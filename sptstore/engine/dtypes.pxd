@@ -14,6 +14,7 @@ cdef enum Specials:
     ONE_NAN      # all ones is NaN; no infinity
     NAN_AT_SIGN  # the pattern of -0 is NaN; no infinity
     POWERS_ONLY  # an exponent and nothing else: no sign and no zero
+    FINITE_ONLY  # every pattern is a number
 
 
 cdef struct FloatFormat:
@@ -30,6 +31,13 @@ cdef extern spt_dtype spti_dtype_named(Span name) noexcept nogil
 cdef extern int spti_dtype_size(spt_dtype dtype) noexcept nogil
 # Of a real floating-point type.
 cdef extern FloatFormat spti_float_format(spt_dtype dtype) noexcept nogil
+
+
+cdef inline FloatFormat float_format(int exponent_bits, int mantissa_bits, int bias, Specials specials) noexcept nogil:
+    cdef FloatFormat result
+    result.exponent_bits, result.mantissa_bits, result.bias = exponent_bits, mantissa_bits, bias
+    result.specials = specials
+    return result
 
 
 # Bool counts as an integer from 0 to 1.

@@ -33,13 +33,6 @@ cdef extern int spti_dtype_size(spt_dtype dtype) noexcept nogil:
     return 16 if dtype == SPT_COMPLEX128 else 1
 
 
-cdef inline FloatFormat float_format(int exponent_bits, int mantissa_bits, int bias, Specials specials) noexcept nogil:
-    cdef FloatFormat result
-    result.exponent_bits, result.mantissa_bits, result.bias = exponent_bits, mantissa_bits, bias
-    result.specials = specials
-    return result
-
-
 cdef extern FloatFormat spti_float_format(spt_dtype dtype) noexcept nogil:
     if dtype == SPT_FLOAT64:
         return float_format(11, 52, 1023, IEEE)

@@ -9,8 +9,9 @@ from sptstore.engine.layout cimport (
 from sptstore.engine.level_type cimport spti_level_type_print, spti_level_type_read
 from sptstore.engine.lexer cimport (
     spti_accept, spti_expect, spti_expect_count, spti_expected, spti_identifier, spti_peek, spti_syntax_error,
+    spti_take_item,
 )
-from sptstore.engine.text cimport Quote, Span, span_length, spells, spti_append, spti_quote
+from sptstore.engine.text cimport Quote, span_length, spells, spti_append, spti_quote
 
 
 cdef struct Names:
@@ -134,7 +135,7 @@ cdef spt_status read_width(Lexer* lexer, int* width) noexcept nogil:
     return SPT_OK
 
 
-cdef spt_status read_member(Lexer* lexer, Layout* layout, int* typed_levels) noexcept nogil:
+cdef spt_status read_member(Lexer* lexer, Layout* layout, int* typed_levels, StatedValues* values) noexcept nogil:
     cdef Span key = spti_identifier(lexer)
     cdef Quote quote
     if span_length(key) == 0:
@@ -156,18 +157,22 @@ cdef spt_status read_member(Lexer* lexer, Layout* layout, int* typed_levels) noe
         return read_width(lexer, &layout.pos_width)
     if spells(key, "crdWidth") or spells(key, "indexBitWidth"):
         return read_width(lexer, &layout.crd_width)
+    if values and spells(key, "explicitVal"):
+        return spti_take_item(lexer, False, &values.explicit_value)
+    if values and spells(key, "implicitVal"):
+        return spti_take_item(lexer, False, &values.implicit_value)
     lexer.at = key.start
     if spells(key, "explicitVal") or spells(key, "implicitVal"):
         return unsupported(lexer, "explicitVal and implicitVal")
     return spti_syntax_error(lexer, "the encoding key %s is not supported", spti_quote(&quote, key))
 
 
-cdef spt_status read_attribute(Lexer* lexer, Layout* layout) noexcept nogil:
+cdef spt_status read_attribute(Lexer* lexer, Layout* layout, StatedValues* values) noexcept nogil:
     cdef int level, typed_levels = 0
     if spti_expect(lexer, "#sparse_tensor.encoding") or spti_expect(lexer, "<") or spti_expect(lexer, "{"):
         return failure(lexer.job)
     while spti_peek(lexer) != c'}':
-        if read_member(lexer, layout, &typed_levels):
+        if read_member(lexer, layout, &typed_levels, values):
             return failure(lexer.job)
         if not spti_accept(lexer, ","):
             break
@@ -185,9 +190,13 @@ cdef spt_status read_attribute(Lexer* lexer, Layout* layout) noexcept nogil:
 
 
 cdef extern spt_status spti_encoding_read(Lexer* lexer, Layout* layout) noexcept nogil:
+    return spti_encoding_read_in_type(lexer, layout, NULL)
+
+
+cdef extern spt_status spti_encoding_read_in_type(Lexer* lexer, Layout* layout, StatedValues* values) noexcept nogil:
     memset(layout, 0, sizeof(Layout))
     layout.pos_width = layout.crd_width = INDEX_WIDTH
-    if read_attribute(lexer, layout) if spti_peek(lexer) == c'#' else read_map(lexer, layout, True):
+    if read_attribute(lexer, layout, values) if spti_peek(lexer) == c'#' else read_map(lexer, layout, True):
         return failure(lexer.job)
     return spti_layout_finish(lexer.job, layout)
 

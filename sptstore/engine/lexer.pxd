@@ -23,6 +23,15 @@ cdef extern spt_status spti_expect(Lexer* lexer, const char* token) noexcept nog
 # Empty unless an identifier comes next.
 cdef extern Span spti_identifier(Lexer* lexer) noexcept nogil
 cdef extern spt_status spti_expect_count(Lexer* lexer, int64_t* count) noexcept nogil
+# A name behind `#`, `!`, `%`, `@` or `^`, sigil included. The cursor is at the sigil.
+cdef extern Span spti_sigil_name(Lexer* lexer) noexcept nogil
+# The cursor is at a quote. `inside` gets what is between the quotes, its escapes unread.
+cdef extern spt_status spti_take_string(Lexer* lexer, Span* inside) noexcept nogil
+# Passes what need not be understood: up to a comma or closing bracket that is outside its own
+# brackets, or with `one_group` only to the end of the first brackets.
+cdef extern spt_status spti_take_item(Lexer* lexer, bint one_group, Span* item) noexcept nogil
+cdef extern spt_status spti_expect_end(Lexer* lexer) noexcept nogil
+cdef extern spt_status spti_refuse_nesting(Lexer* lexer) noexcept nogil
 # Fails at the cursor, with its line and column.
 cdef extern spt_status spti_syntax_error(Lexer* lexer, const char* pattern, ...) noexcept nogil
 # The same, as "expected <what>, found ...".
@@ -35,3 +44,41 @@ cdef inline Lexer lexer_over(Job* job, Span text, spt_status status) noexcept no
     lexer.start = lexer.at = text.start
     lexer.end = text.end
     return lexer
+
+
+# spti_peek for loops over elements, where at most one space is usual.
+cdef inline char peek_quickly(Lexer* lexer) noexcept nogil:
+    if lexer.end - lexer.at > 1:
+        lexer.at += lexer.at[0] == c' '
+        if lexer.at[0] > c' ' and lexer.at[0] != c'/':
+            return lexer.at[0]
+    return spti_peek(lexer)
+
+
+cdef inline bint accept_mark(Lexer* lexer, char mark) noexcept nogil:
+    if peek_quickly(lexer) != mark:
+        return False
+    lexer.at += 1
+    return True
+
+
+# Moves the cursor to where an error is to be reported.
+cdef inline Lexer* back_at(Lexer* lexer, const char* place) noexcept nogil:
+    lexer.at = place
+    return lexer
+
+
+# Moves the cursor to the next of three bytes, or to the end. The compiler vectorises the inner loop.
+cdef inline void seek_any(Lexer* lexer, char a, char b, char c) noexcept nogil:
+    cdef const char* at = lexer.at
+    cdef unsigned char found = 0
+    cdef int i
+    while lexer.end - at >= 64:
+        for i in range(64):
+            found |= (at[i] == a) | (at[i] == b) | (at[i] == c)
+        if found:
+            break
+        at += 64
+    while at < lexer.end and at[0] != a and at[0] != b and at[0] != c:
+        at += 1
+    lexer.at = at

@@ -2,8 +2,8 @@ from libc.stdint cimport INT64_MAX
 from libc.stdio cimport snprintf
 from libc.string cimport strlen
 
-from sptstore.engine.base cimport SPT_OK
-from sptstore.engine.job cimport spti_fail
+from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_MAX_RANK, SPT_OK
+from sptstore.engine.job cimport failure, spti_fail
 from sptstore.engine.text cimport (
     Quote, is_digit, is_letter, span_between, spti_quote, starts_with, va_end, va_list, va_start, vsnprintf,
 )
@@ -62,6 +62,74 @@ cdef extern spt_status spti_expect_count(Lexer* lexer, int64_t* count) noexcept 
         count[0] = count[0] * 10 + (lexer.at[0] - c'0')
         lexer.at += 1
     return SPT_OK
+
+
+cdef extern Span spti_sigil_name(Lexer* lexer) noexcept nogil:
+    cdef const char* start = lexer.at
+    lexer.at += 1
+    while lexer.at < lexer.end and (continues_word(lexer.at[0]) or lexer.at[0] == c'-'):
+        lexer.at += 1
+    return span_between(start, lexer.at)
+
+
+cdef extern spt_status spti_take_string(Lexer* lexer, Span* inside) noexcept nogil:
+    cdef const char* quote = lexer.at
+    lexer.at += 1
+    while True:
+        seek_any(lexer, c'"', c'\\', c'\n')
+        if lexer.at == lexer.end or lexer.at[0] == c'\n':
+            return spti_syntax_error(back_at(lexer, quote), "the string is not closed on its line")
+        if lexer.at[0] == c'"':
+            inside[0] = span_between(quote + 1, lexer.at)
+            lexer.at += 1
+            return SPT_OK
+        lexer.at += min(lexer.end - lexer.at, 2)
+
+
+cdef inline char closer_of(char byte) noexcept nogil:
+    if byte == c'(':
+        return c')'
+    return byte + 2 if byte in (c'<', c'[', c'{') else 0
+
+
+cdef extern spt_status spti_take_item(Lexer* lexer, bint one_group, Span* item) noexcept nogil:
+    cdef char closers[SPT_MAX_RANK]
+    cdef char byte = spti_peek(lexer)
+    cdef int depth = 0
+    cdef Span inside
+    item[0] = span_between(lexer.at, lexer.at)
+    while byte and (depth or byte not in (c',', c')', c'>', c']', c'}')):
+        if byte == c'"':
+            if spti_take_string(lexer, &inside):
+                return failure(lexer.job)
+        elif not spti_accept(lexer, "->"):
+            if closer_of(byte):
+                if depth == SPT_MAX_RANK:
+                    return spti_refuse_nesting(lexer)
+                closers[depth] = closer_of(byte)
+                depth += 1
+            elif byte in (c')', c'>', c']', c'}'):
+                if byte != closers[depth - 1]:
+                    break
+                depth -= 1
+            lexer.at += 1
+        item.end = lexer.at
+        if one_group and depth == 0:
+            break
+        byte = spti_peek(lexer)
+    if depth:
+        return spti_expected(lexer, "the matching closing bracket")
+    return SPT_OK if item.start < item.end else spti_expected(lexer, "an attribute")
+
+
+cdef extern spt_status spti_expect_end(Lexer* lexer) noexcept nogil:
+    spti_peek(lexer)
+    return SPT_OK if lexer.at == lexer.end else spti_expected(lexer, "the end of the text")
+
+
+cdef extern spt_status spti_refuse_nesting(Lexer* lexer) noexcept nogil:
+    lexer.status = SPT_ERROR_LIMIT
+    return spti_syntax_error(lexer, "the nesting is above the limit of %d", <int>SPT_MAX_RANK)
 
 
 cdef extern spt_status spti_syntax_error(Lexer* lexer, const char* pattern, ...) noexcept nogil:

@@ -1,6 +1,6 @@
 from libc.math cimport INFINITY, NAN, fabs, floor, ilogb, isfinite, isinf, isnan, ldexp, nearbyint, signbit
 
-from sptstore.engine.dtypes cimport IEEE, NAN_AT_SIGN, ONE_NAN, POWERS_ONLY
+from sptstore.engine.dtypes cimport FINITE_ONLY, IEEE, NAN_AT_SIGN, POWERS_ONLY
 
 
 cdef inline uint64_t sign_bit(FloatFormat format) noexcept nogil:
@@ -10,7 +10,7 @@ cdef inline uint64_t sign_bit(FloatFormat format) noexcept nogil:
 cdef inline uint64_t largest_finite(FloatFormat format) noexcept nogil:
     if format.specials == IEEE:
         return sign_bit(format) - (<uint64_t>1 << format.mantissa_bits) - 1
-    return sign_bit(format) - (1 if format.specials == NAN_AT_SIGN else 2)
+    return sign_bit(format) - (1 if format.specials in (NAN_AT_SIGN, FINITE_ONLY) else 2)
 
 
 # The exponent that a non-zero `value` would be stored with.
@@ -39,6 +39,8 @@ cdef extern bint spti_minifloat_encode(FloatFormat format, double value, uint64_
     cdef uint64_t magnitude = 0
     cdef int exponent
     if isnan(value):
+        if format.specials == FINITE_ONLY:
+            return False
         if format.specials == IEEE:
             magnitude = largest_finite(format) + 1 + one // 2
         else:
@@ -56,10 +58,15 @@ cdef extern bint spti_minifloat_encode(FloatFormat format, double value, uint64_
         magnitude += (exponent + format.bias) * one - one
         if magnitude > largest_finite(format):
             return False
-    if signbit(value) and (format.specials in (IEEE, ONE_NAN) or (format.specials == NAN_AT_SIGN and magnitude)):
+    if signbit(value) and format.specials != POWERS_ONLY and (format.specials != NAN_AT_SIGN or magnitude):
         magnitude |= sign_bit(format)
     bits[0] = magnitude
     return True
+
+
+cdef extern uint64_t spti_minifloat_overflow(FloatFormat format, bint negative) noexcept nogil:
+    cdef uint64_t magnitude = largest_finite(format) + (format.specials != FINITE_ONLY)
+    return magnitude | sign_bit(format) if negative and format.specials != POWERS_ONLY else magnitude
 
 
 cdef extern bint spti_minifloat_is_tie(FloatFormat format, double value) noexcept nogil:
