@@ -6,6 +6,7 @@ from sptstore._errors import Error, FormatError, LayoutError, LimitError
 from sptstore._exchange import as_tensor
 from sptstore._layout import Layout
 from sptstore._level_type import LevelType
+from sptstore._literal import Literal, parse_literal
 from sptstore._operations import concatenate
 from sptstore._shapes import num_elements
 from sptstore._sort import sort_coo
@@ -20,6 +21,7 @@ __all__ = [
     "LayoutError",
     "LevelType",
     "LimitError",
+    "Literal",
     "Tensor",
     "as_tensor",
     "concatenate",
@@ -27,6 +29,7 @@ __all__ = [
     "info",
     "load",
     "num_elements",
+    "parse_literal",
     "save",
     "sort_coo",
 ]

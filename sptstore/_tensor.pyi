@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from sptstore._call import Call
 from sptstore._layout import Layout
+from sptstore._literal import Literal
 
 @final
 class Tensor:
@@ -80,6 +81,9 @@ class Tensor:
     def to_dense(self) -> NDArray[Any]: ...
     def to_scipy(self, *, copy: bool = True) -> Any: ...
     def to_pydata(self) -> Any: ...
+    def to_literal(
+        self, *, kind: str | None = None, element_type: str | None = None, encoding: bool = False
+    ) -> Literal: ...
 
 def repack(
     tensor: Tensor, layout: Layout | str, index_width: int | None, duplicates: str | None, call: Call

@@ -244,6 +244,13 @@ cdef class Tensor:
         """A `sparse.COO`, with duplicates summed."""
         return sptstore._exchange.to_pydata(self)
 
+    def to_literal(self, *, kind=None, element_type=None, encoding=False):
+        """An MLIR `Literal`, with duplicates summed: `dense<>` for the "dense" layout, else `sparse<>`.
+
+        `element_type` casts, as `astype` does. `encoding` puts the layout in the type.
+        """
+        return sptstore._literal.from_tensor(self, kind, element_type, encoding)
+
     def __array__(self, dtype=None, copy=None):
         raise TypeError("a Tensor is never made dense implicitly; call to_dense()")
 

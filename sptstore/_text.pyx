@@ -1,4 +1,4 @@
-"""The .mtx and .tns reader and writer, over a descriptor or a Python function."""
+"""The .mtx and .tns reader and the text writers, over a descriptor or a Python function."""
 
 cimport cython
 from cpython.buffer cimport PyBUF_WRITE
@@ -6,36 +6,35 @@ from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from formats.detect cimport spti_detect_format, spti_format_of_name, spti_format_suffixes
 from formats.header cimport UNDECLARED, Header
 from formats.load cimport spti_load_text
+from formats.mlir cimport spti_write_mlir
 from formats.options cimport (
-    FROM_ONE, FROM_ZERO, MTX, TNS, UNSTATED_FORMAT, Dialect, Field, Format, ReadOptions, WriteOptions,
+    FROM_ONE, FROM_ZERO, MLIR_TEXT, MTX, UNSTATED_FORMAT, Dialect, Field, Format, ReadOptions, WriteOptions,
     spti_dialect_name, spti_dialect_named, spti_field_name, spti_field_named, spti_symmetry_named,
 )
 from formats.reader cimport Reader, spti_reader_close, spti_reader_open
-from formats.stream cimport Stream, contents
+from formats.stream cimport contents
 from formats.writer cimport spti_write_text
 from sptstore._arrays cimport engine_dtype, numpy_dtype
-from sptstore._call cimport Call
 from sptstore._tensor cimport Tensor, wrap_tensor
 from sptstore.engine cimport tensor as engine
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.job cimport failure
 from sptstore.engine.symmetry cimport GENERAL, Symmetry, spti_symmetry_name
-from sptstore.engine.text cimport Span, span_between, span_length, span_of
+from sptstore.engine.text cimport span_between, span_length, span_of
 
 import math
 
 from sptstore._shapes import as_shape
 
 
-@cython.final
-@cython.internal
-cdef class Channel:
-    cdef Stream stream
-    cdef Call call
-    cdef object function
+cdef tuple FORMAT_NAMES = ("", "mtx", "tns", "mlir")  # by Format
 
+
+@cython.final
+cdef class Channel:
     def __cinit__(self, Call call, endpoint, int64_t size):
         self.call, self.function, self.stream.size = call, endpoint, size
         if callable(endpoint):
@@ -65,7 +64,22 @@ cdef int require_known(int code, name, str option, str choices) except -1:
 
 
 cdef Format format_named(name):
-    return MTX if name == "mtx" else TNS if name == "tns" else UNSTATED_FORMAT
+    return <Format>FORMAT_NAMES.index(name) if name in FORMAT_NAMES else UNSTATED_FORMAT
+
+
+def text_suffixes(str format not None, bint for_writing):
+    return tuple(spti_format_suffixes(format_named(format), for_writing).decode().split())
+
+
+def format_of_suffix(str suffix not None, bint for_writing):
+    """The text format that a suffix stands for, or ""."""
+    text = suffix.encode(errors="replace")
+    return FORMAT_NAMES[spti_format_of_name(span_of_bytes(text), for_writing)]
+
+
+def detect_format(bytes head not None, suggested):
+    """The text format of a file that starts with `head`, and whose name suggests a format or ""."""
+    return FORMAT_NAMES[spti_detect_format(span_of_bytes(head), format_named(suggested))]
 
 
 cdef Field field_named(name) except *:
@@ -138,14 +152,13 @@ cdef class TextReader:
             count = math.prod(shape or ())
         else:
             count = header.count if header.count != UNDECLARED and header.symmetry == GENERAL else None
-        text = comment.start[:span_length(comment) - 1] if span_length(comment) else b""
         return {
             "format": "mtx" if is_mtx else "tns",
             "shape": shape,
             "dtype": numpy_dtype(header.rows.dtype),
             "number_of_entries": count,
             "layout": "dense" if header.is_array else "coo_unordered",
-            "comment": text.decode("utf-8", "surrogateescape") or None,
+            "comment": comment_text(comment),
             "dialect": None if is_mtx else spti_dialect_name(header.dialect).decode(),
             "field": spti_field_name(header.rows.field).decode() if is_mtx else None,
             "symmetry": spti_symmetry_name(header.symmetry).decode() if is_mtx else None,
@@ -166,8 +179,16 @@ cdef Span span_of_bytes(bytes text):
     return span_between(text, <const char*>text + len(text))
 
 
-cdef bytes encoded(str comment):
-    return None if comment is None else comment.encode("utf-8", "surrogateescape")
+cdef bytes encoded(str text):
+    return None if text is None else text.encode("utf-8", "surrogateescape")
+
+
+cdef str decoded(Span text):
+    return text.start[:span_length(text)].decode("utf-8", "surrogateescape") if span_length(text) else ""
+
+
+cdef object comment_text(Span lines):
+    return decoded(lines)[:-1] or None
 
 
 def write_text(Call call not None, endpoint, Tensor tensor not None, writing, source):
@@ -175,12 +196,16 @@ def write_text(Call call not None, endpoint, Tensor tensor not None, writing, so
     cdef Channel channel = Channel(call, endpoint, 0)
     cdef WriteOptions options
     cdef spt_status status
-    comment, source_comment = encoded(writing.comment), encoded(source and source.comment)
+    comment, source_comment, key = encoded(writing.comment), encoded(source and source.comment), encoded(writing.key)
+    cdef Span name = span_of_bytes(key)
     options.format, options.dialect = format_named(writing.format), dialect_named(writing.dialect)
     options.field, options.source_field = field_named(writing.field), field_named(source and source.field)
     options.symmetry = symmetry_named(writing.symmetry)
     options.source_symmetry = symmetry_named(source and source.symmetry)
     options.comment, options.source_comment = span_of_bytes(comment), span_of_bytes(source_comment)
     with nogil:
-        status = spti_write_text(&call.job, tensor.handle, &options, &channel.stream)
+        if options.format == MLIR_TEXT:
+            status = spti_write_mlir(&call.job, tensor.handle, &options, name, &channel.stream)
+        else:
+            status = spti_write_text(&call.job, tensor.handle, &options, &channel.stream)
     call.check(status)

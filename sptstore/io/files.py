@@ -11,6 +11,7 @@ from sptstore._layout import Layout, duplicates_policy, resolve_layout
 from sptstore._shapes import as_permutation
 from sptstore._tensor import Tensor, repack
 from sptstore.io.formats import FORMATS, OpenFile, format_to_write, open_tensors
+from sptstore.io.mlir import Constant
 from sptstore.io.options import Packing, Reading, Running, TensorInfo, Writing
 from sptstore.io.progress import Progress, metered
 from sptstore.io.streams import Place, name_of
@@ -25,14 +26,16 @@ def load_packed(file: OpenFile, name: str | None, reading: Reading, packing: Pac
     resolve_layout("coo" if layout is None else layout, file.ndim, packing.index_width)
     axes = None if reading.axes is None else as_permutation(reading.axes, file.ndim)
 
-    tensor = file.load()
+    # A file with its own rule for duplicates applies it in `load`, which is too early for another layout or rule.
+    own_rule = getattr(file, "duplicates", None)
+    tensor = file.load_unmerged() if isinstance(file, Constant) and layout is not None else file.load()
     if layout is None and axes is None and packing.index_width is None:
         return tensor
     if layout is None:
         layout = tensor.layout.name or tensor.layout
     if axes is not None:
         tensor = tensor.transpose(axes)
-    return repack(tensor, layout, packing.index_width, packing.duplicates, running.call(name))
+    return repack(tensor, layout, packing.index_width, packing.duplicates or own_rule, running.call(name))
 
 
 def load(

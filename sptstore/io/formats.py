@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from sptstore._errors import FormatError
 from sptstore._tensor import Tensor
-from sptstore.io import text
+from sptstore._text import detect_format, format_of_suffix, text_suffixes
+from sptstore.io import mlir, text
 from sptstore.io.options import Reading, Running, TensorInfo, Writing
 from sptstore.io.progress import Meter, Report
 from sptstore.io.streams import Place, Source, is_group, name_of, split_suffixes
@@ -20,8 +21,7 @@ class OpenFile(Protocol):
 
 
 class FileFormat(NamedTuple):
-    suffixes: tuple[str, ...]
-    read_only_suffixes: tuple[str, ...]
+    suffixes: tuple[str, ...]  # for writing
     open: Callable[[Any, ExitStack, Reading, Running, Report | None], Sequence[OpenFile]]
     write: Callable[[Place, Tensor, Writing, Running, Meter, TensorInfo | None], None]
 
@@ -43,10 +43,12 @@ def write_hdf5(*arguments: Any) -> None:
 
 
 FORMATS = {
-    "mtx": FileFormat((".mtx", ".mm"), (".ttx",), open_text, text.write),
-    "tns": FileFormat((".tns",), (), open_text, text.write),
-    "hdf5": FileFormat((".h5", ".hdf5", ".h5ad"), (".mat",), open_hdf5, write_hdf5),
+    "mtx": FileFormat(text_suffixes("mtx", True), open_text, text.write),
+    "tns": FileFormat(text_suffixes("tns", True), open_text, text.write),
+    "hdf5": FileFormat((".h5", ".hdf5", ".h5ad"), open_hdf5, write_hdf5),
+    "mlir": FileFormat(text_suffixes("mlir", True), mlir.open_constants, text.write),
 }
+HEAD_SIZE = 8192
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 SIGNATURE_OFFSETS = (0, *(512 << doublings for doublings in range(24)))  # after a user block
 
@@ -59,15 +61,24 @@ def check_format(name: str) -> str:
 
 def suggested_format(name: str | None) -> str:
     suffix = split_suffixes(name)[0]
-    return next((name for name, row in FORMATS.items() if suffix in row.suffixes + row.read_only_suffixes), "")
+    return "hdf5" if suffix in (*FORMATS["hdf5"].suffixes, ".mat") else format_of_suffix(suffix, False)
+
+
+def decompressed_head(source: Source) -> bytes:
+    if not source.is_compressed:
+        return source.head
+    with source.blaming_damage():
+        return bytes(source.decoded.peek(HEAD_SIZE))
 
 
 def format_to_read(source: Source) -> str:
-    """The text reader tells its own two formats apart."""
     has_signature = any(source.head.startswith(HDF5_SIGNATURE, offset) for offset in SIGNATURE_OFFSETS)
     if has_signature or source.head.startswith(b"MATLAB "):
         return "hdf5"
-    return "mtx" if source.head.lower().startswith(b"%%matrixmarket") else suggested_format(source.name) or "tns"
+    suggested = suggested_format(source.name)
+    detected = detect_format(decompressed_head(source), suggested)
+    # "tns" is also the answer for content that shows no format.
+    return "hdf5" if (suggested, detected) == ("hdf5", "tns") else detected
 
 
 def open_tensors(

@@ -1,0 +1,45 @@
+"""The constants in an .mlir file."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from sptstore._errors import FormatError
+from sptstore._module import Module
+from sptstore._tensor import Tensor
+from sptstore.io.options import Reading, Running, TensorInfo
+from sptstore.io.progress import Report
+from sptstore.io.streams import Source
+from sptstore.io.text import reading_call
+
+
+class Constant:
+    """A constant whose type has been read."""
+
+    duplicates = "first"
+
+    def __init__(self, module: Module, number: int, reading: Reading, comment: str | None) -> None:
+        self.module, self.number, self.dtype = module, number, reading.dtype
+        self.facts = TensorInfo(format="mlir", comment=comment, **module.facts(number, reading.dtype))
+        self.ndim = len(self.facts.shape or ())
+
+    def describe(self) -> TensorInfo:
+        return self.facts
+
+    def load(self) -> Tensor:
+        return self.module.load(self.number, self.dtype, True)
+
+    def load_unmerged(self) -> Tensor:
+        """Every entry as it is written, whatever the type's encoding."""
+        return self.module.load(self.number, self.dtype, False)
+
+
+def open_constants(
+    source: Source, _stack: ExitStack, reading: Reading, running: Running, report: Report | None
+) -> Sequence[Constant]:
+    for option in ("shape", "index_base", "dialect", "field", "symmetry"):
+        if getattr(reading, option) is not None:
+            raise FormatError(f"`{option}` is for .mtx and .tns files, and this is MLIR", source.name)
+    module = Module(reading_call(source, running, report), source.endpoint, source.size)
+    comment = module.comment() if reading.wants_comment else None
+    numbers = range(len(module)) if reading.every_key else [module.pick(reading.key)]
+    return [Constant(module, number, reading, comment) for number in numbers]
