@@ -1,5 +1,6 @@
 """The rows of the benchmark."""
 
+import subprocess
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -75,6 +76,11 @@ def same_entries(ours: Path, theirs: Path) -> None:
         assert_array_equal(written, expected)
 
 
+def remove(*paths: Path) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)
+
+
 def writing(
     data: Data,
     tensor: spt.Tensor,
@@ -85,14 +91,10 @@ def writing(
 ) -> Workload:
     ours, theirs = data.folder / f"ours{suffix}", data.folder / f"theirs{suffix}"
 
-    def reset() -> None:
-        ours.unlink(missing_ok=True)
-        theirs.unlink(missing_ok=True)
-
     def save(threads: int) -> None:
         spt.save(ours, tensor, fsync=False, compression=compression, threads=threads)
 
-    return Workload(save, partial(peer, theirs), lambda *_results: check(ours, theirs), reset)
+    return Workload(save, partial(peer, theirs), lambda *_results: check(ours, theirs), partial(remove, ours, theirs))
 
 
 def write_mtx(data: Data, kind: str) -> Workload:
@@ -219,6 +221,27 @@ def read_hdf5(data: Data, compression: str | None) -> Workload:
     )
 
 
+def parse_and_print_literal(data: Data) -> Workload:
+    """A tenth of the entries, with decimal values. Each side reads a file and writes one."""
+    tensor = unordered(replace(data, entries=data.entries // 10), SQUARE, "17 digits")
+    values = ", ".join(f"{value:.16e}" for value in tensor.values)
+    source, module, ours, theirs = (data.folder / f"{name}.mlir" for name in ("literal", "module", "ours", "theirs"))
+    text = f"sparse<{tensor.entries()[0].T.tolist()}, [{values}]> : tensor<{SQUARE[0]}x{SQUARE[1]}xf64>"
+    source.write_text(text)
+    module.write_text(f"module attributes {{my.value = {text}}} {{}}")
+    command = ["mlir-opt-22", "--allow-unregistered-dialect", str(module), "-o", str(theirs)]
+
+    def check(_ours: int, _theirs: Any) -> None:
+        assert f"= {ours.read_text()}}}" in theirs.read_text()
+
+    return Workload(
+        lambda _threads: ours.write_text(str(spt.parse_literal(source.read_bytes()))),
+        partial(subprocess.run, command, check=True),
+        check,
+        partial(remove, ours, theirs),
+    )
+
+
 class Row(NamedTuple):
     name: str
     peer: str
@@ -252,4 +275,5 @@ ROWS = [
     Row("Write HDF5, gzip", "h5py", 6, write_hdf5),
     Row("Read HDF5, gzip", "h5py", 1.8, partial(read_hdf5, compression="gzip")),
     Row("Read HDF5, plain", "binsparse", 1, partial(read_hdf5, compression=None)),
+    Row("Parse and print sparse<>, a tenth of the entries", "mlir-opt", 10, parse_and_print_literal),
 ]
