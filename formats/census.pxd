@@ -27,4 +27,7 @@ cdef extern void spti_census_start(Census* census, const Header* header) noexcep
 # Takes in the next parsed chunk and gives an array file's entries their coordinates. Fails at the
 # chunk's first bad line, whatever kind of fault it has.
 cdef extern spt_status spti_census_take(Job* job, Census* census, const Header* header, Chunk* chunk) noexcept nogil
+# Takes in the census of the lines that follow, which were counted by themselves.
+cdef extern spt_status spti_census_join(
+    Job* job, Census* census, const Header* header, const Census* later) noexcept nogil
 cdef extern spt_status spti_census_finish(Job* job, Census* census, const Header* header) noexcept nogil

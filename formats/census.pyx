@@ -116,6 +116,23 @@ cdef extern spt_status spti_census_take(Job* job, Census* census, const Header* 
     return status
 
 
+cdef extern spt_status spti_census_join(
+    Job* job, Census* census, const Header* header, const Census* later
+) noexcept nogil:
+    cdef int dimension
+    for dimension in range(header.rank):
+        census.has_negative[dimension] |= later.has_negative[dimension]
+        census.high[dimension] = max(census.high[dimension], later.high[dimension])
+    if later.first_zero_line and not census.first_zero_line:
+        census.first_zero_line = census.lines + later.first_zero_line
+    census.reaches_size |= later.reaches_size
+    census.rows += later.rows
+    census.lines += later.lines
+    if header.count != UNDECLARED and census.rows > header.count:
+        return spti_fail_at(job, 0, "more entries than the %ld that the header declares", header.count)
+    return refuse_both_bases(job, census) if census.first_zero_line and census.reaches_size else SPT_OK
+
+
 cdef bint first_row_could_be_sizes(const Census* census, const Header* header) noexcept nogil:
     cdef int dimension
     for dimension in range(header.rank):

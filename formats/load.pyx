@@ -1,9 +1,8 @@
-from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from formats.header cimport Header
 from formats.lines cimport CHUNK_SIZE
-from formats.reader cimport spti_reader_run
+from formats.reader cimport spti_reader_advance, spti_reader_run
 from formats.row cimport most_rows
 from sptstore.engine.array cimport Array, spti_array_detach, spti_array_resize
 from sptstore.engine.base cimport SPT_INT64, SPT_OK
@@ -11,8 +10,7 @@ from sptstore.engine.build cimport spti_build
 from sptstore.engine.dense cimport spti_check_padding, spti_dense_new, spti_dense_scatter
 from sptstore.engine.dtypes cimport index_dtype_for
 from sptstore.engine.entries cimport (
-    Entries, release_entries, spti_entries_append, spti_entries_new, spti_entries_shift, spti_entries_trim,
-    values_of,
+    release_entries, spti_entries_append, spti_entries_new, spti_entries_shift, spti_entries_trim, values_of,
 )
 from sptstore.engine.job cimport Job, failure, spti_fail_at
 from sptstore.engine.layout cimport Layout
@@ -135,3 +133,20 @@ cdef extern spt_status spti_load_text(Reader* reader, Tensor** out) noexcept nog
         return load_array(&load, out) if header.is_array else load_coordinates(&load, out)
     finally:
         release_entries(&load.entries)
+
+
+cdef extern spt_status spti_load_rows(Reader* reader, int64_t rows, Entries* out) noexcept nogil:
+    cdef const Header* header = &reader.header
+    cdef Load load
+    cdef int dimension
+    memset(&load, 0, sizeof(load))
+    load.job, load.reader, load.header = reader.job, reader, header
+    cdef spt_status status = (
+        spti_entries_new(
+            load.job, &load.entries, header.ndim, header.sizes, header.rows.dtype, min(rows, <int64_t>ON_TRUST))
+        or spti_reader_advance(reader, rows, gather, &load) or spti_entries_trim(load.job, &load.entries)
+    )
+    for dimension in range(header.ndim if status == SPT_OK else 0):
+        spti_entries_shift(&load.entries, dimension, 0, reader.census.first_zero_line != 0)
+    out[0] = load.entries
+    return status

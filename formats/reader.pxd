@@ -1,6 +1,8 @@
 # The one reader of .mtx and .tns: bytes in bounded chunks, parsed on any thread, checked and handed
 # to a consumer in order.
 
+from libc.stdint cimport int64_t
+
 from formats.census cimport Census
 from formats.chunk cimport Chunk
 from formats.header cimport Header
@@ -25,10 +27,16 @@ cdef struct Reader:
     Consumer consumer
     void* context
     Chunk* chunks[MAX_SLOTS]
+    int64_t room  # rows that this run may still read, with each chunk in flight taken to be full
+    bint ended
 
 
 # Reads the header. The reader is NULL on failure, and otherwise uses `job` until it is closed.
 cdef extern Reader* spti_reader_open(Job* job, Stream stream, const ReadOptions* options) noexcept nogil
 # Reads the rest, once. The job's progress is in bytes.
 cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer, void* context) noexcept nogil
+# Reads on for at most `rows` rows, or one chunk if that has more. Once the reader has `ended`, the
+# caller finishes its census.
+cdef extern spt_status spti_reader_advance(
+    Reader* reader, int64_t rows, Consumer consumer, void* context) noexcept nogil
 cdef extern void spti_reader_close(Reader* reader) noexcept nogil

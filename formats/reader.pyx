@@ -1,10 +1,13 @@
+from libc.stdint cimport INT64_MAX
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from formats.census cimport spti_census_finish, spti_census_start, spti_census_take
 from formats.chunk cimport spti_chunk_release, spti_parse_chunk
 from formats.header cimport spti_read_header
+from formats.lines cimport CHUNK_SIZE
 from formats.prelude cimport spti_next_data, spti_prelude_close
+from formats.row cimport most_rows
 from sptstore.engine.array cimport Array
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.entries cimport values_of
@@ -27,13 +30,17 @@ cdef extern Reader* spti_reader_open(Job* job, Stream stream, const ReadOptions*
 
 cdef spt_status read_chunk(void* context, int slot, bint* filled) noexcept nogil:
     cdef Reader* reader = <Reader*>context
+    if reader.room < most_rows(&reader.header.rows, CHUNK_SIZE):
+        return SPT_OK
     if reader.chunks[slot] == NULL:
         reader.chunks[slot] = <Chunk*>spti_allocate(reader.job, 1, sizeof(Chunk))
     cdef Chunk* chunk = reader.chunks[slot]
     if chunk == NULL or spti_next_data(reader.job, &reader.prelude, &chunk.text, &chunk.first_line):
         return failure(reader.job)
     reader.job.done, reader.job.total = reader.prelude.input.bytes_read, reader.prelude.input.stream.size
-    filled[0] = chunk.text.length > 0
+    reader.room -= most_rows(&reader.header.rows, chunk.text.length)
+    reader.ended = chunk.text.length == 0
+    filled[0] = not reader.ended
     return SPT_OK
 
 
@@ -48,17 +55,28 @@ cdef spt_status hand_on(void* context, int slot) noexcept nogil:
     cdef Entries batch
     if spti_census_take(reader.job, &reader.census, &reader.header, chunk):
         return failure(reader.job)
+    reader.room += most_rows(&reader.header.rows, chunk.text.length) - chunk.entries.count
     batch.rank, batch.count = reader.header.ndim, chunk.entries.count
     memcpy(batch.columns, chunk.entries.columns, batch.rank * sizeof(Array))
     values_of(&batch)[0] = values_of(&chunk.entries)[0]
     return reader.consumer(reader.context, &batch)
 
 
-cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer, void* context) noexcept nogil:
+cdef extern spt_status spti_reader_advance(
+    Reader* reader, int64_t rows, Consumer consumer, void* context
+) noexcept nogil:
     cdef Stages stages
+    reader.room = max(rows, most_rows(&reader.header.rows, CHUNK_SIZE))
     reader.consumer, reader.context = consumer, context
     stages.produce, stages.work, stages.consume, stages.context = read_chunk, parse_chunk, hand_on, reader
-    return spti_run_pipeline(reader.job, stages) or spti_census_finish(reader.job, &reader.census, &reader.header)
+    return spti_run_pipeline(reader.job, stages)
+
+
+cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer, void* context) noexcept nogil:
+    return (
+        spti_reader_advance(reader, INT64_MAX, consumer, context)
+        or spti_census_finish(reader.job, &reader.census, &reader.header)
+    )
 
 
 cdef extern void spti_reader_close(Reader* reader) noexcept nogil:

@@ -1,4 +1,3 @@
-from libc.stdint cimport int64_t
 from libc.stdio cimport snprintf
 from libc.string cimport memcmp, memset
 
@@ -23,6 +22,7 @@ from sptstore.engine.text cimport Span, Text, clear_text, span_length, span_of, 
 cdef struct Plan:
     Job* job
     const WriteOptions* options
+    const Whole* whole  # NULL unless the tensor is one piece of it
     RowStyle style
     Tensor* verified  # keeps the style's tensor alive, where verifying made a new one
     Survey survey
@@ -41,6 +41,9 @@ cdef spt_status add_comments(Plan* plan, char marker, bint annotated, Dialect di
 
 
 cdef spt_status count_rows(Plan* plan) noexcept nogil:
+    if plan.whole:
+        plan.survey.rows = plan.whole.rows
+        return SPT_OK
     if has_padding(&plan.style.tensor.layout) or plan.style.symmetry != GENERAL:
         return spti_survey_rows(plan.job, &plan.style, &plan.survey)
     plan.survey.rows = plan.style.tensor.values.length
@@ -55,7 +58,9 @@ cdef spt_status unless_inherited(spt_status status, bint inherited) noexcept nog
 cdef spt_status choose_symmetry(Plan* plan) noexcept nogil:
     cdef Symmetry symmetry = plan.options.symmetry or plan.options.source_symmetry or GENERAL
     cdef spt_status status = SPT_OK
-    if symmetry != GENERAL:
+    if plan.whole:
+        plan.style.symmetry = symmetry
+    elif symmetry != GENERAL:
         status = spti_verify_symmetry(plan.job, plan.style.tensor, symmetry, &plan.verified)
     if plan.verified:
         plan.style.tensor, plan.style.symmetry = plan.verified, symmetry
@@ -93,7 +98,8 @@ cdef spt_status plan_mtx(Plan* plan) noexcept nogil:
     if choose_symmetry(plan) or choose_field(plan):
         return failure(plan.job)
     style.is_array = is_all_dense(&style.tensor.layout) and style.field != PATTERN
-    if style.is_array:
+    cdef bint lists_cells = style.is_array or (plan.whole != NULL and plan.whole.is_array)
+    if lists_cells:
         kind = "array"
     else:
         style.indices = 2
@@ -110,7 +116,7 @@ cdef spt_status plan_mtx(Plan* plan) noexcept nogil:
         return failure(plan.job)
     clear_text(&text)
     spti_append(&text, "%ld %ld", style.tensor.shape[0] if ndim else 1, style.tensor.shape[1] if ndim == 2 else 1)
-    if not style.is_array:
+    if not lists_cells:
         spti_append(&text, " %ld", plan.survey.rows)
     spti_append(&text, "\n")
     return add_text(plan, &text)
@@ -120,13 +126,12 @@ cdef spt_status refuse_complex(Plan* plan) noexcept nogil:
     if plan.style.tensor.layout.ndim <= 2:
         return spti_fail(plan.job, SPT_ERROR_FORMAT, "a .tns file cannot hold complex values; save them as .mtx")
     return spti_fail(
-        plan.job, SPT_ERROR_FORMAT,
-        "no text format holds complex values above rank 2; save the real and imaginary parts as two .tns files")
+        plan.job, SPT_ERROR_FORMAT, "neither .mtx nor .tns holds complex values above rank 2; save them as .h5")
 
 
 cdef spt_status plan_frostt(Plan* plan) noexcept nogil:
     cdef const Tensor* tensor = plan.style.tensor
-    cdef bint annotated = tensor.dtype != SPT_FLOAT64 or tensor.layout.ndim == 0
+    cdef bint annotated = tensor.dtype != SPT_FLOAT64 or tensor.layout.ndim == 0 or plan.whole != NULL
     if not annotated:
         if spti_survey_rows(plan.job, &plan.style, &plan.survey):
             return failure(plan.job)
@@ -187,18 +192,32 @@ cdef spt_status plan_tns(Plan* plan) noexcept nogil:
     return add_comments(plan, c'#', ambiguous or tensor.dtype != SPT_FLOAT64, dialect) or add_tns_sizes(plan, dialect)
 
 
-cdef extern spt_status spti_write_text(
-    Job* job, const Tensor* tensor, const WriteOptions* options, Stream* stream
+cdef spt_status plan_and_write(
+    Job* job, const Tensor* tensor, const WriteOptions* options, const Whole* whole, Stream* stream
 ) noexcept nogil:
     cdef Plan plan
     memset(&plan, 0, sizeof(plan))
-    plan.job, plan.options = job, options
+    plan.job, plan.options, plan.whole = job, options, whole
     plan.style.tensor, plan.style.symmetry = without_gaps(tensor), GENERAL
     plan.style.precision = part_dtype(tensor.dtype)
-    cdef spt_status status = (
-        (plan_mtx(&plan) if options.format == MTX else plan_tns(&plan))
-        or spti_write(job, stream, contents(&plan.header)) or spti_write_rows(job, &plan.style, stream)
-    )
+    cdef spt_status status = plan_mtx(&plan) if options.format == MTX else plan_tns(&plan)
+    if whole and whole.has_begun:
+        plan.header.length = 0
+    status = status or spti_write(job, stream, contents(&plan.header)) or spti_write_rows(job, &plan.style, stream)
     spti_buffer_release(plan.header.buffer)
     spti_tensor_release(plan.verified)
+    return status
+
+
+cdef extern spt_status spti_write_text(
+    Job* job, const Tensor* tensor, const WriteOptions* options, Stream* stream
+) noexcept nogil:
+    return plan_and_write(job, tensor, options, NULL, stream)
+
+
+cdef extern spt_status spti_write_text_piece(
+    Job* job, const Tensor* piece, const WriteOptions* options, Whole* whole, Stream* stream
+) noexcept nogil:
+    cdef spt_status status = plan_and_write(job, piece, options, whole, stream)
+    whole.has_begun = True
     return status

@@ -13,9 +13,19 @@ cdef struct Difference:
     int64_t coordinates[SPT_MAX_RANK]  # the lowest at which the values differ
 
 
+# Values are close when |a - b| <= absolute + relative * |b|.
+cdef struct Tolerance:
+    double relative
+    double absolute
+
+
 # For tensors of one shape. `b`'s values are first mirrored by `mirror`.
 cdef extern spt_status spti_first_difference(
     Job* job, const Tensor* a, const Tensor* b, Symmetry mirror, Difference* difference) noexcept nogil
+# Counts the cells whose values are neither equal nor close, and lists the lowest `room` of them.
+cdef extern spt_status spti_differences(
+    Job* job, const Tensor* a, const Tensor* b, Tolerance tolerance, Difference* listed, int64_t room, int64_t* count
+) noexcept nogil
 cdef extern spt_status spti_equals(Job* job, const Tensor* a, const Tensor* b, bint* equal) noexcept nogil
 cdef extern spt_status spti_count_nonzero(Job* job, const Tensor* tensor, int64_t* count) noexcept nogil
 # The tensor as `coo`.

@@ -1,14 +1,15 @@
+from libc.math cimport hypotl, isfinite
 from libc.string cimport memcmp
 
 from sptstore.engine.array cimport Array, element, index_at
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.build cimport spti_to_layout
 from sptstore.engine.entries cimport Entries, clear_entries, release_entries, values_of
-from sptstore.engine.job cimport failure
+from sptstore.engine.job cimport failure, spti_poll
 from sptstore.engine.layout cimport Layout, rules_out_duplicates
 from sptstore.engine.layout_names cimport COO, spti_family_layout
 from sptstore.engine.merge cimport SUM
-from sptstore.engine.number cimport spti_load_number, spti_numbers_equal
+from sptstore.engine.number cimport Number, integer_number, spti_load_number, spti_numbers_equal
 from sptstore.engine.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.symmetry cimport GENERAL, mirrored
 from sptstore.engine.tensor cimport spti_tensor_release, without_gaps
@@ -36,11 +37,11 @@ cdef spt_status sorted_nonzero(Job* job, const Tensor* tensor, Entries* entries)
 
 
 # Negative when a's entry comes first, positive when b's does.
-cdef inline int compare_coordinates(const Pair* pair, int64_t entry) noexcept nogil:
+cdef inline int compare_coordinates(const Pair* pair, int64_t in_a, int64_t in_b) noexcept nogil:
     cdef int64_t a, b
     cdef int dimension
     for dimension in range(pair.a.rank):
-        a, b = index_at(&pair.a.columns[dimension], entry), index_at(&pair.b.columns[dimension], entry)
+        a, b = index_at(&pair.a.columns[dimension], in_a), index_at(&pair.b.columns[dimension], in_b)
         if a != b:
             return -1 if a < b else 1
     return 0
@@ -52,26 +53,32 @@ cdef int64_t find_mismatch(void* context, Range part) noexcept nogil:
     cdef const Array* b = values_of(&pair.b)
     cdef int64_t i
     for i in range(part.begin, part.end):
-        if compare_coordinates(pair, i) or not spti_numbers_equal(
+        if compare_coordinates(pair, i, i) or not spti_numbers_equal(
             spti_load_number(a.dtype, element(a, i)), mirrored(spti_load_number(b.dtype, element(b, i)), pair.mirror)
         ):
             return i
     return NO_FAULT
 
 
+cdef void note_difference(const Entries* entries, int64_t entry, Difference* difference) noexcept nogil:
+    cdef int dimension
+    difference.found = True
+    for dimension in range(entries.rank):
+        difference.coordinates[dimension] = index_at(&entries.columns[dimension], entry)
+
+
 cdef spt_status locate_difference(Job* job, Pair* pair, Difference* difference) noexcept nogil:
     cdef int64_t entry = NO_FAULT, common = min(pair.a.count, pair.b.count)
     cdef const Entries* lower
-    cdef int dimension
     if spti_for_ranges(job, common, GRAIN, find_mismatch, pair, &entry):
         return failure(job)
     difference.found = entry != NO_FAULT or pair.a.count != pair.b.count
     if entry != NO_FAULT:
-        lower = &pair.a if compare_coordinates(pair, entry) < 0 else &pair.b
+        lower = &pair.a if compare_coordinates(pair, entry, entry) < 0 else &pair.b
     else:
         entry, lower = common, &pair.a if pair.a.count > common else &pair.b
-    for dimension in range(lower.rank if difference.found else 0):
-        difference.coordinates[dimension] = index_at(&lower.columns[dimension], entry)
+    if difference.found:
+        note_difference(lower, entry, difference)
     return SPT_OK
 
 
@@ -84,6 +91,63 @@ cdef extern spt_status spti_first_difference(
     clear_entries(&pair.b, 0)
     cdef spt_status status = (
         sorted_nonzero(job, a, &pair.a) or sorted_nonzero(job, b, &pair.b) or locate_difference(job, &pair, difference))
+    release_entries(&pair.a)
+    release_entries(&pair.b)
+    return status
+
+
+# A long double holds any 64-bit integer exactly, and the gap between any two doubles without overflow.
+cdef inline long double real_part(Number number) noexcept nogil:
+    if not number.is_integer:
+        return number.real
+    return -<long double>number.magnitude if number.negative else <long double>number.magnitude
+
+
+cdef bint is_close(Number a, Number b, Tolerance tolerance) noexcept nogil:
+    if spti_numbers_equal(a, b):
+        return True
+    if not (isfinite(a.real) and isfinite(a.imag) and isfinite(b.real) and isfinite(b.imag)):
+        return False
+    cdef long double gap = hypotl(real_part(a) - real_part(b), <long double>a.imag - b.imag)
+    return gap <= tolerance.absolute + tolerance.relative * hypotl(real_part(b), b.imag)
+
+
+cdef inline Number value_if(bint present, const Entries* entries, int64_t entry) noexcept nogil:
+    cdef const Array* values = values_of(entries)
+    return spti_load_number(values.dtype, element(values, entry)) if present else integer_number(False, 0)
+
+
+cdef spt_status walk_both(
+    Job* job, const Pair* pair, Tolerance tolerance, Difference* listed, int64_t room, int64_t* count
+) noexcept nogil:
+    cdef int64_t in_a = 0, in_b = 0, next_poll = GRAIN
+    cdef int order
+    while in_a < pair.a.count or in_b < pair.b.count:
+        order = 1 if in_a == pair.a.count else -1 if in_b == pair.b.count else compare_coordinates(pair, in_a, in_b)
+        if not is_close(value_if(order <= 0, &pair.a, in_a), value_if(order >= 0, &pair.b, in_b), tolerance):
+            if count[0] < room:
+                note_difference(&pair.a if order <= 0 else &pair.b, in_a if order <= 0 else in_b, &listed[count[0]])
+            count[0] += 1
+        in_a += order <= 0
+        in_b += order >= 0
+        if in_a + in_b >= next_poll:
+            next_poll += GRAIN
+            if spti_poll(job, False):
+                return failure(job)
+    return SPT_OK
+
+
+cdef extern spt_status spti_differences(
+    Job* job, const Tensor* a, const Tensor* b, Tolerance tolerance, Difference* listed, int64_t room, int64_t* count
+) noexcept nogil:
+    cdef Pair pair
+    count[0] = 0
+    clear_entries(&pair.a, 0)
+    clear_entries(&pair.b, 0)
+    cdef spt_status status = (
+        sorted_nonzero(job, a, &pair.a) or sorted_nonzero(job, b, &pair.b)
+        or walk_both(job, &pair, tolerance, listed, room, count)
+    )
     release_entries(&pair.a)
     release_entries(&pair.b)
     return status

@@ -22,6 +22,7 @@ cdef struct Job:
     int64_t done          # progress, in the unit of the running step
     int64_t total
     int64_t next_poll     # monotonic nanoseconds
+    int64_t merged        # duplicates folded into another entry so far
     int system_error      # the errno behind SPT_ERROR_SYSTEM
     spt_error error
 

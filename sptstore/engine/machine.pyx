@@ -1,4 +1,5 @@
-from libc.stdio cimport FILE, fclose, fgets, fopen, fscanf, snprintf
+from libc.stdint cimport INT64_MAX
+from libc.stdio cimport FILE, fclose, fgets, fopen, fscanf, snprintf, sscanf
 from libc.string cimport strcpy, strcspn, strncmp, strrchr
 from posix.resource cimport RLIMIT_AS, RLIMIT_DATA, getrlimit, rlim_t, rlimit
 
@@ -65,3 +66,26 @@ cdef extern int64_t spti_usable_memory() noexcept nogil:
     lower_to_resource_limit(&limit, RLIMIT_DATA)
     lower_to_control_group(&limit)
     return limit
+
+
+# `pattern` reads a number of kibibytes from one of the file's lines.
+cdef int64_t stated_bytes(const char* path, const char* pattern, int64_t otherwise) noexcept nogil:
+    cdef char line[256]
+    cdef int64_t kibibytes = -1
+    cdef FILE* file = fopen(path, "re")
+    if file:
+        while fgets(line, sizeof(line), file) and sscanf(line, pattern, &kibibytes) != 1:
+            pass
+        fclose(file)
+    return 1024 * kibibytes if kibibytes >= 0 else otherwise
+
+
+cdef extern int64_t spti_spare_memory() noexcept nogil:
+    cdef int64_t addresses = INT64_MAX, data = INT64_MAX
+    lower_to_resource_limit(&addresses, RLIMIT_AS)
+    lower_to_resource_limit(&data, RLIMIT_DATA)
+    return max(1, min(
+        stated_bytes("/proc/meminfo", "MemAvailable: %ld", INT64_MAX),
+        spti_usable_memory() - stated_bytes("/proc/self/status", "VmRSS: %ld", 0),
+        addresses - stated_bytes("/proc/self/status", "VmSize: %ld", 0),
+        data - stated_bytes("/proc/self/status", "VmData: %ld", 0)))

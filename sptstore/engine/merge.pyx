@@ -106,6 +106,7 @@ cdef spt_status drop_duplicates(Job* job, Merge* merge) noexcept nogil:
         if spti_for_ranges(job, columns, 1 if count > GRAIN else columns, compact_columns, merge, NULL):
             return failure(job)
         merge.place = compact(merge, &depths)
+    job.merged += count - merge.place
     merge.entries.count = merge.place
     return spti_entries_trim(job, merge.entries)
 
