@@ -11,7 +11,7 @@ from sptstore._operations import concatenate
 from sptstore._shapes import num_elements
 from sptstore._sort import sort_coo
 from sptstore._tensor import Tensor
-from sptstore.io.files import convert, info, load, save
+from sptstore.io.files import convert, info, iter_entries, load, open, save
 
 __all__ = [
     "Builder",
@@ -27,8 +27,10 @@ __all__ = [
     "concatenate",
     "convert",
     "info",
+    "iter_entries",
     "load",
     "num_elements",
+    "open",
     "parse_literal",
     "save",
     "sort_coo",

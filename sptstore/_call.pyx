@@ -12,6 +12,7 @@ from sptstore.engine.base cimport (
     SPT_CANCELLED, SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_SYSTEM, SPT_OK,
 )
 from sptstore.engine.job cimport spti_admit, spti_thread_count
+from sptstore.engine.machine cimport spti_spare_memory
 
 from sptstore._errors import FormatError, LayoutError, LimitError
 
@@ -34,6 +35,10 @@ def parse_size(size):
     if not size >= 1:
         raise ValueError(f"`memory_limit` must be at least one byte, not {size}")
     return int(min(size, INT64_MAX))
+
+
+def spare_memory():
+    return spti_spare_memory()
 
 
 cdef int report(Call call, int64_t done, int64_t total) noexcept:
@@ -70,6 +75,11 @@ cdef class Call:
     @property
     def threads(self):
         return spti_thread_count(&self.job)
+
+    @property
+    def merged(self):
+        """How many duplicates this call has folded into other entries."""
+        return self.job.merged
 
     def admit(self, size, str what not None):
         """Refuse to make something of `size` bytes that is above the memory limit."""

@@ -46,11 +46,12 @@ class OverwriteError(FormatError, FileExistsError):
 
 @contextmanager
 def at_path(path: str | None) -> Iterator[None]:
-    """Say which file any error in the block is about."""
+    """Say which file an error in the block is about, unless it says where already."""
     try:
         yield
     except Error as error:
-        error.path = path
+        if error.path is None and error.line is None:
+            error.path = path
         raise
 
 

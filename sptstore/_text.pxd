@@ -1,7 +1,9 @@
 cimport cython
 
+from formats.options cimport Dialect, Field, Format
 from formats.stream cimport Stream
 from sptstore._call cimport Call
+from sptstore.engine.symmetry cimport Symmetry
 from sptstore.engine.text cimport Span
 
 
@@ -12,6 +14,12 @@ cdef class Channel:
     cdef Call call
     cdef object function
 
+
+# None gives zero, and so does an unknown format.
+cdef Format format_named(name)
+cdef Field field_named(name) except *
+cdef Symmetry symmetry_named(name) except *
+cdef Dialect dialect_named(name) except *
 
 # None gives a span that starts at NULL.
 cdef Span span_of_bytes(bytes text)

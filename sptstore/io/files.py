@@ -1,41 +1,31 @@
 """The public calls on files."""
 
+import operator
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from typing import Any
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
 
-from sptstore._errors import Error, rename_options
+import numpy as np
+from numpy.typing import NDArray
+
 from sptstore._exchange import as_tensor
-from sptstore._layout import Layout, duplicates_policy, resolve_layout
+from sptstore._layout import Layout
 from sptstore._shapes import as_permutation
-from sptstore._tensor import Tensor, repack
-from sptstore.io.formats import FORMATS, OpenFile, format_to_write, open_tensors
-from sptstore.io.mlir import Constant
+from sptstore._tensor import Tensor
+from sptstore.io.formats import FORMATS, format_to_write, open_tensors
+from sptstore.io.large.batches import regrouped
 from sptstore.io.options import Packing, Reading, Running, TensorInfo, Writing
+from sptstore.io.packing import load_packed
 from sptstore.io.progress import Progress, metered
 from sptstore.io.streams import Place, name_of
+from sptstore.io.text import TextFile
 
-ON_BOTH_SIDES = ("format", "key", "dialect", "field", "symmetry")
+if TYPE_CHECKING:
+    from sptstore.io.lazy import LazyTensor
 
-
-def load_packed(file: OpenFile, name: str | None, reading: Reading, packing: Packing, running: Running) -> Tensor:
-    layout = "coo" if packing.layout is None and packing.duplicates is not None else packing.layout
-    # A mistake in the options should not wait for the whole file.
-    duplicates_policy(packing.duplicates)
-    resolve_layout("coo" if layout is None else layout, file.ndim, packing.index_width)
-    axes = None if reading.axes is None else as_permutation(reading.axes, file.ndim)
-
-    # A file with its own rule for duplicates applies it in `load`, which is too early for another layout or rule.
-    own_rule = getattr(file, "duplicates", None)
-    tensor = file.load_unmerged() if isinstance(file, Constant) and layout is not None else file.load()
-    if layout is None and axes is None and packing.index_width is None:
-        return tensor
-    if layout is None:
-        layout = tensor.layout.name or tensor.layout
-    if axes is not None:
-        tensor = tensor.transpose(axes)
-    return repack(tensor, layout, packing.index_width, packing.duplicates or own_rule, running.call(name))
+DEFAULT_BATCH = 1 << 20
+SMALLEST_READ, LARGEST_READ = 1 << 12, 1 << 24
 
 
 def load(
@@ -103,20 +93,11 @@ def save(
         FORMATS[name].write(target, as_tensor(tensor), writing, Running(threads, memory_limit), meter, None)
 
 
-@contextmanager
-def on_side(side: str) -> Iterator[None]:
-    """Give the options that an error names the prefix that they have in `convert`."""
-    try:
-        yield
-    except (Error, ValueError) as error:
-        rename_options(error, lambda name: f"`{side}_{name}`" if name in ON_BOTH_SIDES else f"`{name}`")
-        raise
-
-
 def convert(
     source: Place,
     target: Place,
     *,
+    temp_dir: str | os.PathLike[str] | None = None,
     source_format: str | None = None,
     source_key: str | None = None,
     dtype: Any = None,
@@ -143,52 +124,72 @@ def convert(
     progress: Progress = None,
     memory_limit: int | str | None = None,
 ) -> None:
-    """`load` and then `save`, carrying over the comment, field and symmetry wherever they still hold."""
-    reading = Reading(
-        source_format,
-        dtype,
-        axes,
-        shape,
-        index_base,
-        source_dialect,
-        source_field,
-        source_symmetry,
-        source_key,
-        wants_comment=comment is None,
-    )
-    running = Running(threads, memory_limit)
-    with on_side("target"):
-        name = format_to_write(target, target_format)
-    writing = Writing(
-        name,
-        comment,
-        fsync,
-        target_field,
-        target_symmetry,
-        target_dialect,
-        target_key,
-        overwrite,
-        compression,
-        binsparse_version,
-    )
-    with metered(progress, steps=2) as meter:
-        with on_side("source"), ExitStack() as stack:
-            (file,) = open_tensors(source, stack, reading, running, meter.first_step())
-            origin = file.describe()
-            tensor = load_packed(file, name_of(source), reading, Packing(layout, index_width, duplicates), running)
-        if dtype is not None and origin.field != "pattern":
-            origin = replace(origin, field=None)
-        with on_side("target"):
-            FORMATS[name].write(target, tensor, writing, running, meter, origin)
+    """`load` and then `save`, carrying over the comment, field and symmetry wherever they still hold.
 
+    What does not fit in `memory_limit`, by default most of the free memory, is streamed or sorted on disk.
+    The files for that go in `temp_dir`, by default the target's folder.
+    """
+    options = dict(locals())
+    from sptstore.io.conversion import convert_file
 
-def scanned(file: OpenFile) -> TensorInfo:
-    facts, tensor = file.describe(), file.load()
-    return replace(facts, shape=tensor.shape, number_of_entries=tensor.number_of_entries, layout=tensor.layout)
+    convert_file(**options)
 
 
 def info(source: Place, *, scan: bool = False) -> list[TensorInfo]:
     """Describe each tensor in a file. What its header does not tell is None, unless `scan` reads it all."""
     with ExitStack() as stack:
         files = open_tensors(source, stack, Reading(every_key=True, wants_comment=True), Running(), None)
-        return [scanned(file) if scan else file.describe() for file in files]
+        if not scan:
+            return [file.describe() for file in files]
+        from sptstore.io.scan import scanned, scanning_budget
+
+        return [scanned(file, scanning_budget(Running())) for file in files]
+
+
+def iter_entries(
+    source: Place,
+    *,
+    batch_size: int | None = None,
+    format: str | None = None,
+    key: str | None = None,
+    dtype: Any = None,
+    axes: Sequence[int] | None = None,
+    shape: Sequence[int] | None = None,
+    index_base: int | None = None,
+    dialect: str | None = None,
+    field: str | None = None,
+    symmetry: str | None = None,
+) -> Iterator[tuple[NDArray[np.int64], NDArray[Any]]]:
+    """Yield `(coords, values)` as `Tensor.entries` gives them, `batch_size` entries at a time, in bounded memory.
+
+    A stream cannot look ahead. So indices count from 1 unless the file or `index_base` says otherwise, a triangle is
+    mirrored without a check that the other is absent, and a fault is raised when it is reached.
+    """
+    size = DEFAULT_BATCH if batch_size is None else operator.index(batch_size)
+    if size < 1:
+        raise ValueError(f"`batch_size` must be at least 1, not {batch_size}")
+    return _entries(source, size, Reading(format, dtype, axes, shape, index_base, dialect, field, symmetry, key))
+
+
+def _entries(source: Place, size: int, reading: Reading) -> Iterator[tuple[NDArray[np.int64], NDArray[Any]]]:
+    with ExitStack() as stack:
+        (file,) = open_tensors(source, stack, reading, Running(), None)
+        axes = range(file.ndim) if reading.axes is None else as_permutation(reading.axes, file.ndim)
+        if isinstance(file, TextFile):
+            file.reader.assume_base_one()
+        for parts in regrouped(file.batches(min(max(size, SMALLEST_READ), LARGEST_READ)), size):
+            values = np.concatenate([part.values for part in parts])
+            coords = np.empty((file.ndim, len(values)), np.int64)
+            for row, axis in zip(coords, axes, strict=True):
+                np.concatenate([part.coords[axis] for part in parts], out=row)
+            yield coords, values
+
+
+def open(source: Place, *, key: str | None = None) -> "LazyTensor":
+    """An HDF5 tensor, or a folder of slabs, that is read only as it is indexed. It is a context manager.
+
+    A slice of the outermost level's dimension reads only that slab. Checksums cover whole arrays, so none is verified.
+    """
+    from sptstore.io.lazy import LazyTensor
+
+    return LazyTensor(source, key)

@@ -1,51 +1,63 @@
 """The table of file formats."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple, Protocol
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from sptstore._errors import FormatError
+from sptstore._layout import Layout
 from sptstore._tensor import Tensor
 from sptstore._text import detect_format, format_of_suffix, text_suffixes
 from sptstore.io import mlir, text
-from sptstore.io.options import Reading, Running, TensorInfo, Writing
+from sptstore.io.large.batches import Batch
+from sptstore.io.options import Passage, Reading, Running, TensorInfo, Writing
 from sptstore.io.progress import Meter, Report
-from sptstore.io.streams import Place, Source, is_group, name_of, split_suffixes
+from sptstore.io.streams import Place, Source, is_group, name_of, path_of, split_suffixes
+
+if TYPE_CHECKING:
+    from sptstore.io.large.tensor import LargeTensor
 
 
 class OpenFile(Protocol):
-    ndim: int
-
+    @property
+    def ndim(self) -> int: ...
     def describe(self) -> TensorInfo: ...
     def load(self) -> Tensor: ...
+    def passage(self) -> Passage: ...
+    def batches(self, size: int, box: Sequence[range] | None = None, /) -> Iterator[Batch]:
+        """In place of `load`: every entry in the file's order, or at least those in `box`. Then it knows its shape."""
+
+
+class LargeWriter(NamedTuple):
+    order: Callable[[Layout, Writing], tuple[int, ...] | None]  # in which it needs the entries
+    write: Callable[[Place, "LargeTensor", Writing, Running, Meter, TensorInfo | None], None]
 
 
 class FileFormat(NamedTuple):
     suffixes: tuple[str, ...]  # for writing
     open: Callable[[Any, ExitStack, Reading, Running, Report | None], Sequence[OpenFile]]
     write: Callable[[Place, Tensor, Writing, Running, Meter, TensorInfo | None], None]
+    large: LargeWriter | None = None
 
 
 def open_text(source: Source, _stack: ExitStack, *options: Any) -> Sequence[OpenFile]:
     return [text.TextFile(source, suggested_format(source.name), *options)]
 
 
-def open_hdf5(*arguments: Any) -> Sequence[OpenFile]:
-    from sptstore.io.hdf5.reader import open_tensors
-
-    return open_tensors(*arguments)
-
-
-def write_hdf5(*arguments: Any) -> None:
-    from sptstore.io.hdf5.writer import write
-
-    write(*arguments)
+def deferred(module: str, function: str) -> Callable[..., Any]:
+    """Imported on first use, to keep `import sptstore` light."""
+    return lambda *arguments: getattr(import_module(f"sptstore.io.{module}"), function)(*arguments)
 
 
+open_hdf5, write_hdf5 = deferred("hdf5.reader", "open_tensors"), deferred("hdf5.writer", "write")
+LARGE_TEXT = LargeWriter(deferred("large.text_writer", "order_to_write"), deferred("large.text_writer", "write"))
+LARGE_HDF5 = LargeWriter(deferred("hdf5.writer", "order_to_write"), write_hdf5)
 FORMATS = {
-    "mtx": FileFormat(text_suffixes("mtx", True), open_text, text.write),
-    "tns": FileFormat(text_suffixes("tns", True), open_text, text.write),
-    "hdf5": FileFormat((".h5", ".hdf5", ".h5ad"), open_hdf5, write_hdf5),
+    "mtx": FileFormat(text_suffixes("mtx", True), open_text, text.write, LARGE_TEXT),
+    "tns": FileFormat(text_suffixes("tns", True), open_text, text.write, LARGE_TEXT),
+    "hdf5": FileFormat((".h5", ".hdf5", ".h5ad"), open_hdf5, write_hdf5, LARGE_HDF5),
     "mlir": FileFormat(text_suffixes("mlir", True), mlir.open_constants, text.write),
 }
 HEAD_SIZE = 8192
@@ -86,7 +98,9 @@ def open_tensors(
 ) -> Sequence[OpenFile]:
     """The one tensor that `reading` picks, or with `every_key` all of them."""
     if is_group(place):
-        return open_hdf5(place, stack, reading, running, report)
+        return FORMATS["hdf5"].open(place, stack, reading, running, report)
+    if (path := path_of(place)) is not None and os.path.isdir(path):
+        return [deferred("folder", "Folder")(path, reading, running, report)]
     source = Source(place, stack)
     name = format_to_read(source) if reading.format is None else check_format(reading.format)
     return FORMATS[name].open(source, stack, reading, running, report)

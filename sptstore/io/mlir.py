@@ -1,12 +1,14 @@
 """The constants in an .mlir file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from sptstore._errors import FormatError
 from sptstore._module import Module
 from sptstore._tensor import Tensor
-from sptstore.io.options import Reading, Running, TensorInfo
+from sptstore.io.large.batches import Batch
+from sptstore.io.loaded import batches_of
+from sptstore.io.options import Passage, Reading, Running, TensorInfo
 from sptstore.io.progress import Report
 from sptstore.io.streams import Source
 from sptstore.io.text import reading_call
@@ -27,6 +29,13 @@ class Constant:
 
     def load(self) -> Tensor:
         return self.module.load(self.number, self.dtype, True)
+
+    def passage(self) -> Passage:
+        return Passage(self.facts.number_of_entries, is_settled=True, is_repeatable=True)
+
+    def batches(self, size: int, _box: Sequence[range] | None = None) -> Iterator[Batch]:
+        """A literal lists all its indices before its first value, so it is parsed whole."""
+        return batches_of(self.load(), size)
 
     def load_unmerged(self) -> Tensor:
         """Every entry as it is written, whatever the type's encoding."""

@@ -1,11 +1,15 @@
 """MatrixMarket and .tns, which share one reader that tells them apart by content, and writing any text."""
 
+from collections.abc import Iterator, Sequence
+
 from sptstore._call import Call
 from sptstore._errors import FormatError
 from sptstore._layout import Layout
 from sptstore._tensor import Tensor
-from sptstore._text import TextReader, write_text
-from sptstore.io.options import Reading, Running, TensorInfo, Writing
+from sptstore._text import check_writing, write_text
+from sptstore._text_reader import TextReader
+from sptstore.io.large.batches import Batch, split, with_mirrors
+from sptstore.io.options import Passage, Reading, Running, TensorInfo, Triangle, Writing
 from sptstore.io.progress import Meter, Report
 from sptstore.io.streams import Place, Source, name_of, open_target
 
@@ -28,7 +32,7 @@ class TextFile:
             raise FormatError("`key` is for HDF5 files and MLIR modules, and this is neither", source.name)
         call = reading_call(source, running, report)
         self.reader = TextReader(call, source.endpoint, source.size, reading, suggested, reading.wants_comment)
-        self.ndim = self.reader.ndim
+        self.source, self.ndim, self.threads = source, self.reader.ndim, running.threads
 
     def describe(self) -> TensorInfo:
         facts = self.reader.facts()
@@ -37,15 +41,40 @@ class TextFile:
     def load(self) -> Tensor:
         return self.reader.load()
 
+    def passage(self) -> Passage:
+        facts, rows = self.describe(), self.reader.declared_rows
+        is_mirrored = facts.symmetry not in (None, "general") and self.ndim == 2
+        triangle = Triangle(facts.shape[0], self.reader.base) if is_mirrored and facts.shape else None
+        is_settled = facts.shape is not None and not self.reader.guesses_base and not is_mirrored
+        return Passage(rows and rows * (1 + is_mirrored), is_settled, triangle=triangle)
 
-def write(
-    target: Place, tensor: Tensor, writing: Writing, running: Running, meter: Meter, origin: TensorInfo | None
-) -> None:
+    def unfinished_batches(self, size: int) -> Iterator[Batch]:
+        facts, call = self.describe(), Call(self.threads, path=self.source.name)
+        while not self.reader.ended:
+            rows = Batch.of(self.reader.read(size))._replace(shift=self.reader.shift)
+            for batch in split(rows, size):
+                yield from with_mirrors(batch, max(facts.shape or (), default=0), facts.symmetry, call)
+                del batch
+            del rows
+
+    def batches(self, size: int, _box: Sequence[range] | None = None) -> Iterator[Batch]:
+        yield from self.unfinished_batches(size)
+        self.reader.finish()
+
+
+def check_options(writing: Writing) -> None:
+    check_writing(writing)
     if writing.key is not None and writing.format != "mlir":
         raise ValueError("`key` is for HDF5 files and MLIR modules")
     for option in ("compression", "binsparse_version"):
         if getattr(writing, option) is not None:
             raise ValueError(f"`{option}` is for HDF5 files; the suffix of a text file chooses its compression")
+
+
+def write(
+    target: Place, tensor: Tensor, writing: Writing, running: Running, meter: Meter, origin: TensorInfo | None
+) -> None:
+    check_options(writing)
     call = running.call(name_of(target), meter.last_step())
     with open_target(target, writing.fsync) as endpoint:
         write_text(call, endpoint, tensor, writing, origin)

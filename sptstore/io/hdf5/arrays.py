@@ -1,11 +1,12 @@
-"""Datasets to and from arrays: on threads, straight into their final memory, with their CRC-32."""
+"""Datasets to arrays: on threads, straight into their final memory, with their CRC-32."""
 
+import math
 import mmap
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import h5py
@@ -16,14 +17,13 @@ from numpy.typing import NDArray
 from sptstore._arrays import value_type
 from sptstore._call import Call
 from sptstore._errors import FormatError, LayoutError
-from sptstore._hdf5 import shuffle, unshuffle
+from sptstore._hdf5 import unshuffle
 from sptstore._inputs import native
 from sptstore.io.hdf5.nodes import Node, blaming
 from sptstore.io.progress import Report
 
 T = TypeVar("T")
 
-CHUNK_ELEMENTS = 131_072
 PIECE_BYTES = 1 << 21
 IN_FLIGHT = 24
 SHUFFLE, DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
@@ -93,57 +93,98 @@ class Transfer:
             self.report(min(self.done, self.total), self.total)
 
 
+def boxes_of(shape: tuple[int, ...], start: int, stop: int) -> Iterator[tuple[int | slice, ...]]:
+    """The boxes that make up a range of an array's elements, in row-major order."""
+    row = math.prod(shape[1:])
+    while start < stop:
+        first, inside = divmod(start, row)
+        if inside == 0 and (rows := (stop - start) // row):
+            yield (slice(first, first + rows),)
+            start += rows * row
+        else:
+            end = min(row, inside + stop - start)
+            yield from ((first, *box) for box in boxes_of(shape[1:], inside, end))
+            start += end - inside
+
+
+def check_indices(dataset: Node) -> Node:
+    if dataset.ndim != 1 or dataset.dtype.kind not in "iu":
+        raise FormatError(f"{dataset.name} must be a flat array of integers, not {dataset.dtype} {dataset.shape}")
+    return dataset
+
+
 class ArrayReader(Transfer):
-    """`descriptor` is the file's, where it is at hand. `checksums` has those of the datasets read so far."""
+    """`descriptor` is the file's, where it is at hand. `checksums` cover what has been read in order from the start."""
 
     def __init__(self, call: Call, report: Report | None, descriptor: int | None, maps: bool) -> None:
         super().__init__(call, report)
         self.descriptor = descriptor
         self.maps = maps
         self.checksums: dict[str, int] = {}
+        self.checked: dict[str, int] = {}
+        self.methods: dict[str, Callable[[int, int], tuple[NDArray[Any], int]]] = {}
         self.bytes_read = 0
 
     def indices(self, dataset: Node) -> NDArray[Any]:
-        if dataset.ndim != 1 or dataset.dtype.kind not in "iu":
-            raise FormatError(f"{dataset.name} must be a flat array of integers, not {dataset.dtype} {dataset.shape}")
-        return self.read(dataset)
+        return self.read(check_indices(dataset))
 
     def read(self, dataset: Node) -> NDArray[Any]:
         with blaming(dataset.name):
-            dtype, filters = stored_type(dataset), filters_of(dataset)
-            if dtype is None or dataset.shape is None:
-                raise FormatError(f"{dataset.name} does not hold numbers of a type that a tensor can have")
-            self.bytes_read += dataset.size * dtype.itemsize
+            self.bytes_read += dataset.nbytes if dataset.shape is not None else 0
             self.call.admit(self.bytes_read, "the arrays")
-            is_plain = dataset.size and dataset.id.get_type() == h5py.h5t.py_create(dtype)
-            is_whole = dataset.id.get_storage_size() == dataset.nbytes
-            if is_plain and is_whole and self.descriptor is not None and dataset.id.get_offset() is not None:
-                array, crc = self.read_contiguous(dataset, dtype, self.descriptor)
-            elif is_plain and dataset.ndim == 1 and filters in ([DEFLATE], [SHUFFLE, DEFLATE]):
-                array, crc = self.read_chunks(dataset, dtype, SHUFFLE in filters)
-            else:
-                array = self.read_through_hdf5(dataset, dtype)
-                crc = checksum(array)
-            self.checksums[dataset.name] = crc
-            return array.reshape(dataset.shape)
+            return self.part(dataset, 0, dataset.size).reshape(dataset.shape)
 
-    def read_through_hdf5(self, dataset: Node, dtype: np.dtype[Any]) -> NDArray[Any]:
-        array = np.empty(dataset.shape, dtype)
-        target = (
-            array.view([(name, array.real.dtype) for name in dataset.dtype.names]) if dataset.dtype.names else array
-        )
-        if array.ndim == 0:
-            target[()] = dataset[()]
-        elif array.size:
-            rows = (dataset.chunks or (1,))[0]
-            rows *= max(1, 8 * PIECE_BYTES // (rows * array[0].nbytes))
-            for first in range(0, len(array), rows):
-                dataset.read_direct(target, np.s_[first : first + rows], np.s_[first : first + rows])
-                self.advance(array[first : first + rows].nbytes)
+    def part(self, dataset: Node, start: int, stop: int) -> NDArray[Any]:
+        """Some of the elements, flat."""
+        name = dataset.name
+        with blaming(name):
+            if name not in self.methods:
+                self.methods[name] = self.method_for(dataset)
+            array, crc = self.methods[name](start, stop)
+        if start == 0:
+            self.checksums[name], self.checked[name] = crc, stop
+        elif start == self.checked.get(name):
+            self.checksums[name] = isal_zlib.crc32_combine(self.checksums[name], crc, array.nbytes)
+            self.checked[name] = stop
         return array
 
-    def read_contiguous(self, dataset: Node, dtype: np.dtype[Any], descriptor: int) -> tuple[NDArray[Any], int]:
-        offset, size, name = dataset.id.get_offset(), dataset.nbytes, dataset.name
+    def method_for(self, dataset: Node) -> Callable[[int, int], tuple[NDArray[Any], int]]:
+        dtype, filters = stored_type(dataset), filters_of(dataset)
+        if dtype is None or dataset.shape is None:
+            raise FormatError(f"{dataset.name} does not hold numbers of a type that a tensor can have")
+        if not dataset.size or dataset.id.get_type() != h5py.h5t.py_create(dtype):
+            return partial(self.read_through_hdf5, dataset, dtype)
+        offset = dataset.id.get_offset()
+        if self.descriptor is not None and offset is not None and dataset.id.get_storage_size() == dataset.nbytes:
+            return partial(self.read_contiguous, dataset.name, offset, dtype, self.descriptor)
+        is_deflated = dataset.ndim == 1 and filters in ([DEFLATE], [SHUFFLE, DEFLATE])
+        if is_deflated and dataset.id.get_num_chunks() * dataset.chunks[0] >= dataset.size:
+            return partial(self.read_chunks, dataset, dtype, SHUFFLE in filters)
+        return partial(self.read_through_hdf5, dataset, dtype)
+
+    def read_through_hdf5(self, dataset: Node, dtype: np.dtype[Any], start: int, stop: int) -> tuple[NDArray[Any], int]:
+        array, row = np.empty(stop - start, dtype), math.prod(dataset.shape[1:])
+        names = dataset.dtype.names
+        target = array.view([(name, array.real.dtype) for name in names]) if names else array
+        if dataset.ndim == 0:
+            target[0] = dataset[()]
+        # In whole rows of chunks, so that none is inflated twice.
+        step = max(1, row * (dataset.chunks[0] if dataset.chunks else 1))
+        step *= max(1, 8 * PIECE_BYTES // (step * dtype.itemsize))
+        for first in range(start - start % step, stop if dataset.ndim else 0, step):
+            place = max(first, start)
+            for box in boxes_of(dataset.shape, place, min(first + step, stop)):
+                shape = (box[-1].stop - box[-1].start, *dataset.shape[len(box) :])  # type: ignore[union-attr]
+                piece = target[place - start : place - start + math.prod(shape)]
+                dataset.read_direct(piece.reshape(shape), box)
+                place += len(piece)
+                self.advance(piece.nbytes)
+        return array, checksum(array)
+
+    def read_contiguous(
+        self, name: str, offset: int, dtype: np.dtype[Any], descriptor: int, start: int, stop: int
+    ) -> tuple[NDArray[Any], int]:
+        offset, size = offset + start * dtype.itemsize, (stop - start) * dtype.itemsize
         if offset + size > os.fstat(descriptor).st_size:
             raise FormatError(f"the file ends inside {name}")
         if self.maps:
@@ -151,76 +192,42 @@ class ArrayReader(Transfer):
         else:
             data = np.empty(size, np.uint8)
 
-        def read_piece(start: int) -> tuple[int, int]:
-            piece = data[start : start + PIECE_BYTES]
-            if not self.maps and os.preadv(descriptor, [piece.data], offset + start) != len(piece):
+        def read_piece(first: int) -> tuple[int, int]:
+            piece = data[first : first + PIECE_BYTES]
+            if not self.maps and os.preadv(descriptor, [piece.data], offset + first) != len(piece):
                 raise FormatError(f"the file ends inside {name}")
             return checksum(piece), len(piece)
 
         crc = joined(self.each(read_piece, size, PIECE_BYTES, 1))
         return native(data.view(dtype)), crc
 
-    def read_chunks(self, dataset: Node, dtype: np.dtype[Any], shuffled: bool) -> tuple[NDArray[Any], int]:
-        array, step, name = np.empty(dataset.size, dtype), dataset.chunks[0], dataset.name
-        has_every_chunk = dataset.id.get_num_chunks() * step >= len(array)
+    def read_chunks(
+        self, dataset: Node, dtype: np.dtype[Any], shuffled: bool, start: int, stop: int
+    ) -> tuple[NDArray[Any], int]:
+        array, step, name = np.empty(stop - start, dtype), dataset.chunks[0], dataset.name
+        lead = start % step
 
-        def read_chunk(start: int) -> tuple[int, int]:
-            piece = array[start : start + step]
-            skipped_filters, stored = dataset.id.read_direct_chunk((start,)) if has_every_chunk else (True, b"")
+        def read_chunk(offset: int) -> tuple[int, int]:
+            first, skip = start - lead + offset, max(lead - offset, 0)
+            piece = array[offset + skip - lead : offset + step - lead]
+            skipped_filters, stored = dataset.id.read_direct_chunk((first,))
             if skipped_filters:
-                piece[:] = dataset[start : start + step]
+                piece[:] = dataset[first + skip : first + skip + len(piece)]
                 return checksum(piece), piece.nbytes
             inflater = isal_zlib.decompressobj()
             try:
                 data = inflater.decompress(stored, step * dtype.itemsize + 1)
             except isal_zlib.IsalError as error:  # type: ignore[misc]  # the stub calls it an instance
-                raise FormatError(f"{name} is damaged at offset {start}: {error}") from None
+                raise FormatError(f"{name} is damaged at offset {first}: {error}") from None
             if len(data) != step * dtype.itemsize or not inflater.eof:
-                raise FormatError(f"{name} is damaged at offset {start}: a chunk has the wrong size")
+                raise FormatError(f"{name} is damaged at offset {first}: a chunk has the wrong size")
             whole = piece if len(piece) == step else np.empty(step, dtype)
             if shuffled:
                 unshuffle(data, whole)
             else:
                 whole[:] = np.frombuffer(data, dtype)
             if whole is not piece:
-                piece[:] = whole[: len(piece)]
+                piece[:] = whole[skip : skip + len(piece)]
             return checksum(piece), piece.nbytes
 
-        return array, joined(self.each(read_chunk, len(array), step, dtype.itemsize))
-
-
-class ArrayWriter(Transfer):
-    def __init__(self, call: Call, report: Report | None, compressed: bool) -> None:
-        super().__init__(call, report)
-        self.compressed = compressed
-
-    def write_all(self, group: Node, arrays: dict[str, NDArray[Any]]) -> dict[str, int]:
-        """Write flat arrays, and return their checksums."""
-        self.total = sum(array.nbytes for array in arrays.values())
-        write = self.write_chunks if self.compressed else self.write_contiguous
-        return {
-            name: joined((write if array.size else self.write_contiguous)(group, name, array))
-            for name, array in arrays.items()
-        }
-
-    def write_contiguous(self, group: Node, name: str, array: NDArray[Any]) -> Iterator[tuple[int, int]]:
-        dataset, step = group.create_dataset(name, array.shape, array.dtype), 4 * PIECE_BYTES // array.itemsize
-        for start in range(0, len(array), step):
-            dataset[start : start + step] = piece = np.ascontiguousarray(array[start : start + step])
-            self.advance(piece.nbytes)
-            yield checksum(piece), piece.nbytes
-
-    def write_chunks(self, group: Node, name: str, array: NDArray[Any]) -> Iterator[tuple[int, int]]:
-        step = min(len(array), CHUNK_ELEMENTS)
-        dataset = group.create_dataset(
-            name, array.shape, array.dtype, chunks=(step,), shuffle=True, compression="gzip", compression_opts=1
-        )
-
-        def compress(start: int) -> tuple[int, bytes, tuple[int, int]]:
-            piece = array[start : start + step]
-            whole = piece if len(piece) == step else np.pad(piece, (0, step - len(piece)))
-            return start, isal_zlib.compress(shuffle(whole).data, 1), (checksum(piece), piece.nbytes)
-
-        for start, chunk, piece in self.each(compress, len(array), step, array.itemsize):
-            dataset.id.write_direct_chunk((start,), chunk)
-            yield piece
+        return array, joined(self.each(read_chunk, lead + len(array) if len(array) else 0, step, dtype.itemsize))

@@ -1,7 +1,8 @@
 """Writing Binsparse. The descriptor is valid and true by itself; what it cannot say goes under our own key."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,12 @@ from sptstore._layout import Layout
 from sptstore._level_type import NONORDERED, NONUNIQUE
 from sptstore._operations import from_coo
 from sptstore._tensor import Tensor, repack
-from sptstore.io.hdf5.arrays import ArrayWriter
+from sptstore.io.hdf5.array_writer import ArrayWriter
 from sptstore.io.hdf5.binsparse import is_stored_as_it_is
 from sptstore.io.hdf5.descriptor import FORMAT_VERSION, TYPES, format_keys, header_checksum, letters_of, type_name
 from sptstore.io.hdf5.nodes import Node
+from sptstore.io.hdf5.stitch import Stitcher, index_types, narrowed
+from sptstore.io.large.tensor import LargeTensor, dimension_order, level_sizes
 
 VERSIONS = ("0.1.0", "0.1")
 # Every reader takes a fixed-length attribute, but HDF5 caps one near 64 KB.
@@ -59,27 +62,76 @@ def index_arrays(tensor: Tensor) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def write_group(group: Node, tensor: Tensor, comment: str | None, version: str, writer: ArrayWriter) -> None:
-    tensor = repack(tensor, ordered_and_unique(tensor.layout), None, None, writer.call)
+def flat_values(values: NDArray[Any]) -> NDArray[Any]:
+    values = np.ascontiguousarray(stored_values(values))
+    return (values != 0).view(np.uint8) if values.dtype.kind == "b" else values.view(values.real.dtype)
+
+
+class Contents(NamedTuple):
+    """What was put in a group."""
+
+    layout: Layout  # of the datasets
+    number_of_values: int
+    index_types: dict[str, np.dtype[Any]]
+    checksums: dict[str, int]
+
+
+def write_arrays(group: Node, tensor: Tensor, writer: ArrayWriter) -> Contents:
     stored = tensor if is_stored_as_it_is(tensor.layout) else spelled_out(tensor, writer.call)
-    arrays, values = index_arrays(stored), stored_values(stored.values)
-    types = {name: type_name(array.dtype) for name, array in {**arrays, "values": values}.items()}
-    arrays["values"] = (values != 0).view(np.uint8) if values.dtype.kind == "b" else values.view(values.real.dtype)
+    arrays = index_arrays(stored)
+    checksums = writer.write_all(group, {**arrays, "values": flat_values(stored.values)})
+    return Contents(stored.layout, stored.nnz, {name: array.dtype for name, array in arrays.items()}, checksums)
+
+
+def with_real_widths(layout: Layout, shape: Sequence[int], most_entries: int) -> Layout:
+    """As a tensor's layout has them. Blocks are only packed on loading, so their widths are checked here."""
+    sizes = level_sizes(layout, shape)
+    positions, coordinates = index_types(layout, sizes, most_entries)
+    if layout.blocks:
+        sparse = [size - 1 for size, level in zip(sizes, layout.levels, strict=True) if size and not level.is_dense]
+        narrowed(positions, "position", "posWidth", np.array([most_entries if sparse else 0]))
+        narrowed(coordinates, "coordinate", "crdWidth", np.array(sparse, np.int64))
+    widths = {"pos_width": 8 * positions.itemsize, "crd_width": 8 * coordinates.itemsize}
+    return Layout(layout.levels, layout.order, blocks=layout.blocks, **widths)
+
+
+def stream_arrays(group: Node, tensor: LargeTensor, layout: Layout, writer: ArrayWriter) -> Contents:
+    if layout.blocks:
+        layout = Layout(Layout.parse("csf", layout.ndim).levels, dimension_order(layout))
+    stitcher = Stitcher(group, tensor, layout, flat_values, writer)
+    checksums = stitcher.write()
+    types = {name: array.chunk.dtype for name, array in stitcher.arrays.items() if name != "values"}
+    return Contents(layout, stitcher.arrays["values"].length, types, checksums)
+
+
+def write_group(
+    group: Node, tensor: Tensor | LargeTensor, comment: str | None, version: str, writer: ArrayWriter
+) -> None:
+    layout = ordered_and_unique(tensor.layout)
+    if isinstance(tensor, LargeTensor):
+        layout = with_real_widths(layout, tensor.shape, tensor.most)
+        contents = stream_arrays(group, tensor, layout, writer)
+    else:
+        tensor = repack(tensor, layout, None, None, writer.call)
+        layout, contents = tensor.layout, write_arrays(group, tensor, writer)
+    types = {**contents.index_types, "values": stored_values(np.empty(0, tensor.dtype)).dtype}
     header: dict[str, Any] = {
         "binsparse": {
             "version": version,
-            **format_keys(letters_of(stored.layout), stored.layout.order),
-            "shape": list(stored.shape),
-            "number_of_stored_values": stored.number_of_entries,
-            "data_types": types,
+            **format_keys(letters_of(contents.layout), contents.layout.order),
+            "shape": list(tensor.shape),
+            "number_of_stored_values": contents.number_of_values,
+            "data_types": {name: type_name(dtype) for name, dtype in types.items()},
         },
         "sptstore": {
             "version": FORMAT_VERSION,
-            "layout": str(tensor.layout),
+            "layout": str(layout),
             "dtype": tensor.dtype.name,
-            "checksums": writer.write_all(group, arrays),
+            "checksums": contents.checksums,
         },
     }
+    if isinstance(tensor, LargeTensor) and layout.blocks:
+        header["sptstore"]["padding"] = False
     header["sptstore"]["header_checksum"] = header_checksum(header)
     text = json.dumps({**header, "comment": comment} if comment else header)
     group.attrs["binsparse"] = np.bytes_(text) if len(text) <= LONGEST_FIXED_ATTRIBUTE else text

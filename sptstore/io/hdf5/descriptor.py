@@ -49,6 +49,7 @@ class Descriptor(NamedTuple):
     layout: Layout
     checksums: dict[str, int] | None
     is_intact: bool
+    omits_padding: bool
 
 
 def letters_of(layout: Layout) -> str:
@@ -168,6 +169,7 @@ def parse(header: Any, where: str) -> Descriptor:
         layout if ours is None else Layout.parse(member(ours, "layout", str), len(shape)),
         None if ours is None else member(ours, "checksums", dict),
         ours is None or ours.get("header_checksum") == header_checksum(header),
+        ours is not None and ours.get("padding") is False,
     )
 
 

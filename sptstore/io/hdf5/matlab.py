@@ -12,8 +12,8 @@ from sptstore._shapes import MAX_RANK
 from sptstore._tensor import Tensor
 from sptstore.io.hdf5 import plain
 from sptstore.io.hdf5.arrays import ArrayReader, filters_of, stored_type
-from sptstore.io.hdf5.assembly import assemble_datasets, read_compressed
-from sptstore.io.hdf5.nodes import Facts, Node, checked_shape, dataset, find, text_attribute
+from sptstore.io.hdf5.assembly import assemble_datasets, compressed_levels, read_compressed
+from sptstore.io.hdf5.nodes import Facts, Levels, Node, checked_shape, dataset, find, text_attribute
 
 INTEGERS = {f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 CLASSES = {"double": "float64", "single": "float32", "logical": "bool", **INTEGERS}
@@ -55,7 +55,15 @@ def load(node: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     elif find(node, "data") is None:
         pointers = reader.indices(dataset(node, "jc"))
         names = {"positions[1]": "jc", "coordinates[1]": "ir"}
-        return assemble_datasets(node, facts.shape, [facts.layout], [pointers, []], nothing, names, reader)
+        return assemble_datasets(node, facts.shape, [facts.layout], [pointers, []], nothing, names, reader.call)
     else:
         tensor = read_compressed(node, facts.shape, facts.layout, ("jc", "ir", "data"), reader)
     return tensor.astype(dtype)
+
+
+def levels(node: Node, facts: Facts, reader: ArrayReader) -> Levels:
+    """Of a variable that has entries."""
+    if isinstance(node, h5py.Group):
+        return compressed_levels(node, facts.layout, ("jc", "ir", "data"), reader)
+    stored = plain.levels(node, facts, reader)
+    return stored._replace(order=stored.order[::-1])

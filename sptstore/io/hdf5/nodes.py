@@ -1,12 +1,13 @@
 """Groups, datasets and attributes, reached without ever leaving the file."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from sptstore._errors import Error, FormatError
 from sptstore._layout import Layout
@@ -24,6 +25,20 @@ class Facts(NamedTuple):
     layout: Layout
     comment: str | None = None
     symmetry: str | None = None
+    details: Any = None  # what its kind has parsed already
+
+
+class Levels(NamedTuple):
+    """Where a tensor's arrays are, for reading a part of them. `letters` are as in descriptor.py."""
+
+    letters: str
+    order: tuple[int, ...]
+    pointers: dict[int, Node]  # by level
+    indices: dict[int, Node]
+    number_of_values: int
+    values: Callable[[int, int], NDArray[Any]]  # from a start to a stop
+    is_sorted: bool = False  # known to be, not only said to be
+    verify: Callable[[], None] = lambda: None  # once everything has been read in order
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """Any dataset of numbers, as a dense tensor."""
 
+from functools import partial
+
 import h5py
 
 from sptstore._layout import Layout
 from sptstore._operations import assemble
 from sptstore._tensor import Tensor
 from sptstore.io.hdf5.arrays import ArrayReader, stored_type
-from sptstore.io.hdf5.nodes import Facts, Node
+from sptstore.io.hdf5.nodes import Facts, Levels, Node
 
 
 def recognises(node: Node) -> bool:
@@ -21,3 +23,7 @@ def describe(node: Node) -> Facts:
 
 def load(node: Node, _facts: Facts, reader: ArrayReader) -> Tensor:
     return assemble(node.shape, "dense", [], reader.read(node).reshape(-1), False, reader.call)
+
+
+def levels(node: Node, _facts: Facts, reader: ArrayReader) -> Levels:
+    return Levels("d" * node.ndim, tuple(range(node.ndim)), {}, {}, node.size, partial(reader.part, node), True)

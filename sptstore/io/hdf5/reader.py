@@ -4,19 +4,24 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 import h5py
 
+from sptstore._arrays import value_type
+from sptstore._call import Call
 from sptstore._errors import FormatError, at_path
 from sptstore._tensor import Tensor
 from sptstore.io.formats import HDF5_SIGNATURE, SIGNATURE_OFFSETS
 from sptstore.io.hdf5 import anndata, binsparse, matlab, plain, tenx
 from sptstore.io.hdf5.arrays import ArrayReader
-from sptstore.io.hdf5.nodes import Facts, Node, blaming, find
-from sptstore.io.options import Reading, Running, TensorInfo
+from sptstore.io.hdf5.nodes import Facts, Levels, Node, blaming, find
+from sptstore.io.hdf5.windows import Walker
+from sptstore.io.large.batches import Batch, batch_of, split, with_mirrors
+from sptstore.io.options import Passage, Reading, Running, TensorInfo, Triangle
 from sptstore.io.progress import Report
 from sptstore.io.streams import Source
 
@@ -28,9 +33,12 @@ class Kind(NamedTuple):
     recognises: Callable[[Node], bool]
     describe: Callable[[Node], Facts]
     load: Callable[[Node, Facts, ArrayReader], Tensor]
+    levels: Callable[[Node, Facts, ArrayReader], Levels]
 
 
-KINDS = [Kind(kind.recognises, kind.describe, kind.load) for kind in (binsparse, anndata, tenx, matlab, plain)]
+KINDS = [
+    Kind(kind.recognises, kind.describe, kind.load, kind.levels) for kind in (binsparse, anndata, tenx, matlab, plain)
+]
 
 
 def kind_of(node: Node) -> Kind | None:
@@ -90,17 +98,72 @@ class StoredTensor:
             raise FormatError(f"{node.name} is a matrix, but has the shape {self.facts.shape}")
 
     def describe(self) -> TensorInfo:
-        return TensorInfo(key=None if self.node.name == "/" else self.node.name, format="hdf5", **self.facts._asdict())
+        shape, dtype, count, layout, comment, symmetry, _details = self.facts
+        key, dtype = (
+            None if self.node.name == "/" else self.node.name,
+            dtype if self.dtype is None else value_type(self.dtype),
+        )
+        return TensorInfo(key, "hdf5", shape, dtype, count, layout, comment, symmetry=symmetry)
+
+    @cached_property
+    def datasets(self) -> list[Node]:
+        with reading_file(self.name):
+            members = (
+                [find(self.node, name) for name in self.node] if isinstance(self.node, h5py.Group) else [self.node]
+            )
+            return [member for member in members if isinstance(member, h5py.Dataset) and member.shape is not None]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(member.nbytes for member in self.datasets)
+
+    def start_progress(self) -> None:
+        if self.reader.report:
+            self.reader.total = self.nbytes
 
     def load(self) -> Tensor:
+        self.start_progress()
         with reading_file(self.name):
-            if self.reader.report:
-                members = (
-                    [find(self.node, name) for name in self.node] if isinstance(self.node, h5py.Group) else [self.node]
-                )
-                self.reader.total = sum(member.nbytes for member in members if isinstance(member, h5py.Dataset))
             tensor = self.kind.load(self.node, self.facts, self.reader)
             return tensor if self.dtype is None else tensor.astype(self.dtype)
+
+    @cached_property
+    def walker(self) -> Walker | None:
+        """A scalar has no levels, and MATLAB stores no arrays for a variable without entries."""
+        if self.ndim == 0 or (self.facts.number_of_entries == 0 and matlab.recognises(self.node)):
+            return None
+        with reading_file(self.name):
+            if self.facts.symmetry and (self.ndim != 2 or len(set(self.facts.shape)) != 1):
+                raise FormatError(f"{self.node.name} is stored as a triangle, but is not a square matrix")
+            return Walker(
+                self.node, self.facts.shape, self.kind.levels(self.node, self.facts, self.reader), self.reader
+            )
+
+    def passage(self) -> Passage:
+        levels = self.walker and self.walker.levels
+        lengths = [self.facts.number_of_entries or 0, *(member.size for member in self.datasets)]
+        return Passage(
+            most_entries=max(lengths + [levels.number_of_values] if levels else lengths)
+            * (2 if self.facts.symmetry else 1),
+            is_settled=not self.facts.symmetry,
+            is_repeatable=True,
+            order=levels.order if levels and levels.is_sorted else None,
+            triangle=Triangle(self.facts.shape[0], 0) if self.facts.symmetry else None,
+        )
+
+    def batches(self, size: int, box: Sequence[range] | None = None) -> Iterator[Batch]:
+        if self.walker is None:
+            yield from split(batch_of(self.load(), self.reader.call), size)
+            return
+        self.start_progress()
+        wanted = None if box is None or self.facts.symmetry else box[self.walker.levels.order[0]]
+        call = Call(self.reader.call.threads)
+        with reading_file(self.name):
+            for window in self.walker.windows(size, wanted):
+                batch = batch_of(window.astype(self.facts.dtype).astype(self.describe().dtype), call)
+                del window
+                for part in split(batch, size):
+                    yield from with_mirrors(part, self.facts.shape[0], self.facts.symmetry, call)
 
 
 def seekable_descriptor(source: Source, stack: ExitStack) -> int:

@@ -6,8 +6,8 @@ from sptstore._errors import FormatError
 from sptstore._layout import Layout
 from sptstore._tensor import Tensor
 from sptstore.io.hdf5.arrays import ArrayReader, filters_of, stored_type
-from sptstore.io.hdf5.assembly import read_compressed
-from sptstore.io.hdf5.nodes import Facts, Node, checked_shape, dataset
+from sptstore.io.hdf5.assembly import compressed_levels, read_compressed
+from sptstore.io.hdf5.nodes import Facts, Levels, Node, checked_shape, dataset
 
 ARRAYS = ("indptr", "indices", "data")
 
@@ -26,3 +26,7 @@ def describe(group: Node) -> Facts:
 
 def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     return read_compressed(group, facts.shape, facts.layout, ARRAYS, reader)
+
+
+def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:
+    return compressed_levels(group, facts.layout, ARRAYS, reader)

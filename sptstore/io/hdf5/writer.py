@@ -11,14 +11,16 @@ from typing import TypeAlias
 import h5py
 
 from sptstore._errors import Error, FormatError, OverwriteError, at_path
+from sptstore._layout import Layout
 from sptstore._output import AtomicFile
 from sptstore._tensor import Tensor
 from sptstore.io.hdf5 import anndata, binsparse
-from sptstore.io.hdf5.arrays import ArrayWriter
+from sptstore.io.hdf5.array_writer import ArrayWriter
 from sptstore.io.hdf5.binsparse_writer import VERSIONS, write_group
 from sptstore.io.hdf5.descriptor import read_descriptor
 from sptstore.io.hdf5.nodes import Node, blaming, find
 from sptstore.io.hdf5.reader import is_hdf5, open_to_read
+from sptstore.io.large.tensor import LargeTensor, dimension_order
 from sptstore.io.options import Running, TensorInfo, Writing
 from sptstore.io.progress import Meter
 from sptstore.io.streams import Place, binary_file, is_group, name_of, path_of, split_suffixes
@@ -101,6 +103,10 @@ def write_path(path: str, key: str, writing: Writing, fill: Fill) -> None:
         write_file(output.fileno(), key, writing.overwrite, fill)
 
 
+def order_to_write(layout: Layout, _writing: Writing) -> tuple[int, ...]:
+    return dimension_order(layout)
+
+
 def check_options(writing: Writing, compression: str | None) -> None:
     for option in ("field", "symmetry", "dialect"):
         if getattr(writing, option) is not None:
@@ -114,7 +120,12 @@ def check_options(writing: Writing, compression: str | None) -> None:
 
 
 def write(
-    target: Place, tensor: Tensor, writing: Writing, running: Running, meter: Meter, origin: TensorInfo | None
+    target: Place,
+    tensor: Tensor | LargeTensor,
+    writing: Writing,
+    running: Running,
+    meter: Meter,
+    origin: TensorInfo | None,
 ) -> None:
     name = None if is_group(target) else name_of(target)
     suffix, compression = split_suffixes(name)

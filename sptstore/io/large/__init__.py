@@ -1,0 +1,1 @@
+"""Tensors that do not fit in memory: batches, sorted runs on disk, and their merge."""
