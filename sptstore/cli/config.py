@@ -5,6 +5,8 @@ import shlex
 
 from sptstore._kit import PREFIX, get_include, get_library_dir
 
+EXAMPLES = "cc solver.c $(sptstore config --cflags --libs)"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cflags", action="store_true", help="the compiler's flags")

@@ -3,17 +3,22 @@
 import argparse
 import errno
 import os
-import re
+import sys
+import time
+from typing import TYPE_CHECKING
 
-import sptstore
-from sptstore._arrays import value_type
-from sptstore.cli.terminal import source_named, target_named
-from sptstore.io.files import ON_BOTH_SIDES
-from sptstore.io.formats import FORMATS
+from sptstore.cli.flags import FILE_HELP, OF_A_FILE, OF_READING, add_running, integers, source_named
+from sptstore.cli.terminal import counted, layout_text, printable, shape_text, size_text
+from sptstore.io.formats import format_to_write
+from sptstore.io.streams import split_suffixes
 
-DIALECTS = ("frostt", "mlir", "parti", "sptensor")
-FIELDS = ("real", "integer", "unsigned-integer", "complex", "pattern")
-SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
+if TYPE_CHECKING:
+    from sptstore.io.conversion import Summary
+
+EXAMPLES = """\
+sptstore convert web.mtx.gz web.h5 --layout csr --compression gzip
+sptstore convert nell-2.tns.gz nell-2.h5 --layout csf --memory-limit 2GB
+sptstore convert cells.h5ad - --source-key layers/counts --to mtx | head"""
 
 
 def flag(option: str) -> str:
@@ -23,42 +28,24 @@ def flag(option: str) -> str:
     )
 
 
-def flag_from_elsewhere(option: str) -> str:
-    """How another command points to the flag that would cure a file."""
-    return "convert's " + flag(f"source_{option}" if option in ON_BOTH_SIDES else option)
-
-
-def integers(text: str) -> tuple[int, ...]:
-    return tuple(map(int, re.split("[,x]", text)))
-
-
-def dtype(name: str) -> str:
-    value_type(name)
-    return name
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "example: sptstore convert web.mtx.gz web.tns --layout csr"
-    parser.add_argument("source", metavar="IN", help="a file, or - for standard input")
+    parser.usage = "%(prog)s [options] IN OUT"
+    parser.add_argument("source", metavar="IN", help=FILE_HELP)
     parser.add_argument("target", metavar="OUT", help="a file, or - for standard output")
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
-    parser.add_argument("--threads", type=int, help="default: the CPUs that the process may use")
-    parser.add_argument("--memory-limit", metavar="SIZE", help="refuse a tensor above this size, such as 2GB")
+    parser.add_argument("--quiet", action="store_true", help="show no progress, and do not say what was written")
+    add_running(parser, "default: most of what is free", "the folder of OUT")
 
     reading = parser.add_argument_group("reading", "These override what IN says or leaves open.")
     writing = parser.add_argument_group("writing", "A field and a symmetry are verified against the data.")
     for side, group in (("source", reading), ("target", writing)):
-        group.add_argument(flag(f"{side}_format"), dest=f"{side}_format", choices=list(FORMATS))
-        group.add_argument(f"--{side}-key", metavar="KEY", help="a path inside an HDF5 file")
-        group.add_argument(f"--{side}-dialect", choices=DIALECTS, help="of a .tns file")
-        group.add_argument(f"--{side}-field", choices=FIELDS, help="of a .mtx file")
-        group.add_argument(f"--{side}-symmetry", choices=SYMMETRIES, help="of a .mtx file")
-    reading.add_argument("--dtype", type=dtype, help="the value type, such as float32")
-    reading.add_argument("--shape", type=integers, help="such as 6x7x8")
-    reading.add_argument("--index-base", type=int, choices=(0, 1))
+        for option, settings in OF_A_FILE.items():
+            group.add_argument(flag(f"{side}_{option}"), dest=f"{side}_{option}", **settings)
+    for option, settings in OF_READING.items():
+        reading.add_argument(flag(option), **settings)
     reading.add_argument("--axes", type=integers, help="transpose on the way in, such as 1,0")
-    writing.add_argument("--comment", help="default: the comment of IN")
-    writing.add_argument("--compression", choices=("gzip",), help="of an HDF5 file")
+    writing.add_argument("--comment", metavar="TEXT", help="default: the comment of IN")
+    writing.add_argument("--compression", choices=("gzip",), help="of an HDF5 file; for text, end OUT with .gz")
     writing.add_argument("--binsparse-version", choices=("0.1.0", "0.1"), help="Finch needs 0.1")
     writing.add_argument("--no-fsync", dest="fsync", action="store_false", help="do not wait for the disk")
 
@@ -68,11 +55,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     packing.add_argument("--duplicates", choices=("sum", "first", "last", "error"))
 
 
+def adds_a_key(arguments: argparse.Namespace) -> bool:
+    """The HDF5 writer then keeps what the file holds, and itself refuses a key that is taken."""
+    if not (arguments.target_key or "").strip("/.") or split_suffixes(arguments.target)[0] == ".h5ad":
+        return False
+    return (arguments.target_format or format_to_write(arguments.target, None)) == "hdf5"
+
+
+def report(target: str, summary: "Summary", seconds: float) -> None:
+    notes = [f"{shape_text(summary.shape)} {summary.dtype}", counted(summary.entries, "entry", "entries")]
+    if summary.layout is not None:
+        notes.append(layout_text(summary.layout))
+    if summary.expanded:
+        notes.append(f"{summary.expanded} triangle expanded")
+    if summary.merged:
+        notes.append(f"{counted(summary.merged, 'duplicate')} merged")
+    size = size_text(os.path.getsize(target))
+    line = f"wrote {target}: {', '.join(notes)} ({size} in {seconds:.2f} s{', through spill files' * summary.spilled})"
+    print(printable(line), file=sys.stderr)
+
+
 def run(arguments: argparse.Namespace) -> None:
-    options = {name: value for name, value in vars(arguments).items() if name not in ("command", "force")}
+    from sptstore.io.conversion import convert_file, on_side
+
+    options = dict(vars(arguments), overwrite=arguments.force, progress=not arguments.quiet)
     source, target = options.pop("source"), options.pop("target")
     if target == "-" and not arguments.target_format:
         raise ValueError("writing to standard output needs `target_format`")
-    if target != "-" and os.path.isfile(target) and not arguments.force and not arguments.target_key:
-        raise FileExistsError(errno.EEXIST, "the file exists; pass --force to replace it", target)
-    sptstore.convert(source_named(source), target_named(target), overwrite=arguments.force, progress=True, **options)
+    if target == "-" and arguments.target_format == "hdf5" and sys.stdout.isatty():
+        raise ValueError("HDF5 is not text, so it is not written to a terminal")
+    with on_side("target"):
+        if target != "-" and os.path.isfile(target) and not arguments.force and not adds_a_key(arguments):
+            raise FileExistsError(errno.EEXIST, "the file exists; pass --force to replace it", target)
+    start = time.perf_counter()
+    summary = convert_file(source_named(source), sys.stdout.buffer if target == "-" else target, **options)
+    if not arguments.quiet and target != "-" and os.path.isfile(target):
+        report(target, summary, time.perf_counter() - start)

@@ -2,47 +2,109 @@
 
 import argparse
 import json
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import fields
+from decimal import Decimal
 from typing import Any
 
-import sptstore
-from sptstore.cli.terminal import printable, source_named
+from sptstore.cli.flags import add_scanning, open_source, running_of
+from sptstore.cli.terminal import layout_text, printable, shape_text, size_text
 from sptstore.io.options import TensorInfo
+from sptstore.io.progress import metered
 
-FOUND_BY_SCAN = ("shape", "number_of_entries")
+EXAMPLES = """\
+sptstore info web.mtx.gz
+sptstore info nell-2.tns --scan
+sptstore info cells.h5ad --json | jq '.[].key'"""
+UNKNOWN = "unknown without --scan"
+COMMENT_LINES = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="FILE", help="a file, or - for standard input")
-    parser.add_argument("--scan", action="store_true", help="read the whole file for what its header leaves out")
+    parser.usage = "%(prog)s [options] FILE"
+    parser.add_argument("--scan", action="store_true", help="read the whole file, for its statistics")
     parser.add_argument("--json", action="store_true", help="print a JSON list, with an object for each tensor")
+    add_scanning(parser)
 
 
-def plain_facts(tensor: TensorInfo) -> dict[str, Any]:
+def as_json(tensor: TensorInfo) -> dict[str, Any]:
     facts = {field.name: getattr(tensor, field.name) for field in fields(tensor)}
     facts["dtype"] = None if tensor.dtype is None else tensor.dtype.name
-    facts["layout"] = tensor.layout and (tensor.layout.name or str(tensor.layout))
-    return facts
+    facts["layout"] = tensor.layout and layout_text(tensor.layout)
+    # JSON has no infinity.
+    facts["value_range"] = tensor.value_range and [
+        end if math.isfinite(end) else str(end) for end in tensor.value_range
+    ]
+    return {**facts, "density": tensor.density}
 
 
-def print_facts(facts: dict[str, Any]) -> None:
-    if facts["shape"] is not None:
-        facts["shape"] = " x ".join(map(str, facts["shape"])) or "scalar"
-    facts["comment"] = facts.pop("comment")  # last, because it can be long
-    for name, fact in facts.items():
-        if fact is None and name not in FOUND_BY_SCAN:
-            continue
-        label = name.removeprefix("number_of_")
-        for line in ("unknown without --scan" if fact is None else str(fact)).split("\n"):
-            print(f"{label:9} {printable(line.expandtabs())}".rstrip())
-            label = ""
+def density_text(tensor: TensorInfo) -> str | None:
+    if tensor.density is None or tensor.shape is None:
+        return None
+    # A float would underflow for a large shape.
+    percent = Decimal(100 * (tensor.number_of_entries or 0)) / math.prod(tensor.shape)
+    return f"{float(percent):.3g}%" if float(percent) or not percent else f"{percent:.2e}%"
+
+
+def scan_rows(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
+    yield "duplicates", tensor.duplicates
+    yield "explicit zeros", tensor.explicit_zeros
+    yield "empty slices", ", ".join(map(str, tensor.empty_slices or ())) or None
+    order = ", ".join(map(str, tensor.sort_order or ()))
+    yield "sorted", "no" if not tensor.is_sorted else f"by dimensions {order}" if len(order) > 1 else "yes"
+    if tensor.value_range:
+        is_complex = tensor.dtype is not None and tensor.dtype.kind == "c"
+        yield "magnitudes" if is_complex else "values", "{} to {}".format(*tensor.value_range)
+    yield "size as", ", ".join(f"{name} {size_text(size)}" for name, size in (tensor.layout_bytes or {}).items())
+
+
+def rows_of(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
+    yield from {"key": tensor.key, "format": tensor.format, "dialect": tensor.dialect}.items()
+    yield "shape", UNKNOWN if tensor.shape is None else shape_text(tensor.shape)
+    yield from {"dtype": tensor.dtype, "field": tensor.field, "symmetry": tensor.symmetry}.items()
+    yield "entries", UNKNOWN if tensor.number_of_entries is None else tensor.number_of_entries
+    yield "density", density_text(tensor)
+    yield "layout", tensor.layout and layout_text(tensor.layout)
+    if tensor.layout_bytes is not None:
+        yield from scan_rows(tensor)
+    lines = (tensor.comment or "").split("\n")
+    if len(lines) > COMMENT_LINES + 1:
+        lines[COMMENT_LINES:] = [f"... and {len(lines) - COMMENT_LINES} more lines, which --json shows"]
+    yield "comment", "\n".join(lines) or None
+
+
+def print_tensor(tensor: TensorInfo) -> None:
+    rows = [(label, str(fact)) for label, fact in rows_of(tensor) if fact is not None]
+    width = max(8, *(len(label) for label, _fact in rows)) + 1
+    for label, fact in rows:
+        for number, line in enumerate(fact.split("\n") if label == "comment" else [fact]):
+            print(f"{'' if number else label:{width}} {printable(line.expandtabs())}".rstrip())
+
+
+def described(arguments: argparse.Namespace) -> list[TensorInfo]:
+    with ExitStack() as stack:
+        if not arguments.scan:
+            return [
+                file.describe() for file in open_source(arguments, stack, running_of(arguments), None, every_key=True)
+            ]
+        from sptstore.io.scan import scanned, scanning_budget
+
+        budget, meter = scanning_budget(running_of(arguments), arguments.temp_dir), stack.enter_context(metered(True))
+        files = open_source(
+            arguments, stack, running_of(arguments).at_least_buffers(), meter.first_step(), every_key=True
+        )
+        return [scanned(file, budget) for file in files]
 
 
 def run(arguments: argparse.Namespace) -> None:
-    tensors = [plain_facts(tensor) for tensor in sptstore.info(source_named(arguments.source), scan=arguments.scan)]
+    tensors = described(arguments)
     if arguments.json:
-        print(json.dumps(tensors, indent=2))
+        print(json.dumps([as_json(tensor) for tensor in tensors], indent=2))
         return
-    for number, facts in enumerate(tensors):
+    if not tensors:
+        print("the file holds no tensor")
+    for number, tensor in enumerate(tensors):
         print(end="\n" if number else "")
-        print_facts(facts)
+        print_tensor(tensor)

@@ -1,0 +1,126 @@
+"""Show where a tensor's entries are."""
+
+import argparse
+import errno
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from importlib.util import find_spec
+
+from sptstore._columns import pads
+from sptstore._output import AtomicFile
+from sptstore._pattern import Pattern
+from sptstore.cli.flags import add_scanning, integers, open_source, running_of
+from sptstore.cli.terminal import counted, printable, shape_text
+from sptstore.io.progress import metered
+
+EXAMPLES = """\
+sptstore spy web.mtx.gz
+sptstore spy nell-2.tns --dims 0,2 -o nell-2.png"""
+PLOT_BINS = 512
+MOST_STRETCH = 4  # a picture keeps the tensor's proportions up to this ratio of its sides
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] FILE"
+    parser.add_argument("-o", "--output", metavar="PNG", help="draw a density plot; needs the extra sptstore[plot]")
+    parser.add_argument("--force", action="store_true", help="replace PNG if it exists")
+    parser.add_argument("--dims", type=integers, metavar="I,J", help="the dimensions to project onto (0,1)")
+    add_scanning(parser)
+
+
+def chosen_dimensions(chosen: Sequence[int] | None, ndim: int) -> Sequence[int]:
+    if chosen is not None and not (len(chosen) == len(set(chosen)) == 2 and all(0 <= at < ndim for at in chosen)):
+        raise ValueError(f"`dims` must be two different dimensions, counted from 0, of a tensor of rank {ndim}")
+    return range(min(ndim, 2)) if chosen is None else chosen
+
+
+def proportions(extents: Sequence[int]) -> float:
+    """The picture's height over its width."""
+    return min(max(max(extents[0], 1) / max(extents[1], 1), 1 / MOST_STRETCH), MOST_STRETCH)
+
+
+def terminal_bins(extents: Sequence[int]) -> tuple[int, int]:
+    """A bin is two characters wide, which is about square."""
+    size = shutil.get_terminal_size((80, 44))
+    rows, columns = max(size.lines - 6, 4), max((size.columns - 2) // 2, 4)
+    if extents[0] <= rows and extents[1] <= columns:
+        return rows, columns
+    height = min(rows, columns * proportions(extents))
+    return max(1, round(height)), max(1, round(height / proportions(extents)))
+
+
+def print_pattern(pattern: Pattern, title: str) -> None:
+    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    shades, (across, down, *corners) = (" ░▒▓█", "─│┌┐└┘") if is_unicode else (" .:*#", "-|++++")
+    edge = across * 2 * pattern.counts.shape[1]
+    print(title)
+    print(corners[0] + edge + corners[1])
+    for row in pattern.shades(len(shades) - 1):
+        print(down + "".join(2 * shades[shade] for shade in row) + down)
+    print(corners[2] + edge + corners[3])
+    if (most := pattern.counts.max(initial=0)) > 1 or max(pattern.steps) > 1:
+        scale = f"{shades[1]} is 1 entry and {shades[-1]} is {most:,}" if most > 1 else f"{shades[-1]} is 1 entry"
+        print(f"each square is {shape_text(pattern.steps)} cells; {scale}")
+
+
+def plot(pattern: Pattern, title: str, path: str) -> None:
+    from matplotlib.colors import LogNorm
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    figure = Figure(figsize=(8, 7), dpi=125, layout="compressed")
+    axes = figure.subplots()
+    if pattern.counts.size:
+        bottom, right = (float(size * step) for size, step in zip(pattern.counts.shape, pattern.steps, strict=True))
+        most = int(pattern.counts.max())
+        image = axes.imshow(
+            pattern.counts,
+            cmap="viridis",
+            norm=LogNorm(1, max(most, 2)),
+            extent=(-0.5, right - 0.5, bottom - 0.5, -0.5),
+            aspect="auto",
+            interpolation="nearest",
+        )
+        axes.set(xlim=(-0.5, pattern.extents[1] - 0.5), ylim=(pattern.extents[0] - 0.5, -0.5))
+        if most > 1:
+            bar = figure.colorbar(image, label=f"entries in {shape_text(pattern.steps)} cells", format="%g")
+            bar.ax.yaxis.set_minor_formatter("{x:g}" if most < 10 else "")
+    axes.set_box_aspect(proportions(pattern.extents))
+    for axis, dimension in zip((axes.yaxis, axes.xaxis), pattern.dimensions, strict=True):
+        axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axis.set_label_text("" if dimension is None else f"dimension {dimension}")
+    axes.set_title(title, parse_math=False, fontsize="medium")
+    with AtomicFile(path, True) as output, open(output.fileno(), "wb", closefd=False) as file:
+        figure.savefig(file, format="png", bbox_inches="tight")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from sptstore.io.scan import scanning_budget, settled_batches
+
+    if arguments.output and find_spec("matplotlib") is None:
+        raise ValueError("`output` needs matplotlib, which the extra sptstore[plot] installs")
+    if arguments.output and os.path.isfile(arguments.output) and not arguments.force:
+        raise FileExistsError(errno.EEXIST, "the file exists; pass --force to replace it", arguments.output)
+    budget = scanning_budget(running_of(arguments), arguments.temp_dir)
+    with metered(True) as meter, ExitStack() as stack:
+        running = running_of(arguments).at_least_buffers()
+        (file,) = open_source(arguments, stack, running, meter.first_step(), every_key=False)
+        dimensions, batches = chosen_dimensions(arguments.dims, file.ndim), settled_batches(file, budget, stack)
+        facts = file.describe()
+        assert facts.shape is not None and facts.layout is not None
+        extents = [1, 1, *(facts.shape[dimension] for dimension in dimensions)][-2:]
+        pattern = Pattern(
+            facts.shape, dimensions, (PLOT_BINS, PLOT_BINS) if arguments.output else terminal_bins(extents)
+        )
+        for batch in batches:
+            batch = batch.nonzero() if pads(facts.layout) else batch
+            pattern.add(batch.coords, batch.size)
+    entries = counted(int(pattern.counts.sum()), "entry", "entries")
+    title = f"{printable(os.path.basename(arguments.source))}: {shape_text(facts.shape)}, {entries}"
+    if arguments.output:
+        plot(pattern, title, arguments.output)
+    else:
+        print_pattern(pattern, title + (", on dimensions {} and {}".format(*dimensions) if file.ndim > 2 else ""))
