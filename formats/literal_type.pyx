@@ -192,7 +192,7 @@ cdef spt_status read_attribute(Lexer* lexer, const Definitions* aliases, Literal
     cdef Span item
     if spti_follow_alias(lexer, aliases, &after):
         return failure(lexer.job)
-    if literal.container == TENSOR and starts_with(span_between(lexer.at, lexer.end), "#sparse_tensor.encoding"):
+    if literal.container == TENSOR and starts_with(span_between(lexer.at, lexer.end), "#sparse_tensor."):
         if read_encoding(lexer, literal):
             return failure(lexer.job)
         lexer.at = after or lexer.at

@@ -16,14 +16,14 @@ from formats.module cimport spti_module_close, spti_module_key, spti_module_pick
 from formats.stream cimport Bytes, contents
 from sptstore._arrays cimport engine_dtype, numpy_dtype
 from sptstore._call cimport Call
-from sptstore._layout cimport wrap_layout
+from sptstore._layout cimport duplicates_policy, wrap_layout
 from sptstore._tensor cimport wrap_tensor
 from sptstore._text cimport Channel, comment_text, decoded, encoded, span_of_bytes
 from sptstore.engine.base cimport SPT_NO_DTYPE, SPT_OK, spt_dtype, spt_status
 from sptstore.engine.layout cimport Layout
 from sptstore.engine.layout_names cimport COO_UNORDERED, DENSE, spti_family_layout
 from sptstore.engine.memory cimport spti_buffer_release
-from sptstore.engine.merge cimport FIRST
+from sptstore.engine.merge cimport Duplicates
 from sptstore.engine.tensor cimport Tensor
 
 
@@ -86,7 +86,8 @@ cdef class Module:
         finally:
             spti_literal_release(&literal)
 
-    def load(self, int64_t number, dtype, bint in_own_layout):
+    def load(self, int64_t number, dtype, bint in_own_layout, duplicates):
+        cdef Duplicates policy = duplicates_policy(duplicates)
         cdef spt_dtype code = SPT_NO_DTYPE if dtype is None else engine_dtype(dtype)
         cdef Tensor* result = NULL
         cdef Literal literal
@@ -100,7 +101,7 @@ cdef class Module:
                     spti_literal_layout(&literal, &layout)
                 else:
                     spti_family_layout(&layout, DENSE if literal.kind == DENSE_LITERAL else COO_UNORDERED, literal.ndim)
-                status = spti_literal_to_tensor(&self.call.job, &literal, code, &layout, FIRST, &result)
+                status = spti_literal_to_tensor(&self.call.job, &literal, code, &layout, policy, &result)
             spti_literal_release(&literal)
         self.call.check(status)
         return wrap_tensor(result)

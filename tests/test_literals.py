@@ -87,6 +87,8 @@ def test_departures_from_mlir_lose_nothing(text, printed):
         ("dense<1.0> : tensor<f80>", "'f80' is not supported"),
         ("dense<-2.0> : tensor<f8E8M0FNU>", "has no sign"),
         ("dense<1> : tensor<2xi8, #CSR>", "alias '#CSR' is not defined"),
+        ("dense<1> : tensor<2xi8, #sparse_tensor.encodin<{}>>", "expected '#sparse_tensor.encoding'"),
+        ("sparse<[[18446744073709551617]], 1> : tensor<2xi8>", "out of range for the extent 2"),
         ("dense_resource<blob> : tensor<2xi8>", "dense_resource constants are not supported"),
         ("dense_resource<__elided__> : tensor<2xi8>", "was elided"),
         ('opaque<"elided_large_const", "0xDEADBEEF"> : tensor<2xi8>', "was elided"),

@@ -91,6 +91,11 @@ def test_duplicates(encoding):
         read(text, duplicates="error")
 
 
+def test_duplicates_of_rank_0():
+    text = "sparse<[[], []], [8, 9]> : tensor<i32>"
+    assert (read(text).to_dense(), read(text, duplicates="sum").to_dense()) == (8, 17)
+
+
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])
 @pytest.mark.parametrize("name", ["a.MLIR", "a.tns", "a.h5", "a"])
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ class Constant:
         return self.facts
 
     def load(self) -> Tensor:
-        return self.module.load(self.number, self.dtype, True)
+        return self.module.load(self.number, self.dtype, True, self.duplicates)
 
     def passage(self) -> Passage:
         return Passage(self.facts.number_of_entries, is_settled=True, is_repeatable=True)
@@ -37,9 +37,9 @@ class Constant:
         """A literal lists all its indices before its first value, so it is parsed whole."""
         return batches_of(self.load(), size)
 
-    def load_unmerged(self) -> Tensor:
-        """Every entry as it is written, whatever the type's encoding."""
-        return self.module.load(self.number, self.dtype, False)
+    def load_unmerged(self, duplicates: str | None) -> Tensor:
+        """Every entry as it is written, whatever the type's encoding. Only rank 0 must merge its `duplicates` now."""
+        return self.module.load(self.number, self.dtype, False, duplicates or self.duplicates)
 
 
 def open_constants(
