@@ -1,16 +1,16 @@
-from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 
 from formats.blob cimport spti_read_blob
 from formats.element cimport STRINGS, Element, StringPlace
 from formats.literal cimport DENSE_LITERAL, SPARSE_LITERAL, element_count, spti_literal_new_values
 from formats.literal_type cimport spti_read_type, spti_require_supported
-from formats.scalar_reader cimport spti_read_index, spti_read_part, spti_read_string
+from formats.scalar_reader cimport SAFE_DIGITS, add_digits, spti_read_index, spti_read_part, spti_read_string
 from sptstore.engine.array cimport spti_array_new, spti_array_resize
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_INT64, SPT_MAX_RANK, SPT_OK
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_INT64, SPT_MAX_RANK, SPT_OK, store_result
 from sptstore.engine.job cimport failure, spti_admit, spti_poll
 from sptstore.engine.lexer cimport (
-    accept_mark, back_at, lexer_over, peek_quickly, seek_any, spti_accept, spti_expect, spti_expect_end, spti_expected,
-    spti_identifier, spti_peek, spti_refuse_nesting, spti_syntax_error, spti_take_string,
+    accept_mark, back_at, lexer_over, peek_quickly, spti_accept, spti_expect, spti_expect_end, spti_expected,
+    spti_identifier, spti_peek, spti_refuse_nesting, spti_seek_any, spti_syntax_error, spti_take_string,
 )
 from sptstore.engine.text cimport spells
 
@@ -105,10 +105,35 @@ cdef spt_status read_values(
     )
 
 
-cdef spt_status read_entry(Lexer* lexer, const Literal* literal, int64_t* indices) noexcept nogil:
+# A shortcut for an entry as MLIR prints it. Returns its end, or NULL for anything that needs read_entry's care.
+cdef inline const char* scan_plain_entry(
+    const char* at, const char* end, const int64_t* shape, int ndim, int64_t* indices
+) noexcept nogil:
+    cdef const char* digits
+    cdef uint64_t index
+    cdef int dimension
+    for dimension in range(ndim):
+        if end - at < 2 or (at[0] != c',' or at[1] != c' ' if dimension else at[0] != c'['):
+            return NULL
+        digits, index = at + 1 + (dimension > 0), 0
+        at = add_digits(digits, end, &index)
+        if <uint64_t>(at - digits - 1) >= SAFE_DIGITS or index >= <uint64_t>shape[dimension]:
+            return NULL
+        store_result(indices + dimension, index)
+    if ndim == 0 or at == end or at[0] != c']':
+        return NULL
+    return at + 1
+
+
+cdef inline spt_status read_entry(Lexer* lexer, const Literal* literal, int64_t* indices) noexcept nogil:
     cdef int dimension
     if literal.has_flat_indices:
         return spti_read_index(lexer, literal.shape[0], indices)
+    peek_quickly(lexer)
+    cdef const char* after = scan_plain_entry(lexer.at, lexer.end, literal.shape, literal.ndim, indices)
+    if after:
+        lexer.at = after
+        return SPT_OK
     if not accept_mark(lexer, c'['):
         return spti_expected(lexer, "an entry's indices in brackets")
     for dimension in range(literal.ndim):
@@ -196,7 +221,7 @@ cdef extern spt_status spti_skip_body(Lexer* lexer) noexcept nogil:
     if spti_expect(lexer, "<"):
         return failure(lexer.job)
     while True:
-        seek_any(lexer, c'>', c'"', c'/')
+        spti_seek_any(lexer, '"/>')
         if lexer.at == lexer.end:
             spti_expected(lexer, "the '>' that closes the literal")
             return blame_nesting(lexer[0], body)

@@ -1,11 +1,16 @@
 # One number or string of a literal, from its text.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from formats.element cimport Element, StringPlace
 from formats.stream cimport Bytes
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.lexer cimport Lexer
+from sptstore.engine.text cimport is_digit
+
+
+cdef enum:
+    SAFE_DIGITS = 19  # so many decimal digits fit 64 bits
 
 
 # One part of a numeric value.
@@ -14,6 +19,16 @@ cdef extern spt_status spti_read_part(Lexer* lexer, const Element* element, char
 cdef extern spt_status spti_read_index(Lexer* lexer, int64_t extent, int64_t* index) noexcept nogil
 # Appends the string's bytes to `strings`.
 cdef extern spt_status spti_read_string(Lexer* lexer, Bytes* strings, StringPlace* place) noexcept nogil
+
+
+# Appends the digits at `at` to a number, which may wrap, and returns their end.
+cdef inline const char* add_digits(const char* at, const char* end, uint64_t* number) noexcept nogil:
+    cdef uint64_t total = number[0]
+    while at < end and is_digit(at[0]):
+        total = total * 10 + (at[0] - c'0')
+        at += 1
+    number[0] = total
+    return at
 
 
 cdef inline bint is_hex_digit(unsigned char byte) noexcept nogil:

@@ -1,5 +1,5 @@
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport UINT64_MAX, uint64_t
+from libc.stdint cimport UINT64_MAX
 from libc.string cimport memcpy, memset
 
 from formats.decimal cimport Decimal, scale_quickly, spti_decimal_real, spti_scan_decimal
@@ -16,10 +16,6 @@ from sptstore.engine.minifloat cimport spti_minifloat_encode, spti_minifloat_ove
 from sptstore.engine.text cimport Quote, Span, is_digit, span_between, span_length, spti_quote
 
 
-cdef enum:
-    SAFE_DIGITS = 19  # so many decimal digits fit 64 bits
-
-
 # A number's sign and the digits before any point.
 cdef struct Whole:
     const char* start   # of the sign
@@ -28,15 +24,6 @@ cdef struct Whole:
     Span digits
     uint64_t magnitude  # unless it overflows
     bint overflows
-
-
-cdef inline const char* add_digits(const char* at, const char* end, uint64_t* number) noexcept nogil:
-    cdef uint64_t total = number[0]
-    while at < end and is_digit(at[0]):
-        total = total * 10 + (at[0] - c'0')
-        at += 1
-    number[0] = total
-    return at
 
 
 cdef void add_digits_carefully(Whole* whole) noexcept nogil:

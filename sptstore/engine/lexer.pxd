@@ -25,6 +25,8 @@ cdef extern Span spti_identifier(Lexer* lexer) noexcept nogil
 cdef extern spt_status spti_expect_count(Lexer* lexer, int64_t* count) noexcept nogil
 # A name behind `#`, `!`, `%`, `@` or `^`, sigil included. The cursor is at the sigil.
 cdef extern Span spti_sigil_name(Lexer* lexer) noexcept nogil
+# Moves the cursor to the next of some bytes, or to the end.
+cdef extern void spti_seek_any(Lexer* lexer, const char* wanted) noexcept nogil
 # The cursor is at a quote. `inside` gets what is between the quotes, its escapes unread.
 cdef extern spt_status spti_take_string(Lexer* lexer, Span* inside) noexcept nogil
 # Passes what need not be understood: up to a comma or closing bracket that is outside its own
@@ -66,19 +68,3 @@ cdef inline bint accept_mark(Lexer* lexer, char mark) noexcept nogil:
 cdef inline Lexer* back_at(Lexer* lexer, const char* place) noexcept nogil:
     lexer.at = place
     return lexer
-
-
-# Moves the cursor to the next of three bytes, or to the end. The compiler vectorises the inner loop.
-cdef inline void seek_any(Lexer* lexer, char a, char b, char c) noexcept nogil:
-    cdef const char* at = lexer.at
-    cdef unsigned char found = 0
-    cdef int i
-    while lexer.end - at >= 64:
-        for i in range(64):
-            found |= (at[i] == a) | (at[i] == b) | (at[i] == c)
-        if found:
-            break
-        at += 64
-    while at < lexer.end and at[0] != a and at[0] != b and at[0] != c:
-        at += 1
-    lexer.at = at

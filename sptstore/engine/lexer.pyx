@@ -1,12 +1,16 @@
 from libc.stdint cimport INT64_MAX
 from libc.stdio cimport snprintf
-from libc.string cimport strlen
+from libc.string cimport memchr, strlen
 
 from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_MAX_RANK, SPT_OK
 from sptstore.engine.job cimport failure, spti_fail
 from sptstore.engine.text cimport (
     Quote, is_digit, is_letter, span_between, spti_quote, starts_with, va_end, va_list, va_start, vsnprintf,
 )
+
+
+cdef enum:
+    SEEK_WINDOW = 1024  # so that a byte which is far away is not sought again and again
 
 
 cdef inline bint continues_word(char byte) noexcept nogil:
@@ -72,11 +76,26 @@ cdef extern Span spti_sigil_name(Lexer* lexer) noexcept nogil:
     return span_between(start, lexer.at)
 
 
+cdef extern void spti_seek_any(Lexer* lexer, const char* wanted) noexcept nogil:
+    cdef const char* window_end
+    cdef const char* nearest
+    cdef const char* found
+    cdef size_t i
+    while lexer.at < lexer.end:
+        nearest = window_end = lexer.at + min(lexer.end - lexer.at, <int64_t>SEEK_WINDOW)
+        for i in range(strlen(wanted)):
+            found = <const char*>memchr(lexer.at, wanted[i], nearest - lexer.at)
+            nearest = found if found else nearest
+        lexer.at = nearest
+        if nearest < window_end:
+            return
+
+
 cdef extern spt_status spti_take_string(Lexer* lexer, Span* inside) noexcept nogil:
     cdef const char* quote = lexer.at
     lexer.at += 1
     while True:
-        seek_any(lexer, c'"', c'\\', c'\n')
+        spti_seek_any(lexer, '"\\\n')
         if lexer.at == lexer.end or lexer.at[0] == c'\n':
             return spti_syntax_error(back_at(lexer, quote), "the string is not closed on its line")
         if lexer.at[0] == c'"':

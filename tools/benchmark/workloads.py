@@ -76,11 +76,6 @@ def same_entries(ours: Path, theirs: Path) -> None:
         assert_array_equal(written, expected)
 
 
-def remove(*paths: Path) -> None:
-    for path in paths:
-        path.unlink(missing_ok=True)
-
-
 def writing(
     data: Data,
     tensor: spt.Tensor,
@@ -91,10 +86,14 @@ def writing(
 ) -> Workload:
     ours, theirs = data.folder / f"ours{suffix}", data.folder / f"theirs{suffix}"
 
+    def reset() -> None:
+        ours.unlink(missing_ok=True)
+        theirs.unlink(missing_ok=True)
+
     def save(threads: int) -> None:
         spt.save(ours, tensor, fsync=False, compression=compression, threads=threads)
 
-    return Workload(save, partial(peer, theirs), lambda *_results: check(ours, theirs), partial(remove, ours, theirs))
+    return Workload(save, partial(peer, theirs), lambda *_results: check(ours, theirs), reset)
 
 
 def write_mtx(data: Data, kind: str) -> Workload:
@@ -222,23 +221,19 @@ def read_hdf5(data: Data, compression: str | None) -> Workload:
 
 
 def parse_and_print_literal(data: Data) -> Workload:
-    """A tenth of the entries, with decimal values. Each side reads a file and writes one."""
+    """From text in memory, with decimal values, to text in memory. mlir-opt runs as a process, through pipes."""
     tensor = unordered(replace(data, entries=data.entries // 10), SQUARE, "17 digits")
     values = ", ".join(f"{value:.16e}" for value in tensor.values)
-    source, module, ours, theirs = (data.folder / f"{name}.mlir" for name in ("literal", "module", "ours", "theirs"))
     text = f"sparse<{tensor.entries()[0].T.tolist()}, [{values}]> : tensor<{SQUARE[0]}x{SQUARE[1]}xf64>"
-    source.write_text(text)
-    module.write_text(f"module attributes {{my.value = {text}}} {{}}")
-    command = ["mlir-opt-22", "--allow-unregistered-dialect", str(module), "-o", str(theirs)]
+    module = f"module attributes {{my.value = {text}}} {{}}".encode()
 
-    def check(_ours: int, _theirs: Any) -> None:
-        assert f"= {ours.read_text()}}}" in theirs.read_text()
+    def check(ours: str, theirs: bytes) -> None:
+        assert f"= {ours}}}" in theirs.decode()
 
     return Workload(
-        lambda _threads: ours.write_text(str(spt.parse_literal(source.read_bytes()))),
-        partial(subprocess.run, command, check=True),
+        lambda _threads: str(spt.parse_literal(text)),
+        partial(subprocess.check_output, ["mlir-opt-22", "--allow-unregistered-dialect"], input=module),
         check,
-        partial(remove, ours, theirs),
     )
 
 
