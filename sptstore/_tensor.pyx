@@ -266,6 +266,11 @@ cdef class Tensor:
         layout = self.layout.name or f"({', '.join([str(level) for level in self.layout.levels])})"
         return f"<Tensor shape={self.shape} dtype={self.dtype} layout={layout} entries={self.nnz}>"
 
+    def _repr_html_(self):
+        from sptstore._pattern import notebook_view
+
+        return notebook_view(self)
+
 
 # Stored pickles name this function.
 def _unpickle(shape, layout, arrays, values, dtype):

@@ -31,7 +31,7 @@ Options = TypeVar("Options", Reading, Writing, Packing, Running)
 class Summary(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    layout: Layout
+    layout: Layout | None  # where the target records one
     entries: int
     merged: int
     expanded: str | None  # the symmetry of a source whose triangle was written out in full
@@ -69,6 +69,7 @@ class Conversion:
         self.source, self.target, self.budget = source, target, budget
         self.reading, self.writing, self.packing = reading, writing, packing
         self.format = FORMATS[str(writing.format)]
+        self.has_spilled = False
 
     def run(self, meter: Meter, stack: ExitStack) -> Summary:
         self.meter, self.stack = meter, stack
@@ -119,24 +120,21 @@ class Conversion:
         return resolve_layout("coo" if layout is None else layout, file.ndim, index_width)
 
     def write(self, tensor: Tensor | LargeTensor, merged: int) -> Summary:
+        tally, is_list = self.budget.running()._replace(calls=[]), self.writing.format in ("mtx", "tns")
         with on_side("target"):
             if isinstance(tensor, LargeTensor):
                 assert self.format.large is not None
-                self.format.large.write(
-                    self.target, tensor, self.writing, self.budget.running(), self.meter, self.origin
-                )
+                self.format.large.write(self.target, tensor, self.writing, tally, self.meter, self.origin)
                 entries, merged = tensor.written, tensor.merged_away
             else:
-                tally = self.budget.running()._replace(calls=[])
                 self.format.write(self.target, tensor, self.writing, tally, self.meter, self.origin)
-                merged_now = 0 if self.writing.format in ("mtx", "tns") else tally.merged
+                # A text writer merges only to verify a symmetry.
+                merged_now = 0 if is_list else tally.merged
                 entries, merged = tensor.nnz - merged_now, merged + merged_now
-        symmetry = None if self.origin.symmetry == "general" else self.origin.symmetry
-        is_kept = self.writing.format == "mtx" and str(self.writing.symmetry).lower() != "general"
-        spilled = isinstance(tensor, LargeTensor) and self.has_spilled
-        return Summary(
-            tensor.shape, tensor.dtype, tensor.layout, entries, merged, None if is_kept else symmetry, spilled
-        )
+        keeps_triangle = self.writing.format == "mtx" and str(self.writing.symmetry).lower() != "general"
+        expanded = None if keeps_triangle or self.origin.symmetry == "general" else self.origin.symmetry
+        layout = None if is_list or self.packing.layout is None else tensor.layout
+        return Summary(tensor.shape, tensor.dtype, layout, entries, merged, expanded, self.has_spilled)
 
     def in_memory(self, file: OpenFile, running: Running) -> Summary:
         tally = running._replace(calls=[])
@@ -149,11 +147,10 @@ class Conversion:
         assert facts.layout is not None and facts.dtype is not None
         axes = range(file.ndim) if self.reading.axes is None else as_permutation(self.reading.axes, file.ndim)
         order, size = self.format.large.order(layout, self.writing), self.budget.batch_size(file.ndim, facts.dtype)
-        is_same = (facts.layout.levels, facts.layout.blocks) == (
-            layout.levels,
-            layout.blocks,
-        ) and self.reading.axes is None
-        drops_padding = pads(facts.layout) and not (is_all_dense(layout) or is_same)
+        has_same_levels = facts.layout.levels == layout.levels and facts.layout.blocks == layout.blocks
+        drops_padding = pads(facts.layout) and not (
+            is_all_dense(layout) or (has_same_levels and self.reading.axes is None)
+        )
 
         def read() -> Iterator[Batch]:
             with on_side("source"):
@@ -183,8 +180,8 @@ class Conversion:
 
 
 def options_of(kind: type[Options], side: str, options: dict[str, Any]) -> Options:
-    given = {name: options.get(f"{side}_{name}" if name in ON_BOTH_SIDES else name) for name in kind._fields}
-    return kind(**given)
+    given: list[Any] = [options.get(f"{side}_{name}" if name in ON_BOTH_SIDES else name) for name in kind._fields]
+    return kind(*given)
 
 
 def convert_file(source: Place, target: Place, **options: Any) -> Summary:

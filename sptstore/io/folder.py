@@ -68,7 +68,8 @@ def parse_manifest(content: Any) -> Manifest:
             "that this release reads; upgrade sptstore"
         )
     shape = checked_shape(content.get("shape"), "the folder")
-    layout, slabs = Layout.parse(member(content, "layout", str), len(shape)), []
+    layout = Layout.parse(member(content, "layout", str), len(shape))
+    slabs: list[Slab] = []
     for slab in member(content, "slabs", list):
         name, start, stop = member(slab, "file", str), member(slab, "start", int), member(slab, "stop", int)
         count = None if slab.get("number_of_entries") is None else member(slab, "number_of_entries", int)

@@ -1,15 +1,17 @@
 """The groups of options that the public calls hand to a format, and what a format reports."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sptstore._call import Call
+from sptstore._call import Call, parse_size
 from sptstore._layout import Layout
 
 ON_BOTH_SIDES = ("format", "key", "dialect", "field", "symmetry")  # `convert` gives these a prefix
+READER_BUFFERS = 1 << 22
 
 
 class Reading(NamedTuple):
@@ -107,3 +109,10 @@ class TensorInfo:
     sort_order: tuple[int, ...] | None = None
     value_range: tuple[Any, Any] | None = None  # of the entries, NaN aside; for complex values, of their magnitudes
     layout_bytes: dict[str, int] | None = dataclasses.field(default=None, hash=False)
+
+    @property
+    def density(self) -> float | None:
+        """The entries as a share of the cells."""
+        if self.shape is None or self.number_of_entries is None or 0 in self.shape:
+            return None
+        return self.number_of_entries / math.prod(self.shape)

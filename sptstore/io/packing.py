@@ -21,7 +21,9 @@ def load_packed(file: OpenFile, name: str | None, reading: Reading, packing: Pac
     layout = "coo" if packing.layout is None and packing.duplicates is not None else packing.layout
     # A literal has its own rule for duplicates, which `load` applies: too early for another layout or rule.
     policy = packing.duplicates or (file.duplicates if isinstance(file, Constant) else None)
-    tensor = file.load_unmerged(packing.duplicates) if isinstance(file, Constant) and layout is not None else file.load()
+    tensor = (
+        file.load_unmerged(packing.duplicates) if isinstance(file, Constant) and layout is not None else file.load()
+    )
     if layout is None and reading.axes is None and packing.index_width is None:
         return tensor
     if layout is None:

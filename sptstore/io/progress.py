@@ -1,5 +1,6 @@
 """Progress over the steps of one call, on one scale."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
@@ -41,14 +42,14 @@ class Meter:
 
 @contextmanager
 def metered(progress: Progress, steps: int = 1) -> Iterator[Meter]:
-    if progress is not True:
-        yield Meter(progress or None, steps)
+    if progress is not True or not (sys.stderr and sys.stderr.isatty()):
+        yield Meter(None if isinstance(progress, bool) else progress, steps)
         return
 
     from tqdm import tqdm
 
-    # Drawn on a terminal only, and only once the work has proved long.
-    with tqdm(unit="", unit_scale=True, delay=0.5, leave=False, disable=None) as bar:
+    # Drawn only once the work has proved long.
+    with tqdm(unit="", unit_scale=True, delay=0.5, leave=False) as bar:
 
         def show(done: int, total: int | None) -> None:
             bar.total = total

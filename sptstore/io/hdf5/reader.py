@@ -98,11 +98,9 @@ class StoredTensor:
             raise FormatError(f"{node.name} is a matrix, but has the shape {self.facts.shape}")
 
     def describe(self) -> TensorInfo:
-        shape, dtype, count, layout, comment, symmetry, _details = self.facts
-        key, dtype = (
-            None if self.node.name == "/" else self.node.name,
-            dtype if self.dtype is None else value_type(self.dtype),
-        )
+        shape, stored_type, count, layout, comment, symmetry, _details = self.facts
+        key = None if self.node.name == "/" else self.node.name
+        dtype = stored_type if self.dtype is None else value_type(self.dtype)
         return TensorInfo(key, "hdf5", shape, dtype, count, layout, comment, symmetry=symmetry)
 
     @cached_property
@@ -141,10 +139,9 @@ class StoredTensor:
 
     def passage(self) -> Passage:
         levels = self.walker and self.walker.levels
-        lengths = [self.facts.number_of_entries or 0, *(member.size for member in self.datasets)]
+        longest = max(0, levels.number_of_values if levels else 0, *(member.size for member in self.datasets))
         return Passage(
-            most_entries=max(lengths + [levels.number_of_values] if levels else lengths)
-            * (2 if self.facts.symmetry else 1),
+            most_entries=max(longest, self.facts.number_of_entries or 0) * (2 if self.facts.symmetry else 1),
             is_settled=not self.facts.symmetry,
             is_repeatable=True,
             order=levels.order if levels and levels.is_sorted else None,
@@ -157,10 +154,11 @@ class StoredTensor:
             return
         self.start_progress()
         wanted = None if box is None or self.facts.symmetry else box[self.walker.levels.order[0]]
-        call = Call(self.reader.call.threads)
+        call, stored_type, dtype = Call(self.reader.call.threads), self.facts.dtype, self.describe().dtype
+        assert stored_type is not None and dtype is not None
         with reading_file(self.name):
             for window in self.walker.windows(size, wanted):
-                batch = batch_of(window.astype(self.facts.dtype).astype(self.describe().dtype), call)
+                batch = batch_of(window.astype(stored_type).astype(dtype), call)
                 del window
                 for part in split(batch, size):
                     yield from with_mirrors(part, self.facts.shape[0], self.facts.symmetry, call)

@@ -11,7 +11,6 @@ from sptstore._errors import LimitError
 from sptstore.io.options import Running
 
 SMALLEST_BATCH = 1024
-SMALLEST_LIMIT = 1 << 22  # the readers' own buffers take this much whatever the batch
 THREAD_SHARE = 1 << 24  # of the limit, for each thread's buffers
 COPIES = 4  # of a batch at the worst moment: as read, being sorted, merged, and the one before it being written
 
@@ -36,7 +35,7 @@ class Budget(NamedTuple):
         return max(SMALLEST_BATCH, size)
 
     def running(self, share: int = 1) -> Running:
-        return Running(self.threads, max(SMALLEST_LIMIT, self.limit // share))
+        return Running(self.threads, self.limit // share + 1).at_least_buffers()
 
     def call(self) -> Call:
         """For work on one batch, which is within the limit by its size."""
@@ -45,6 +44,4 @@ class Budget(NamedTuple):
     def admit_on_disk(self, size: int, what: str) -> None:
         free = shutil.disk_usage(self.folder or tempfile.gettempdir()).free
         if size > free:
-            raise LimitError(
-                f"{what} would take {size} bytes, above both the `memory_limit` and the {free} free on disk"
-            )
+            raise LimitError(f"{what} would take {size} bytes, above the `memory_limit` and the {free} free on disk")

@@ -6,6 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -179,9 +180,7 @@ class Cluster:
 
         slabs = slabs or max(-(-count // SLAB_ENTRIES), 2 * self.tasks_at_once)
         bounds = balanced_bounds(runs, samples, slabs, shape[outer], (job.layout.blocks or [1] * len(shape))[outer])
-        planned = [
-            Slab(f"{prefix}-{number:05}.h5", *bounds[number : number + 2], None) for number in range(len(bounds) - 1)
-        ]
+        planned = [Slab(f"{prefix}-{number:05}.h5", *ends, None) for number, ends in enumerate(pairwise(bounds))]
         futures = [self.submit(parts.write_slab, slab, whole, writing, job) for slab in planned]
         written = [future.result() for future in futures]
         self.client.cancel(futures)
@@ -194,7 +193,7 @@ class Cluster:
 
 
 def read_headers(paths: Sequence[str], reading: Reading) -> list[TextFile]:
-    files = []
+    files: list[TextFile] = []
     for path in paths:
         with ExitStack() as stack:
             files.append(parts.open_text(path, stack, reading._replace(wants_comment=not files), Running()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,7 @@ def keeps_input_order(layout: Layout) -> bool:
 def can_stream(layout: Layout) -> bool:
     """The others have rules that only a whole tensor can be checked against."""
     levels = layout.levels
-    has_only_child = any(
-        above.is_unique and level.is_singleton for above, level in zip(levels, levels[1:], strict=False)
-    )
+    has_only_child = any(above.is_unique and level.is_singleton for above, level in pairwise(levels))
     is_plain = all(not level.is_structured and str(level) != "batch" for level in levels)
     return bool(levels) and is_plain and not (layout.blocks and has_only_child)
 
