@@ -1,11 +1,12 @@
 """Putting a tensor into an HDF5 file or group, without losing what is there."""
 
 import os
+import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeAlias
 
 import h5py
@@ -59,6 +60,17 @@ def add_to_group(group: Node, key: str, overwrite: bool, fill: Fill) -> None:
     holder.update(links)
     if not name:
         holder.attrs["binsparse"] = staged.attrs["binsparse"]
+
+
+@contextmanager
+def plain_system_errors(name: str | None) -> Iterator[None]:
+    """HDF5 buries a full disk in a page of its own state, and on flushing h5py does not call it an OSError."""
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        if code := re.search(r"errno = (\d+), error message", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1])), name) from None
+        raise
 
 
 def write_file(descriptor: int, key: str, overwrite: bool, fill: Fill) -> None:
@@ -140,7 +152,7 @@ def write(
             write_group(group, tensor, comment, writing.binsparse_version or VERSIONS[0], writer)
         meter.finish()
 
-    with at_path(name):
+    with at_path(name), plain_system_errors(name):
         check_options(writing, compression if path_of(target) else None)
         if "\0" in key or (suffix == ".h5ad" and key not in ("", "X")):
             raise FormatError("`key` cannot hold a NUL, and in a .h5ad file it can only be X")

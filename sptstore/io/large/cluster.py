@@ -131,13 +131,19 @@ def balanced_bounds(runs: Sequence[Run], samples: Sequence[Any], slabs: int, ext
 
 class Cluster:
     def __init__(self, client: Any, stack: ExitStack) -> None:
-        self.client, self.stack = client, stack
+        self.client = client
+        self.futures: list[Any] = []
+        stack.callback(self.drop_tasks)
         self.tasks_at_once = max(1, sum(client.nthreads().values()))
 
     def submit(self, task: Any, *arguments: Any) -> Any:
-        future = self.client.submit(task, *arguments, pure=False)
-        self.stack.callback(future.cancel)
-        return future
+        self.futures.append(self.client.submit(task, *arguments, pure=False))
+        return self.futures[-1]
+
+    def drop_tasks(self) -> None:
+        """Held on to, even a finished task would be run again whenever a worker is lost."""
+        self.client.cancel(self.futures)
+        self.futures = []
 
     def parse(self, paths: Sequence[str], files: Sequence[TextFile], job: Job, block_size: int | None) -> list[Input]:
         share = sum(file.source.stored_size for file in files) // (2 * self.tasks_at_once)
@@ -150,8 +156,7 @@ class Cluster:
             Input(path, file, file.describe().shape is not None, gather_in_order(file, own))
             for path, file, own in zip(paths, files, futures, strict=True)
         ]
-        # Held on to, they would be run again whenever a worker is lost.
-        self.client.cancel([future for own in futures for future in own])
+        self.drop_tasks()
         return inputs
 
     def write(
@@ -183,7 +188,7 @@ class Cluster:
         planned = [Slab(f"{prefix}-{number:05}.h5", *ends, None) for number, ends in enumerate(pairwise(bounds))]
         futures = [self.submit(parts.write_slab, slab, whole, writing, job) for slab in planned]
         written = [future.result() for future in futures]
-        self.client.cancel(futures)
+        self.drop_tasks()
         stored = sum(slab.number_of_entries or 0 for slab in written)
         layout = with_real_widths(
             ordered_and_unique(job.layout), shape, count if job.layout.blocks else min(stored, count)
