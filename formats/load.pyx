@@ -85,9 +85,13 @@ cdef spt_status move_to_dense(Load* load) noexcept nogil:
     if load.dense == NULL:
         spti_family_layout(&layout, DENSE, load.header.ndim)
         load.dense = spti_dense_new(load.job, load.header.sizes, &layout, load.header.rows.dtype)
-    if load.dense == NULL or build_unordered(load, load.header.sizes, &cells):
+    if load.dense == NULL:
         return failure(load.job)
-    cdef spt_status status = spti_dense_scatter(load.job, load.dense, cells) if load.entries.count else SPT_OK
+    # At rank 0, building from no entries would make up a zero.
+    if load.entries.count == 0:
+        return SPT_OK
+    cdef spt_status status = (
+        build_unordered(load, load.header.sizes, &cells) or spti_dense_scatter(load.job, load.dense, cells))
     spti_tensor_release(cells)
     load.cells_filled += load.entries.count
     load.entries.count = 0
