@@ -1,7 +1,6 @@
-"""Builds libsptstore.so from the engine and the formats, then the Python modules that link to it."""
+"""Builds libsptstore.so from the engine, the formats and the C interface, then the Python modules on top of it."""
 
 import os
-import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +10,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent))
-from tools.library_build import EXPORTS, check_generated, powers_of_ten_header, write_if_changed
+from tools.library_build import EXPORTS, VERSION, check_generated, powers_of_ten_header, write_if_changed, write_kit
 
 BUILD = Path("build")
 GENERATED = BUILD / "generated"
@@ -37,10 +36,22 @@ def translate(*patterns: str) -> list[Extension]:
     return modules
 
 
-def library() -> Extension:
-    sources = [module.sources[0] for module in translate("sptstore/engine/*.pyx", "formats/*.pyx")]
+def translate_without_python(*patterns: str) -> list[str]:
+    sources = [module.sources[0] for module in translate(*patterns)]
     for source in sources:
         check_generated(source, Path(source).read_text())
+    return sources
+
+
+def is_out_of_date(target: str | Path, source: str) -> bool:
+    code = Path(source).read_text()
+    headers = [header for folder in INCLUDES for header in Path(folder).glob("*.h")]
+    inputs = [Path(source), Path(__file__), *(header for header in headers if f'#include "{header.name}"' in code)]
+    return not os.path.exists(target) or os.path.getmtime(target) < max(map(os.path.getmtime, inputs))
+
+
+def library() -> Extension:
+    sources = translate_without_python("sptstore/engine/*.pyx", "formats/*.pyx")
     write_if_changed(GENERATED / "powers_of_ten.h", powers_of_ten_header())
     write_if_changed(GENERATED / "exports.map", EXPORTS)
     return Extension(
@@ -74,18 +85,13 @@ class BuildExtensions(build_ext):  # type: ignore[misc]
         return os.path.join(*name.split(".")) + ".so" if is_library else super().get_ext_filename(name)
 
     def copy_extensions_to_source(self) -> None:
-        Path("sptstore/lib").mkdir(exist_ok=True)
+        write_kit(Path("sptstore/lib"))
         super().copy_extensions_to_source()
 
     def compile_source(self, extension: Extension, source: str) -> str:
         folder = str(BUILD / f"objects-{sys.implementation.cache_tag}")
         target: str = self.compiler.object_filenames([source], output_dir=folder)[0]
-        code = Path(source).read_text()
-        included = [
-            header for folder in INCLUDES for header in Path(folder).glob("*.h") if f'#include "{header.name}"' in code
-        ]
-        newest = max(map(os.path.getmtime, [Path(source), Path(__file__), *included]))
-        if self.force or not os.path.exists(target) or os.path.getmtime(target) < newest:
+        if self.force or is_out_of_date(target, source):
             self.compiler.compile(
                 [source],
                 output_dir=folder,
@@ -109,11 +115,12 @@ class BuildExtensions(build_ext):  # type: ignore[misc]
                 extra_postargs=extension.extra_link_args,
                 target_lang="c++",
             )
+        write_kit(Path(self.get_ext_fullpath(LIBRARY)).parent)
 
 
 if __name__ == "__main__":
     setup(
-        version=re.findall(r'#define SPT_VERSION "(.*)"', Path("sptstore/include/sptstore.h").read_text())[0],
+        version=VERSION,
         ext_modules=[library(), *python_modules()],
         cmdclass={"build_ext": BuildExtensions},
     )

@@ -4,6 +4,7 @@ from sptstore._builder import Builder
 from sptstore._call import __version__ as __version__
 from sptstore._errors import Error, FormatError, LayoutError, LimitError
 from sptstore._exchange import as_tensor
+from sptstore._kit import get_include, get_library_dir
 from sptstore._layout import Layout
 from sptstore._level_type import LevelType
 from sptstore._literal import Literal, parse_literal
@@ -26,6 +27,8 @@ __all__ = [
     "as_tensor",
     "concatenate",
     "convert",
+    "get_include",
+    "get_library_dir",
     "info",
     "iter_entries",
     "load",

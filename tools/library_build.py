@@ -5,6 +5,8 @@ from fractions import Fraction
 from math import ceil
 from pathlib import Path
 
+ROOT = Path(__file__).parent.parent
+VERSION: str = re.findall(r'#define SPT_VERSION "(.*)"', (ROOT / "sptstore/include/sptstore.h").read_text())[0]
 LOWEST_POWER, HIGHEST_POWER = -342, 324
 
 EXPORTS = '{ global: spt_*; extern "C++" { spti_*; }; local: *; };\n'
@@ -53,3 +55,11 @@ def write_if_changed(path: Path, text: str) -> None:
     if not path.exists() or path.read_text() != text:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
+
+
+def write_kit(library_folder: Path) -> None:
+    """Put the pkg-config and CMake files beside the library."""
+    kit = ROOT / "tools" / "kit"
+    for template in kit.rglob("*.in"):
+        text = template.read_text().replace("@VERSION@", VERSION)
+        write_if_changed(library_folder / template.relative_to(kit).with_suffix(""), text)
