@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := setup.py tools/library_build.py $(wildcard $(foreach folder,sptstore sptstore/engine sptstore/include formats,\
-	$(folder)/*.pyx $(folder)/*.pxd $(folder)/*.h))
+NATIVE := setup.py tools/library_build.py $(shell find sptstore formats interface tools/kit \
+	-name '*.pyx' -o -name '*.px[di]' -o -name '*.h' -o -name '*.in')
 
 .PHONY: demo test lint benchmark build clean
 
@@ -16,7 +16,7 @@ test: build .venv/with-test
 lint: build .venv/with-lint .venv/with-benchmark
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE))
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE)) $(wildcard tools/*/*.p[xy][dx] examples/*/*.pyx)
 	$(BIN)/mypy
 
 benchmark: build .venv/with-benchmark

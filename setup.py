@@ -51,7 +51,7 @@ def is_out_of_date(target: str | Path, source: str) -> bool:
 
 
 def library() -> Extension:
-    sources = translate_without_python("sptstore/engine/*.pyx", "formats/*.pyx")
+    sources = translate_without_python("sptstore/engine/*.pyx", "formats/*.pyx", "interface/*.pyx")
     write_if_changed(GENERATED / "powers_of_ten.h", powers_of_ten_header())
     write_if_changed(GENERATED / "exports.map", EXPORTS)
     return Extension(

@@ -2,34 +2,10 @@
 
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
 
+include "../_header.pxi"
+
 
 cdef extern from "sptstore.h" nogil:
-    const char* SPT_VERSION
-    enum:
-        SPT_MAX_RANK
-
-    ctypedef enum spt_status:
-        SPT_OK, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT
-        SPT_ERROR_MEMORY, SPT_ERROR_SYSTEM, SPT_ERROR_ARGUMENT, SPT_CANCELLED
-
-    ctypedef struct spt_error:
-        spt_status status
-        int64_t line
-        char message[512]
-
-    ctypedef enum spt_dtype:
-        SPT_NO_DTYPE, SPT_BOOL
-        SPT_INT8, SPT_INT16, SPT_INT32, SPT_INT64
-        SPT_UINT8, SPT_UINT16, SPT_UINT32, SPT_UINT64
-        SPT_FLOAT16, SPT_BFLOAT16, SPT_FLOAT32, SPT_FLOAT64, SPT_COMPLEX64, SPT_COMPLEX128
-        SPT_FLOAT8_E3M4, SPT_FLOAT8_E4M3, SPT_FLOAT8_E4M3B11FNUZ, SPT_FLOAT8_E4M3FN
-        SPT_FLOAT8_E4M3FNUZ, SPT_FLOAT8_E5M2, SPT_FLOAT8_E5M2FNUZ, SPT_FLOAT8_E8M0FNU
-
-    ctypedef uint32_t spt_level_type
-    enum:
-        SPT_NONUNIQUE, SPT_NONORDERED, SPT_DENSE, SPT_COMPRESSED, SPT_SINGLETON
-        SPT_LOOSE_COMPRESSED, SPT_STRUCTURED, SPT_BATCH, SPT_SOA
-
     bint is_any "spt_level_is_any"(spt_level_type level, uint32_t formats)
     bint is_dense "spt_level_is_dense"(spt_level_type level)
     bint is_compressed "spt_level_is_compressed"(spt_level_type level)
