@@ -1,0 +1,1 @@
+# Lets Cython find capi.pxd.

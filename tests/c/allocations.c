@@ -1,0 +1,123 @@
+/* Fails each allocation in turn through a load, a conversion, an assembly and a save, by standing in for glibc's
+ * allocator. Usage: allocations SOURCE LAYOUT TARGET. Prints how many runs failed. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "check.h"
+
+void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t), __libc_free(void *);
+
+static _Atomic long live_blocks, attempts, doomed, adopted;
+static int stays_failed;
+
+static int fails(void) {
+    long attempt = ++attempts;
+    if (!doomed || attempt < doomed || (attempt > doomed && !stays_failed)) return 0;
+    errno = ENOMEM;
+    return 1;
+}
+
+static void *counted(void *block) {
+    live_blocks += block != NULL;
+    return block;
+}
+
+void *malloc(size_t size) { return fails() ? NULL : counted(__libc_malloc(size)); }
+void *calloc(size_t count, size_t size) { return fails() ? NULL : counted(__libc_calloc(count, size)); }
+void *realloc(void *block, size_t size) { return !block ? malloc(size) : fails() ? NULL : __libc_realloc(block, size); }
+
+void free(void *block) {
+    live_blocks -= block != NULL;
+    __libc_free(block);
+}
+
+void *mmap64(void *address, size_t size, int protection, int flags, int descriptor, off_t offset) {
+    if (fails()) return MAP_FAILED;
+    live_blocks++;
+    return (void *)syscall(SYS_mmap, address, size, protection, flags, descriptor, offset);
+}
+
+void *mremap(void *address, size_t size, size_t new_size, int flags, ...) {
+    return fails() ? MAP_FAILED : (void *)syscall(SYS_mremap, address, size, new_size, flags);
+}
+
+int munmap(void *address, size_t size) {
+    live_blocks--;
+    return (int)syscall(SYS_munmap, address, size);
+}
+
+static void release_owner(void *owner) {
+    adopted--;
+    spt_tensor_release(owner);
+}
+
+static spt_status reassemble(spt_tensor *tensor, spt_tensor **out, spt_error *error) {
+    char encoding[1024];
+    spt_array arrays[12];
+    spt_encoding(tensor, encoding, sizeof encoding);
+    spt_tensor_retain(tensor);
+    adopted++;
+    return spt_assemble(spt_ndim(tensor), spt_shape(tensor), encoding, arrays, level_arrays(tensor, arrays),
+                        spt_values(tensor), release_owner, tensor, NULL, out, error);
+}
+
+static spt_status convert(char **arguments, spt_error *error) {
+    spt_tensor *loaded = NULL, *packed = NULL, *assembled = NULL;
+    spt_options options = spt_default_options();
+    options.threads = 2;
+    options.skip_fsync = 1;
+    (void)(spt_load(arguments[1], NULL, &options, &loaded, error) ||
+           spt_to_layout(loaded, arguments[2], &options, &packed, error) || reassemble(packed, &assembled, error) ||
+           spt_save(arguments[3], assembled, &options, error));
+    spt_tensor_release(loaded);
+    spt_tensor_release(packed);
+    spt_tensor_release(assembled);
+    return error->status;
+}
+
+static uint64_t file_digest(const char *path) {
+    unsigned char block[4096];
+    uint64_t hash = 1;
+    int file = open(path, O_RDONLY);
+    if (file < 0) return 0;
+    for (ssize_t count; (count = read(file, block, sizeof block)) > 0;)
+        for (ssize_t i = 0; i < count; i++) hash = hash * 31 + block[i];
+    close(file);
+    return hash;
+}
+
+static int next_descriptor(void) {
+    int descriptor = dup(1);
+    close(descriptor);
+    return descriptor;
+}
+
+int main(int argc, char **argv) {
+    spt_error error;
+    long failures = 0;
+    /* The first run also makes what glibc keeps for later threads. */
+    CHECK(argc == 4 && convert(argv, &error) == SPT_OK);
+    const uint64_t expected = file_digest(argv[3]);
+    const long blocks = live_blocks, descriptor = next_descriptor();
+    for (stays_failed = 0; stays_failed < 2; stays_failed++) {
+        for (doomed = 1; attempts >= doomed - 1; doomed++) {
+            unlink(argv[3]);
+            attempts = 0;
+            if (convert(argv, &error) == SPT_OK) {
+                CHECK(file_digest(argv[3]) == expected);
+            } else {
+                CHECK(error.status == SPT_ERROR_MEMORY && strstr(error.message, "out of memory"));
+                CHECK(file_digest(argv[3]) == 0);
+                failures++;
+            }
+            CHECK(live_blocks == blocks && adopted == 0 && next_descriptor() == descriptor);
+        }
+    }
+    doomed = 0;
+    printf("%ld\n", failures);
+    return 0;
+}
