@@ -1,14 +1,14 @@
 import doctest
 import os
-import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from helpers import ROOT
+from programs import run_console_examples
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# test_installed.py runs the page on embedding.
+PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs" / "embedding.md"})]
 
 
 def pages_with(marker):
@@ -32,7 +32,4 @@ def test_python_examples(page):
 
 @pages_with("```console")
 def test_console_examples(page):
-    examples = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", page.read_text(), re.MULTILINE)
-    assert examples
-    for command, output in examples:
-        assert subprocess.run(command, shell=True, check=True, capture_output=True, text=True).stdout == output
+    run_console_examples(page.read_text())
