@@ -80,7 +80,9 @@ def test_a_lazy_tensor_indexes_as_numpy_does(tmp_path_factory, model, compressio
         assert lazy.count_nonzero() == len(nonzero(model.entries))
         part = lazy[index]
     assert type(part) is type(loaded[index])
-    assert_same_bits(part.to_dense() if isinstance(part, spt.Tensor) else np.asarray(part), model.dense()[(*index, ...)])
+    assert_same_bits(
+        part.to_dense() if isinstance(part, spt.Tensor) else np.asarray(part), model.dense()[(*index, ...)]
+    )
 
 
 @pytest.mark.parametrize("layout", ["csr", "dcsr", "coo"])

@@ -9,9 +9,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tools.benchmark.data import DISTRIBUTIONS, Data
-from tools.benchmark.measure import Measurement, Times, measure
+from tools.benchmark.measure import Measurement, Times, Workload, measure
 
-HEADINGS = ["Workload", "Peer", "Peer ms", "Our ms", "One thread", "Ratio", "Target", "Peak memory added"]
+HEADINGS = ["Workload", "Peer", "Peer ms", "Our ms", "One thread", "Serial", "Ratio", "Target", "Peak memory added"]
 
 
 def milliseconds(times: Times) -> str:
@@ -19,11 +19,18 @@ def milliseconds(times: Times) -> str:
     return f"{times.best * 1000:.{digits}f} ({times.median * 1000:.{digits}f})"
 
 
-def memory(measured: Measurement, input_bytes: int) -> str:
+def memory(measured: Measurement, workload: Workload) -> str:
     text = f"{measured.peak_bytes / 1e6:.0f} MB"
-    if input_bytes:
-        return f"{text}: result + {(measured.peak_bytes - measured.result_bytes) / input_bytes:.2f}x input"
+    if workload.memory_limit:
+        return f"{text}: {measured.peak_bytes / workload.memory_limit:.2f}x limit"
+    if workload.input_bytes:
+        return f"{text}: result + {(measured.peak_bytes - measured.result_bytes) / workload.input_bytes:.2f}x input"
     return f"{text}: {measured.peak_bytes / measured.result_bytes:.2f}x result" if measured.result_bytes > 1e6 else text
+
+
+def serial_share(measured: Measurement, threads: int) -> str:
+    """By Karp and Flatt's measure, which also counts waiting for memory as serial."""
+    return f"{max(0, (threads * measured.ours.best / measured.one_thread.best - 1) / (threads - 1)):.0%}"
 
 
 def print_row(cells: list[str]) -> None:
@@ -37,11 +44,14 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--distribution", choices=DISTRIBUTIONS, default="uniform")
+    parser.add_argument("--untuned", action="store_true", help="run the rows for other files, ranks and index widths")
+    parser.add_argument("--chart", type=Path, help="also draw the ratios, in this SVG or PNG file")
     arguments = parser.parse_args()
 
     # The peers size their thread pools as they load.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
-    from tools.benchmark.workloads import ROWS
+    from tools.benchmark.chart import Bar, draw
+    from tools.benchmark.rows import ROWS, UNTUNED_ROWS
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
     print(f"{arguments.entries:,} {arguments.distribution} entries, {arguments.threads} threads of {processor[0]};")
@@ -51,7 +61,8 @@ def main() -> None:
     )
     print_row(HEADINGS)
     print_row(["---"] * len(HEADINGS))
-    for row in ROWS:
+    bars = []
+    for row in UNTUNED_ROWS if arguments.untuned else ROWS:
         if not re.search(arguments.rows, row.name):
             continue
         with tempfile.TemporaryDirectory() as folder:
@@ -59,8 +70,16 @@ def main() -> None:
             measured = measure(workload, arguments.threads, arguments.repeats)
         ratio = measured.peer.best / measured.ours.best
         times = map(milliseconds, (measured.peer, measured.ours, measured.one_thread))
-        target = f"{row.target:g}x" + (" missed" if ratio < row.target else "")
-        print_row([row.name, row.peer, *times, f"{ratio:.1f}x", target, memory(measured, workload.input_bytes)])
+        serial = serial_share(measured, arguments.threads) if workload.is_threaded and arguments.threads > 1 else ""
+        target = (row.target or 0) * (1 if arguments.distribution == "uniform" else 0.5)
+        verdict = f"{target:.3g}x" + " missed" * (ratio < target) if target else ""
+        print_row(
+            [row.name, row.peer, *times, serial, f"{ratio:.{1 + (ratio < 2)}f}x", verdict, memory(measured, workload)]
+        )
+        if target >= 1:
+            bars.append(Bar(f"{row.name} ({row.peer})", ratio, target))
+    if arguments.chart:
+        draw(bars, arguments.chart)
 
 
 main()

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-DISTRIBUTIONS = ("uniform", "power-law", "banded", "sorted")
+DISTRIBUTIONS = ("uniform", "power-law", "banded", "sorted", "reversed", "duplicates")
+SQUARE = (1_000_000, 1_000_000)
+WIDE = (10**12, 10**12)
+CELLS = (30_000, 100_000)
+ORDER_3 = (12_092, 9_184, 28_818)
+ORDER_5 = (1_605, 4_198, 1_631, 4_209, 868_131)
+ORDER_8 = (50_000_000, *ORDER_3, *ORDER_5[:4])
 
 
 @dataclass(frozen=True)
@@ -16,7 +22,7 @@ class Data:
     distribution: str
     folder: Path
 
-    def coords(self, shape: tuple[int, ...]) -> list[NDArray[np.int32]]:
+    def coords(self, shape: tuple[int, ...]) -> list[NDArray[Any]]:
         rng = np.random.default_rng(0)
         columns = [rng.integers(0, extent, self.entries) for extent in shape]
         if self.distribution == "power-law":
@@ -24,15 +30,20 @@ class Data:
             columns = [(extent ** rng.random(self.entries)).astype(int) - 1 for extent in shape]
         elif self.distribution == "banded":
             columns[1:] = [(columns[0] + rng.integers(0, 200, self.entries)) % extent for extent in shape[1:]]
-        elif self.distribution == "sorted":
-            order = np.lexsort(columns[::-1])
+        elif self.distribution in ("sorted", "reversed"):
+            order = np.lexsort(columns[::-1])[:: 1 if self.distribution == "sorted" else -1]
             columns = [column[order] for column in columns]
-        return [column.astype(np.int32) for column in columns]
+        elif self.distribution == "duplicates":
+            picks = rng.integers(0, self.entries // 10, self.entries)
+            columns = [column[picks] for column in columns]
+        return [column.astype(np.int32 if max(shape) < 2**31 else np.int64) for column in columns]
 
     def values(self, kind: str) -> NDArray[Any]:
         rng = np.random.default_rng(1)
         if kind == "counts":
             return rng.geometric(0.3, self.entries)
+        if kind == "complex":
+            return rng.standard_normal(2 * self.entries).view(complex)
         if kind == "3 decimals":
             return (rng.random(self.entries) * 100).round(3)
         return np.ones(self.entries) if kind == "pattern" else rng.standard_normal(self.entries)

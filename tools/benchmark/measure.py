@@ -21,6 +21,9 @@ class Workload:
     reset: Callable[[], None] = lambda: None  # untimed, before every call
     input_bytes: int = 0  # where memory is judged against the input rather than the result
     calls: int = 1  # in each timing, for work too quick to time once
+    memory_limit: int = 0  # where memory is judged against one
+    peer_weight: float = 1  # our share of the work over the peer's, where the two differ
+    is_threaded: bool = True
 
 
 class Times(NamedTuple):
@@ -77,6 +80,9 @@ def measure(workload: Workload, threads: int, repeats: int) -> Measurement:
     result_bytes = getattr(result, "nbytes", 0)
     del result, expected
     calls = [lambda: workload.ours(threads), lambda: workload.ours(1), workload.peer]
-    rounds = [[timed(workload, call) for call in calls] for _ in range(repeats)]
+    weights = [1, 1, workload.peer_weight]
+    rounds = [
+        [weight * timed(workload, call) for call, weight in zip(calls, weights, strict=True)] for _ in range(repeats)
+    ]
     ours, one_thread, peer = (Times(min(times), statistics.median(times)) for times in zip(*rounds, strict=True))
     return Measurement(ours, one_thread, peer, peak, result_bytes)

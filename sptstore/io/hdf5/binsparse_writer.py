@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._call import Call
+from sptstore._columns import pads
 from sptstore._layout import Layout
 from sptstore._level_type import NONORDERED, NONUNIQUE
 from sptstore._operations import from_coo
@@ -96,10 +97,12 @@ def with_real_widths(layout: Layout, shape: Sequence[int], most_entries: int) ->
 
 
 def stream_arrays(group: Node, tensor: LargeTensor, layout: Layout, writer: ArrayWriter) -> Contents:
+    # In memory, this would be a change of layout, which drops padding.
+    skips_zeros = pads(layout) and layout.levels != tensor.layout.levels
     if layout.blocks:
         layout = Layout(Layout.parse("csf", layout.ndim).levels, dimension_order(layout))
     stitcher = Stitcher(group, tensor, layout, flat_values, writer)
-    checksums = stitcher.write()
+    checksums = stitcher.write(skips_zeros)
     types = {name: array.chunk.dtype for name, array in stitcher.arrays.items() if name != "values"}
     return Contents(layout, stitcher.arrays["values"].length, types, checksums)
 

@@ -23,7 +23,8 @@ class Spill(NamedTuple):
         return sum(run.size for run in self.runs)
 
     def run_by_run(self) -> Iterator[Batch]:
-        return (read_runs([run]) for run in self.runs)
+        """Mirrors come last, as they do in memory."""
+        return (read_runs([run]) for run in sorted(self.runs, key=lambda run: run.is_mirror))
 
     def batches(self) -> Iterator[Batch]:
         return merge(self.runs, self.order, self.size, self.budget) if self.order else self.run_by_run()

@@ -1,0 +1,55 @@
+"""What several workloads share."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from numpy.testing import assert_allclose, assert_array_equal
+
+import sptstore as spt
+from tools.benchmark.data import Data
+from tools.benchmark.measure import Workload
+
+
+def unordered(data: Data, shape: tuple[int, ...], kind: str) -> spt.Tensor:
+    return spt.Tensor.from_coo(data.coords(shape), data.values(kind), shape, layout="coo_unordered")
+
+
+def same_as_compressed(tensor: spt.Tensor, matrix: Any) -> None:
+    assert_array_equal(tensor.positions(1), matrix.indptr)
+    assert_array_equal(tensor.coordinates(1), matrix.indices)
+    # SciPy adds duplicates in another order.
+    assert_allclose(tensor.values, matrix.data, atol=1e-9)
+
+
+def same_entries(ours: Path, theirs: Path) -> None:
+    for written, expected in zip(spt.load(ours).entries(), spt.load(theirs).entries(), strict=True):
+        assert_array_equal(written, expected)
+
+
+def remove(*paths: Path) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)
+
+
+def writing(
+    data: Data,
+    tensor: spt.Tensor,
+    suffix: str,
+    peer: Callable[[Path], Any],
+    check: Callable[[Path, Path], None] = same_entries,
+    compression: str | None = None,
+) -> Workload:
+    ours, theirs = data.folder / f"ours{suffix}", data.folder / f"theirs{suffix}"
+
+    def save(threads: int) -> None:
+        spt.save(ours, tensor, fsync=False, compression=compression, threads=threads)
+
+    return Workload(save, partial(peer, theirs), lambda *_results: check(ours, theirs), partial(remove, ours, theirs))
+
+
+def frame_of(tensor: spt.Tensor, base: int) -> pl.DataFrame:
+    columns = {f"i{level}": tensor.coordinates(level) + base for level in range(tensor.ndim)}
+    return pl.DataFrame({**columns, "value": tensor.values})

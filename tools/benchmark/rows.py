@@ -1,0 +1,75 @@
+"""The rows of the benchmark."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from tools.benchmark.data import CELLS, ORDER_8, SQUARE, WIDE, Data
+from tools.benchmark.hdf5 import convert_under_limit, read_hdf5, write_hdf5
+from tools.benchmark.layouts import coo_to_csf, coo_to_csr, csr_to_csc, sort_any_order, sort_order_3, sort_order_5
+from tools.benchmark.measure import Workload
+from tools.benchmark.startup import start_import, start_info
+from tools.benchmark.text import (
+    mtx_to_csr,
+    parse_and_print_literal,
+    read_mtx,
+    read_small_mtx,
+    read_symmetric_mtx,
+    read_tns,
+    read_untidy_mtx,
+    write_mtx,
+    write_tns,
+)
+
+
+class Row(NamedTuple):
+    name: str
+    peer: str
+    target: float | None
+    prepare: Callable[[Data], Workload]
+
+
+ROWS = [
+    Row("Read .mtx, 17 digits", "SciPy", 2.5, partial(read_mtx, shape=SQUARE, kind="17 digits")),
+    Row("Read .mtx, 3 decimals", "SciPy", 3.5, partial(read_mtx, shape=SQUARE, kind="3 decimals", by_column=True)),
+    Row("Read .mtx, pattern", "SciPy", 3.5, partial(read_mtx, shape=SQUARE, kind="pattern")),
+    Row("Read .mtx, counts", "SciPy", 3, partial(read_mtx, shape=CELLS, kind="counts", by_column=True)),
+    Row(
+        "Read .mtx.gz, counts",
+        "SciPy",
+        2.5,
+        partial(read_mtx, shape=CELLS, kind="counts", suffix=".gz", by_column=True),
+    ),
+    Row("Read .mtx, 100 entries", "SciPy", 1, read_small_mtx),
+    Row(".mtx to CSR", "SciPy", 3, mtx_to_csr),
+    Row("Write .mtx, 17 digits", "SciPy", 3, partial(write_mtx, kind="17 digits")),
+    Row("Write .mtx, 3 decimals", "SciPy", 6, partial(write_mtx, kind="3 decimals")),
+    Row("Read .tns", "polars", 4, read_tns),
+    Row("Write .tns", "polars", 2, write_tns),
+    Row("Sort order 3, AoS", "polars", 5, partial(sort_order_3, aos=True)),
+    Row("Sort order 3, SoA", "polars", 5, partial(sort_order_3, aos=False)),
+    Row("Sort order 5", "NumPy", 50, sort_order_5),
+    Row("COO to CSR", "SciPy", 3, coo_to_csr),
+    Row("CSR to CSC", "SciPy", 2, csr_to_csc),
+    Row("COO to CSF", "polars", 3, coo_to_csf),
+    Row("Write HDF5, gzip", "h5py", 6, write_hdf5),
+    Row("Read HDF5, gzip", "h5py", 1.8, partial(read_hdf5, compression="gzip")),
+    Row("Read HDF5, plain", "binsparse", 1, partial(read_hdf5, compression=None)),
+    Row("Parse and print sparse<>, a tenth of the entries", "mlir-opt", 10, parse_and_print_literal),
+    Row("Convert under a memory limit, five times the entries", "in memory", 1 / 3, convert_under_limit),
+    Row("Start and import sptstore", "import numpy", None, start_import),
+    Row("Start sptstore info", "import numpy", None, start_info),
+]
+# Half the target of the nearest row above, or within 1.5x of the clean file.
+UNTUNED_ROWS = [
+    Row("Read .mtx, symmetric", "SciPy", 1.25, read_symmetric_mtx),
+    Row("Read .mtx, complex", "SciPy", 1.25, partial(read_mtx, shape=SQUARE, kind="complex")),
+    Row("Read .mtx, int64 coordinates", "SciPy", 1.75, partial(read_mtx, shape=WIDE, kind="3 decimals")),
+    Row("Read .mtx, CRLF", "clean file", 1 / 1.5, partial(read_untidy_mtx, row="{} {} {}\r\n")),
+    Row("Read .mtx, tabs", "clean file", 1 / 1.5, partial(read_untidy_mtx, row="{}\t{}\t{}\n")),
+    Row("Read .mtx, aligned", "clean file", 1 / 1.5, partial(read_untidy_mtx, row="{:>9} {:>9} {:>12}\n")),
+    Row("Write .mtx, complex", "SciPy", 1.5, partial(write_mtx, kind="complex")),
+    Row("Sort int64 coordinates", "polars", 2.5, partial(sort_any_order, shape=WIDE)),
+    *(Row(f"Read .tns, order {n}", "polars", 2, partial(read_tns, shape=ORDER_8[:n])) for n in (1, 2, 4, 8)),
+    *(Row(f"Sort order {n}", "polars", 2.5, partial(sort_any_order, shape=ORDER_8[:n])) for n in (1, 2, 4, 8)),
+]
