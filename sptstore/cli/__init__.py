@@ -6,10 +6,12 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from sptstore import Error, __version__
 from sptstore.cli import check, config, convert, diff, info, spy
-from sptstore.cli.terminal import BAD_DATA, BAD_USAGE, complain
+from sptstore.cli.flags import reading_flag
+from sptstore.cli.terminal import BAD_DATA, BAD_USAGE, complain, printable
 
 COMMANDS = {"convert": convert, "info": info, "check": check, "diff": diff, "spy": spy, "config": config}
 EXAMPLES = """\
@@ -18,12 +20,18 @@ sptstore convert web.mtx.gz web.h5 --layout csr
 sptstore diff web.mtx.gz web.h5"""
 
 
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The message may quote a file's name."""
+        super().error(printable(message))
+
+
 def epilog(examples: str) -> str:
     return "examples:\n" + "".join(f"  {line}\n" for line in examples.splitlines())
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="sptstore",
         description="Convert and inspect sparse tensors in .mtx, .tns, HDF5 and .mlir files.",
         epilog=epilog(EXAMPLES) + "\nexit status: 0; 1 for bad data or a difference; 2 for bad usage",
@@ -45,24 +53,42 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    arguments = make_parser().parse_args(argv)
+def prepare_streams() -> None:
+    """A stream that is closed gets a descriptor that fails when used, so that no file of ours takes its number."""
+    for name, access, mode in (("stdin", os.O_WRONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # As an exception, so that a half-written file is removed on the way out.
-    before = signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+
+
+def run(argv: Sequence[str]) -> int:
+    parser = make_parser()
+    if not argv:
+        parser.print_help(sys.stderr)
+        return BAD_USAGE
+    arguments = parser.parse_args(argv)
     try:
         status: int | None = COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
     except BrokenPipeError:
-        # Python would otherwise complain as it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (Error, OSError, MemoryError, ValueError) as error:
-        complain(error, convert.flag if arguments.command == "convert" else None)
+        complain(error, convert.flag if arguments.command == "convert" else reading_flag)
         return BAD_DATA if isinstance(error, Error | OSError | MemoryError) else BAD_USAGE
-    finally:
-        signal.signal(signal.SIGTERM, before)
     return status or 0
+
+
+def main() -> int:
+    prepare_streams()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        # As an exception, so that a half-written file is removed on the way out.
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _frame: sys.exit(128 + number))
+    try:
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    # What is still buffered could not be written, and Python would complain as it flushes on exit.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 
 from sptstore._errors import Error, FormatError
-from sptstore.cli.flags import add_scanning, open_source, running_of
+from sptstore.cli.flags import add_scanning, open_source, reading_flag, running_of
 from sptstore.cli.terminal import BAD_DATA, complain, counted, printable, shape_text
 from sptstore.io.progress import metered
 from sptstore.io.streams import Source
@@ -58,13 +58,12 @@ def run(arguments: argparse.Namespace) -> int:
     budget = scanning_budget(running_of(arguments), arguments.temp_dir)
     try:
         with metered(True) as meter, ExitStack() as stack:
-            running = running_of(arguments).at_least_buffers()
-            files = open_source(arguments, stack, running, meter.first_step(), every_key=True)
+            files = open_source(arguments, stack, meter.first_step(), every_key=True)
             tensors = [validate(file, budget) for file in files]
         if not tensors:
             raise FormatError("the file holds no tensor", arguments.source)
     except Error as error:
-        complain(error)
+        complain(error, reading_flag)
         if error.line and error.path == arguments.source and os.path.isfile(arguments.source):
             show_line(arguments.source, error.line, error.args[0])
         return BAD_DATA

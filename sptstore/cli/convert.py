@@ -1,16 +1,28 @@
 """Convert a file to another format or layout."""
 
 import argparse
-import errno
 import os
+import stat
 import sys
 import time
+from contextlib import ExitStack, suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from sptstore.cli.flags import FILE_HELP, OF_A_FILE, OF_READING, add_running, integers, source_named
+from sptstore import Error, FormatError, Layout, info
+from sptstore.cli.flags import (
+    FILE_HELP,
+    OF_A_FILE,
+    OF_READING,
+    add_running,
+    integers,
+    keep_existing,
+    source_named,
+    target_named,
+)
 from sptstore.cli.terminal import counted, layout_text, printable, shape_text, size_text
-from sptstore.io.formats import format_to_write
-from sptstore.io.streams import split_suffixes
+from sptstore.io.formats import format_to_read, format_to_write
+from sptstore.io.streams import Source, split_suffixes
 
 if TYPE_CHECKING:
     from sptstore.io.conversion import Summary
@@ -26,6 +38,18 @@ def flag(option: str) -> str:
     return {"source_format": "--from", "target_format": "--to", "overwrite": "--force"}.get(
         option, "--" + option.replace("_", "-")
     )
+
+
+def layout(text: str) -> str:
+    """The tensor's rank is not known yet, and the names that need one take any."""
+    with suppress(Error):
+        Layout.parse(text, 2)
+        return text
+    try:
+        Layout.parse(text)
+    except Error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,16 +74,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     writing.add_argument("--no-fsync", dest="fsync", action="store_false", help="do not wait for the disk")
 
     packing = parser.add_argument_group("packing")
-    packing.add_argument("--layout", help="such as csr or csf:2,0,1; text is written in the layout's order")
-    packing.add_argument("--index-width", type=int, choices=(32, 64))
-    packing.add_argument("--duplicates", choices=("sum", "first", "last", "error"))
+    packing.add_argument(
+        "--layout", type=layout, help="such as csr or csf:2,0,1; text is written in the layout's order"
+    )
+    packing.add_argument("--index-width", type=int, choices=(32, 64), help="default: the narrower that fits")
+    packing.add_argument(
+        "--duplicates", choices=("sum", "first", "last", "error"), help="how entries with the same coordinates merge"
+    )
 
 
 def adds_a_key(arguments: argparse.Namespace) -> bool:
     """The HDF5 writer then keeps what the file holds, and itself refuses a key that is taken."""
-    if not (arguments.target_key or "").strip("/.") or split_suffixes(arguments.target)[0] == ".h5ad":
+    if arguments.target == "-" or split_suffixes(arguments.target)[0] == ".h5ad":
         return False
-    return (arguments.target_format or format_to_write(arguments.target, None)) == "hdf5"
+    return bool((arguments.target_key or "").strip("/."))
 
 
 def report(target: str, summary: "Summary", seconds: float) -> None:
@@ -75,19 +103,59 @@ def report(target: str, summary: "Summary", seconds: float) -> None:
     print(printable(line), file=sys.stderr)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    from sptstore.io.conversion import convert_file, on_side
-
-    options = dict(vars(arguments), overwrite=arguments.force, progress=not arguments.quiet)
-    source, target = options.pop("source"), options.pop("target")
-    if target == "-" and not arguments.target_format:
+def target_format(arguments: argparse.Namespace) -> str:
+    if arguments.target == "-" and not arguments.target_format:
         raise ValueError("writing to standard output needs `target_format`")
-    if target == "-" and arguments.target_format == "hdf5" and sys.stdout.isatty():
-        raise ValueError("HDF5 is not text, so it is not written to a terminal")
-    with on_side("target"):
-        if target != "-" and os.path.isfile(target) and not arguments.force and not adds_a_key(arguments):
-            raise FileExistsError(errno.EEXIST, "the file exists; pass --force to replace it", target)
+    try:
+        return format_to_write(arguments.target, arguments.target_format)
+    except FormatError as error:
+        raise ValueError(str(error).replace("`format`", "`target_format`")) from None
+
+
+def is_onto_itself(source: str, target: str) -> bool:
+    try:
+        read, written = os.stat(0 if source == "-" else source), os.stat(1 if target == "-" else target)
+    except OSError:
+        return False
+    return os.path.samestat(read, written) and stat.S_ISREG(read.st_mode)
+
+
+def keep_the_rest(target: str) -> None:
+    """A file may replace itself only when nothing else in it is lost."""
+    if target == "-":
+        raise ValueError("standard output is the file that is being read")
+    with ExitStack() as stack:
+        source = Source(target, stack)
+        format = format_to_read(source)
+        if format == "hdf5":
+            from sptstore.io.hdf5.writer import holds_only_our_tensor
+
+            holds_more = not (isinstance(source.endpoint, int) and holds_only_our_tensor(source.endpoint))
+        else:
+            # A saved constant is one line.
+            code = (line for line in source.decoded if line.strip() and not line.startswith(b"//"))
+            holds_more = format == "mlir" and (len(info(target)) > 1 or len(list(islice(code, 2))) > 1)
+    if holds_more:
+        raise FormatError("converting the file onto itself would lose the rest of it; give OUT another name", target)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from sptstore.io.conversion import convert_file
+
+    source, target, format = arguments.source, arguments.target, target_format(arguments)
+    options = {name: value for name, value in vars(arguments).items() if name not in ("source", "target")}
+    if format != "hdf5" or not adds_a_key(arguments):
+        if is_onto_itself(source, target):
+            keep_the_rest(target)
+        if not arguments.force:
+            keep_existing(target)
     start = time.perf_counter()
-    summary = convert_file(source_named(source), sys.stdout.buffer if target == "-" else target, **options)
+    summary = convert_file(
+        source_named(source),
+        target_named(target, is_text=format != "hdf5"),
+        overwrite=arguments.force,
+        progress=not arguments.quiet,
+        **options,
+    )
     if not arguments.quiet and target != "-" and os.path.isfile(target):
         report(target, summary, time.perf_counter() - start)

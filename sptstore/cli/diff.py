@@ -4,7 +4,7 @@ import argparse
 from contextlib import ExitStack
 
 from sptstore._columns import differences
-from sptstore._errors import Error, rename_options
+from sptstore._errors import Error, at_path, rename_options
 from sptstore._tensor import Tensor
 from sptstore.cli.flags import (
     FILE_HELP,
@@ -20,6 +20,7 @@ from sptstore.cli.flags import (
 from sptstore.cli.terminal import BAD_DATA, counted, shape_text
 from sptstore.io.formats import open_tensors
 from sptstore.io.progress import metered
+from sptstore.io.streams import name_of
 
 EXAMPLES = """\
 sptstore diff web.mtx web.h5
@@ -52,10 +53,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def load(arguments: argparse.Namespace, side: str) -> Tensor:
-    running = running_of(arguments)
+    running, source = running_of(arguments), source_named(getattr(arguments, side))
     try:
-        with metered(True) as meter, ExitStack() as stack:
-            source = source_named(getattr(arguments, side))
+        with metered(True) as meter, ExitStack() as stack, at_path(name_of(source)):
             (file,) = open_tensors(source, stack, reading_of(arguments, side), running, meter.first_step())
             return file.load().to_layout("coo", threads=running.threads)
     except (Error, ValueError) as error:

@@ -11,8 +11,10 @@ from typing import Any
 
 from sptstore.cli.flags import add_scanning, open_source, running_of
 from sptstore.cli.terminal import layout_text, printable, shape_text, size_text
+from sptstore.io.formats import OpenFile
 from sptstore.io.options import TensorInfo
 from sptstore.io.progress import metered
+from sptstore.io.text import TextFile
 
 EXAMPLES = """\
 sptstore info web.mtx.gz
@@ -32,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def as_json(tensor: TensorInfo) -> dict[str, Any]:
     facts = {field.name: getattr(tensor, field.name) for field in fields(tensor)}
     facts["dtype"] = None if tensor.dtype is None else tensor.dtype.name
-    facts["layout"] = tensor.layout and layout_text(tensor.layout)
+    facts["layout"] = tensor.layout and (tensor.layout.name or str(tensor.layout))
     # JSON has no infinity.
     facts["value_range"] = tensor.value_range and [
         end if math.isfinite(end) else str(end) for end in tensor.value_range
@@ -60,11 +62,12 @@ def scan_rows(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
     yield "size as", ", ".join(f"{name} {size_text(size)}" for name, size in (tensor.layout_bytes or {}).items())
 
 
-def rows_of(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
+def rows_of(tensor: TensorInfo, stored: int | None) -> Iterator[tuple[str, object]]:
     yield from {"key": tensor.key, "format": tensor.format, "dialect": tensor.dialect}.items()
     yield "shape", UNKNOWN if tensor.shape is None else shape_text(tensor.shape)
     yield from {"dtype": tensor.dtype, "field": tensor.field, "symmetry": tensor.symmetry}.items()
-    yield "entries", UNKNOWN if tensor.number_of_entries is None else tensor.number_of_entries
+    unknown = UNKNOWN if stored is None else f"{stored} in the file; with their mirrors, {UNKNOWN}"
+    yield "entries", unknown if tensor.number_of_entries is None else tensor.number_of_entries
     yield "density", density_text(tensor)
     yield "layout", tensor.layout and layout_text(tensor.layout)
     if tensor.layout_bytes is not None:
@@ -75,36 +78,37 @@ def rows_of(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
     yield "comment", "\n".join(lines) or None
 
 
-def print_tensor(tensor: TensorInfo) -> None:
-    rows = [(label, str(fact)) for label, fact in rows_of(tensor) if fact is not None]
+def print_tensor(tensor: TensorInfo, stored: int | None) -> None:
+    rows = [(label, str(fact)) for label, fact in rows_of(tensor, stored) if fact is not None]
     width = max(8, *(len(label) for label, _fact in rows)) + 1
     for label, fact in rows:
         for number, line in enumerate(fact.split("\n") if label == "comment" else [fact]):
             print(f"{'' if number else label:{width}} {printable(line.expandtabs())}".rstrip())
 
 
-def described(arguments: argparse.Namespace) -> list[TensorInfo]:
-    with ExitStack() as stack:
+def stored_rows(file: OpenFile) -> int | None:
+    """The header of a triangle gives this, but not how many of the entries are on the diagonal."""
+    return file.reader.declared_rows if isinstance(file, TextFile) else None
+
+
+def described(arguments: argparse.Namespace) -> list[tuple[TensorInfo, int | None]]:
+    with metered(arguments.scan) as meter, ExitStack() as stack:
+        files = open_source(arguments, stack, meter.first_step(), every_key=True)
         if not arguments.scan:
-            return [
-                file.describe() for file in open_source(arguments, stack, running_of(arguments), None, every_key=True)
-            ]
+            return [(file.describe(), stored_rows(file)) for file in files]
         from sptstore.io.scan import scanned, scanning_budget
 
-        budget, meter = scanning_budget(running_of(arguments), arguments.temp_dir), stack.enter_context(metered(True))
-        files = open_source(
-            arguments, stack, running_of(arguments).at_least_buffers(), meter.first_step(), every_key=True
-        )
-        return [scanned(file, budget) for file in files]
+        budget = scanning_budget(running_of(arguments), arguments.temp_dir)
+        return [(scanned(file, budget), None) for file in files]
 
 
 def run(arguments: argparse.Namespace) -> None:
     tensors = described(arguments)
     if arguments.json:
-        print(json.dumps([as_json(tensor) for tensor in tensors], indent=2))
+        print(json.dumps([as_json(tensor) for tensor, _stored in tensors], indent=2))
         return
     if not tensors:
         print("the file holds no tensor")
-    for number, tensor in enumerate(tensors):
+    for number, (tensor, stored) in enumerate(tensors):
         print(end="\n" if number else "")
-        print_tensor(tensor)
+        print_tensor(tensor, stored)

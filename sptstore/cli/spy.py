@@ -1,18 +1,20 @@
 """Show where a tensor's entries are."""
 
 import argparse
-import errno
+import io
 import os
 import shutil
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib.util import find_spec
+from typing import IO
 
 from sptstore._columns import pads
 from sptstore._output import AtomicFile
 from sptstore._pattern import Pattern
-from sptstore.cli.flags import add_scanning, integers, open_source, running_of
+from sptstore.cli.flags import add_scanning, integers, keep_existing, open_source, running_of, target_named
 from sptstore.cli.terminal import counted, printable, shape_text
 from sptstore.io.progress import metered
 
@@ -54,7 +56,8 @@ def terminal_bins(extents: Sequence[int]) -> tuple[int, int]:
 
 def print_pattern(pattern: Pattern, title: str) -> None:
     is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
-    shades, (across, down, *corners) = (" ░▒▓█", "─│┌┐└┘") if is_unicode else (" .:*#", "-|++++")
+    shades, frame = (" ░▒▓█", "─│┌┐└┘") if is_unicode else (" .:*#", "-|++++")
+    across, down, corners = frame[0], frame[1], frame[2:]
     edge = across * 2 * pattern.counts.shape[1]
     print(title)
     print(corners[0] + edge + corners[1])
@@ -66,10 +69,10 @@ def print_pattern(pattern: Pattern, title: str) -> None:
         print(f"each square is {shape_text(pattern.steps)} cells; {scale}")
 
 
-def plot(pattern: Pattern, title: str, path: str) -> None:
+def plot(pattern: Pattern, title: str, target: str | IO[bytes]) -> None:
     from matplotlib.colors import LogNorm
     from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator
+    from matplotlib.ticker import LogLocator, MaxNLocator
 
     figure = Figure(figsize=(8, 7), dpi=125, layout="compressed")
     axes = figure.subplots()
@@ -86,41 +89,53 @@ def plot(pattern: Pattern, title: str, path: str) -> None:
         )
         axes.set(xlim=(-0.5, pattern.extents[1] - 0.5), ylim=(pattern.extents[0] - 0.5, -0.5))
         if most > 1:
-            bar = figure.colorbar(image, label=f"entries in {shape_text(pattern.steps)} cells", format="%g")
-            bar.ax.yaxis.set_minor_formatter("{x:g}" if most < 10 else "")
+            ticks = LogLocator(subs=(1, 2, 5) if most < 1000 else (1,))
+            label = f"entries in {shape_text(pattern.steps)} cells"
+            figure.colorbar(image, label=label, ticks=ticks, format="{x:,.0f}").minorticks_off()
     axes.set_box_aspect(proportions(pattern.extents))
     for axis, dimension in zip((axes.yaxis, axes.xaxis), pattern.dimensions, strict=True):
         axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         axis.set_label_text("" if dimension is None else f"dimension {dimension}")
     axes.set_title(title, parse_math=False, fontsize="medium")
-    with AtomicFile(path, True) as output, open(output.fileno(), "wb", closefd=False) as file:
-        figure.savefig(file, format="png", bbox_inches="tight")
+    # A name in a script that the font lacks is drawn as boxes, which is no reason to warn.
+    with warnings.catch_warnings(action="ignore"):
+        figure.savefig(picture := io.BytesIO(), format="png", bbox_inches="tight")
+    if isinstance(target, str):
+        with AtomicFile(target, True) as output, open(output.fileno(), "wb", closefd=False) as file:
+            file.write(picture.getvalue())
+    else:
+        target.write(picture.getvalue())
+
+
+def plot_target(name: str, force: bool) -> str | IO[bytes]:
+    if find_spec("matplotlib") is None:
+        raise ValueError("`output` needs matplotlib, which the extra sptstore[plot] installs")
+    if os.path.splitext(name)[1].lower() not in ("", ".png"):
+        raise ValueError("`output` is a PNG picture, so end its name with .png")
+    if not force:
+        keep_existing(name)
+    return target_named(name, is_text=False)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from sptstore.io.scan import scanning_budget, settled_batches
 
-    if arguments.output and find_spec("matplotlib") is None:
-        raise ValueError("`output` needs matplotlib, which the extra sptstore[plot] installs")
-    if arguments.output and os.path.isfile(arguments.output) and not arguments.force:
-        raise FileExistsError(errno.EEXIST, "the file exists; pass --force to replace it", arguments.output)
+    target = None if arguments.output is None else plot_target(arguments.output, arguments.force)
     budget = scanning_budget(running_of(arguments), arguments.temp_dir)
     with metered(True) as meter, ExitStack() as stack:
-        running = running_of(arguments).at_least_buffers()
-        (file,) = open_source(arguments, stack, running, meter.first_step(), every_key=False)
+        (file,) = open_source(arguments, stack, meter.first_step(), every_key=False)
         dimensions, batches = chosen_dimensions(arguments.dims, file.ndim), settled_batches(file, budget, stack)
         facts = file.describe()
         assert facts.shape is not None and facts.layout is not None
         extents = [1, 1, *(facts.shape[dimension] for dimension in dimensions)][-2:]
-        pattern = Pattern(
-            facts.shape, dimensions, (PLOT_BINS, PLOT_BINS) if arguments.output else terminal_bins(extents)
-        )
+        pattern = Pattern(facts.shape, dimensions, (PLOT_BINS, PLOT_BINS) if target else terminal_bins(extents))
         for batch in batches:
             batch = batch.nonzero() if pads(facts.layout) else batch
             pattern.add(batch.coords, batch.size)
+    name = "<stdin>" if arguments.source == "-" else os.path.basename(os.path.abspath(arguments.source))
     entries = counted(int(pattern.counts.sum()), "entry", "entries")
-    title = f"{printable(os.path.basename(arguments.source))}: {shape_text(facts.shape)}, {entries}"
-    if arguments.output:
-        plot(pattern, title, arguments.output)
+    title = f"{printable(name)}: {shape_text(facts.shape)}, {entries}"
+    if target:
+        plot(pattern, title, target)
     else:
         print_pattern(pattern, title + (", on dimensions {} and {}".format(*dimensions) if file.ndim > 2 else ""))

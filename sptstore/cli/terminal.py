@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 
 from sptstore._errors import rename_options
 from sptstore._layout import Layout
@@ -14,14 +15,11 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
-def plain_flag(option: str) -> str:
-    return "--from" if option == "format" else "--" + option.replace("_", "-")
-
-
-def complain(error: Exception, flag: Callable[[str], str] | None = None) -> None:
-    rename_options(error, flag or plain_flag)
-    named = isinstance(error, OSError) and error.filename is not None
-    message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else str(error)
+def complain(error: Exception, flag: Callable[[str], str]) -> None:
+    rename_options(error, flag)
+    message = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        message = error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
     print(f"sptstore: {printable(message or 'out of memory')}", file=sys.stderr)
 
 
@@ -30,7 +28,8 @@ def shape_text(shape: Sequence[int]) -> str:
 
 
 def layout_text(layout: Layout) -> str:
-    return layout.name or str(layout)
+    """A name, or else the bare map."""
+    return layout.name or str(layout).partition("map = ")[2].rpartition(")")[0] + ")"
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
@@ -38,7 +37,7 @@ def counted(count: int, one: str, many: str | None = None) -> str:
 
 
 def size_text(size: int) -> str:
-    for unit in ("B", "kB", "MB", "GB", "TB", "PB"):
-        if size < 1000 ** ("BkMGTP".index(unit[0]) + 1) * 0.9995:
-            return f"{size / 1000 ** 'BkMGTP'.index(unit[0]):.3g} {unit}"
-    return f"10^{size.bit_length() * 30103 // 100000} B"
+    for power, unit in enumerate(("B", "kB", "MB", "GB", "TB", "PB")):
+        if size < 999.5 * 1000**power:
+            return f"{size / 1000**power:.3g} {unit}"
+    return f"{Decimal(size):.2e} B"

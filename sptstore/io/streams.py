@@ -7,6 +7,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import IO, Any, TypeAlias
 
 from sptstore._errors import FormatError
@@ -88,10 +89,14 @@ class Source:
         self.is_compressed = self.decoded is not self.buffered
         self.head = b"" if self.is_compressed else self.buffered.peek()
         self.size = 0 if self.is_compressed else self.stored_size
-        self.endpoint: Endpoint = self.readinto
-        if self.size:
-            file.seek(0)
-            self.endpoint = file.fileno()
+
+    @cached_property
+    def endpoint(self) -> Endpoint:
+        """The engine reads a plain file by itself, from its start. After this, `decoded` must not be read."""
+        if not self.size:
+            return self.readinto
+        self.raw.file.seek(0)
+        return int(self.raw.file.fileno())
 
     @contextmanager
     def blaming_damage(self) -> Iterator[None]:
