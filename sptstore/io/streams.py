@@ -57,14 +57,22 @@ class RawSource(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def read_once(self, buffer: memoryview) -> int | None:
+        # Its `read` loops in C, where it would miss a Ctrl-C and then wait for ever on a stalled pipe.
+        if type(self.file) is io.BufferedReader:
+            return self.file.readinto1(buffer)
+        if (data := self.file.read(len(buffer))) is None:
+            return None
+        buffer[: len(data)] = data
+        return len(data)
+
     def readinto(self, buffer: Any) -> int:
         filled = 0
         self.failed = True
-        while filled < len(buffer) and (data := self.file.read(len(buffer) - filled)) != b"":
-            if data is None:
+        while filled < len(buffer) and (count := self.read_once(memoryview(buffer)[filled:])) != 0:
+            if count is None:
                 raise BlockingIOError(errno.EAGAIN, "the source must be a blocking stream")
-            buffer[filled : filled + len(data)] = data
-            filled += len(data)
+            filled += count
         self.failed = False
         self.bytes_read += filled
         return filled
