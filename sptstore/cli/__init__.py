@@ -88,6 +88,9 @@ def main() -> int:
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
+        # A shell stops its loop only for a command that dies of the signal.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
         status = 128 + signal.SIGINT
     # What is still buffered could not be written, and Python would complain as it flushes on exit.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
