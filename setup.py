@@ -58,7 +58,7 @@ def library() -> Extension:
         LIBRARY,
         sources,
         language="c++",
-        define_macros=[LINKAGE, NO_INITIALISER],
+        define_macros=[LINKAGE, NO_INITIALISER, ("SPTI_MAPS_PAGES", "1")],
         extra_compile_args=COMPILE + LIBRARY_COMPILE,
         extra_link_args=[
             "-pthread",

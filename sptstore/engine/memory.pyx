@@ -16,6 +16,11 @@ cdef extern from "<sys/mman.h>" nogil:
         MREMAP_MAYMOVE
 
 
+cdef extern from *:
+    # From the build. Off under a sanitizer, which guards only what comes from malloc.
+    const bint SPTI_MAPS_PAGES
+
+
 cdef enum:
     HUGE_PAGE = 1 << 21
     MAPPED_SIZE = 2 * HUGE_PAGE  # from here on, huge pages halve the cost of filling an array
@@ -50,7 +55,7 @@ cdef extern Buffer* spti_buffer_new(Job* job, int64_t size) noexcept nogil:
         return NULL
     buffer.references = 1
     buffer.size = size
-    buffer.mapped = size >= MAPPED_SIZE
+    buffer.mapped = SPTI_MAPS_PAGES and size >= MAPPED_SIZE
     buffer.data = map_pages(size) if buffer.mapped else <char*>calloc(max(size, 1), 1)
     if buffer.data == NULL:
         free(buffer)
@@ -76,7 +81,7 @@ cdef extern spt_status spti_buffer_resize(Job* job, Buffer* buffer, int64_t size
         data = mremap(buffer.data, mapping_size(buffer.size), mapping_size(size), MREMAP_MAYMOVE)
         if data == MAP_FAILED:
             data = NULL
-    elif size >= MAPPED_SIZE:
+    elif SPTI_MAPS_PAGES and size >= MAPPED_SIZE:
         data = map_pages(size)
         if data:
             memcpy(data, buffer.data, buffer.size)

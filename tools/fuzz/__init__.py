@@ -1,0 +1,1 @@
+"""Coverage-guided fuzzing: one Cython module for each target, on libFuzzer."""

@@ -1,0 +1,78 @@
+"""The inputs that each target starts from, made from the tests' own cases."""
+
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tools.library_build import ROOT
+
+DATA = ROOT / "tests" / "data"
+INT32, INT64, FLOAT64 = 4, 5, 13
+LARGEST_PLAIN = 223  # see take_number in assemble.pyx
+NAMES = ["dense", "csr", "dcsc", "csf", "coo", "coo_aos", "coo_unordered", "bsr:2x3", "csf:1,0", "coo:1,0"]
+
+
+def records(name: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in (DATA / name).read_text().splitlines()]
+
+
+def text_files(suffix: str) -> Iterator[bytes]:
+    for case in records("text.jsonl"):
+        if suffix in case["suffix"]:
+            yield (bytes.fromhex(case["hex"]) if "hex" in case else case["text"].encode()) + bytes(4)
+    for path in sorted((DATA / "written").glob(f"*{suffix}")):
+        yield path.read_bytes() + bytes(4)
+
+
+def literals() -> Iterator[bytes]:
+    for number, case in enumerate(records("literals.jsonl")):
+        yield case["text"].encode() + bytes(3)
+        if number % 8 == 0:
+            yield f"// note\n#a = {case['text']}\n".encode() + bytes(3)
+    for case in records("encodings.jsonl"):
+        typed = "sparse<[[1, 2]], [1.5]> : tensor<4x4xf64, #e>"
+        yield f"#e = {case['encoding']}\nfunc.func @f() {{ %a = arith.constant {typed} }}".encode() + bytes(3)
+    for path in sorted(DATA.rglob("*.mlir")):
+        yield path.read_bytes() + bytes(3)
+
+
+def encodings() -> Iterator[bytes]:
+    for case in records("encodings.jsonl") + records("layouts.jsonl"):
+        yield case["encoding"].encode() + b"\x07\0"
+    for name in NAMES:
+        yield name.encode() + b"\x07\x03"
+
+
+def stored_arrays() -> Iterator[bytes]:
+    import sptstore
+
+    for number, case in enumerate(records("layouts.jsonl")):
+        if "stored_values" not in case:
+            continue
+        coords = list(zip(*case["coords"], strict=True)) or [()] * len(case["shape"])
+        ones = [1.0] * len(case["coords"])
+        arrays, values = sptstore.Tensor.from_coo(coords, ones, case["shape"], layout=case["encoding"]).disassemble()
+        numbers = [len(case["shape"]), *case["shape"]]
+        for array in arrays:
+            numbers += [(INT64, INT32)[number % 2], array.size, *array.ravel().tolist()]
+        numbers += [FLOAT64, len(values), *map(int, values)]
+        if max(numbers) <= LARGEST_PLAIN:
+            yield case["encoding"].encode() + bytes([0, *numbers, number % 256])
+
+
+SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
+    "mtx": lambda: text_files(".mtx"),
+    "tns": lambda: text_files(".tns"),
+    "literal": literals,
+    "encoding": encodings,
+    "assemble": stored_arrays,
+}
+
+
+def write_seeds(target: str, folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    seeds = {folder / f"seed-{number}": seed for number, seed in enumerate(SEEDS[target]())}
+    for path, seed in seeds.items():
+        path.write_bytes(seed)
+    return list(seeds)
