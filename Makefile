@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := setup.py tools/library_build.py $(shell find sptstore formats interface tools/kit \
 	-name '*.pyx' -o -name '*.px[di]' -o -name '*.h' -o -name '*.in')
+CYTHON := $(shell find sptstore formats interface tools tests examples -name '*.pyx' -o -name '*.px[di]')
 
-.PHONY: demo test lint benchmark build clean
+.PHONY: demo test sanitize fuzz lint benchmark build clean
 
 demo: build
 	$(BIN)/sptstore info examples/ring.mtx
@@ -13,10 +14,16 @@ demo: build
 test: build .venv/with-test
 	$(BIN)/python -m pytest $(ARGS)
 
+sanitize: build .venv/with-test
+	$(BIN)/python -m tools.sanitize $(ARGS)
+
+fuzz: build
+	$(BIN)/python -m tools.fuzz $(ARGS)
+
 lint: build .venv/with-lint .venv/with-benchmark
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE)) $(wildcard tools/*/*.p[xy][dx] examples/*/*.pyx)
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
 
 benchmark: build .venv/with-benchmark

@@ -279,6 +279,7 @@ def test_limits():
         read("\n".join(CLEAN_ROWS), memory_limit="100kB")
 
 
+@pytest.mark.unsanitized
 def test_a_header_is_not_believed_beyond_its_data(tmp_path):
     headers = [
         f"{BANNER}9 9 {2**62}\n1 1 1\n",

@@ -125,6 +125,7 @@ def test_dense_levels_beyond_the_disk_are_refused(tmp_path):
     assert os.listdir(tmp_path) == ["a.mtx"]
 
 
+@pytest.mark.unsanitized
 def test_it_spills_by_itself_under_a_cap_on_the_address_space(tmp_path):
     line_count = 6_000_000
     with gzip.open(source := tmp_path / "a.tns.gz", "wb", 1) as file:
