@@ -1,8 +1,9 @@
 from libc.errno cimport EINTR, errno
+from libc.stdio cimport SEEK_CUR
 from libc.string cimport memcpy
-from posix.unistd cimport read, write
+from posix.unistd cimport lseek, read, write
 
-from sptstore.engine.base cimport SPT_CANCELLED, SPT_OK
+from sptstore.engine.base cimport SPT_CANCELLED, SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.job cimport failure, spti_fail, spti_fail_system, spti_poll
 from sptstore.engine.memory cimport spti_buffer_new, spti_buffer_resize
 from sptstore.engine.text cimport span_length
@@ -32,6 +33,9 @@ cdef extern spt_status spti_read(Job* job, Stream* stream, char* data, int64_t s
         if transfer(job, stream, True, data + count[0], size - count[0], &moved):
             return failure(job)
         count[0] += moved
+    # Text that was cut at the end of a line may well be valid.
+    if moved == 0 and stream.transfer == NULL and 0 <= lseek(stream.descriptor, 0, SEEK_CUR) < stream.size:
+        return spti_fail(job, SPT_ERROR_FORMAT, "the file shrank while it was read")
     return SPT_OK
 
 

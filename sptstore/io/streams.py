@@ -17,6 +17,7 @@ Place: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[byte
 Endpoint: TypeAlias = int | Callable[[memoryview], int]
 
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+SHRANK = "the file shrank while it was read"
 
 
 def path_of(place: Place) -> str | None:
@@ -124,7 +125,25 @@ class Source:
             # bz2 and lzma stop without a word at a later stream that is damaged.
             if count == 0 and self.is_compressed and self.buffered.read(1):
                 raise FormatError("the compressed data is damaged: it goes on after its last good stream", self.name)
+            if count == 0 and self.raw.bytes_read < self.stored_size:
+                raise FormatError(SHRANK, self.name)
             return count
+
+
+class SteadyFile(io.FileIO):
+    """For h5py, which takes a short read for zeros."""
+
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(descriptor, closefd=False)
+        self.size = os.fstat(descriptor).st_size
+
+    def readinto(self, buffer: Any) -> int:
+        view, filled = memoryview(buffer).cast("B"), 0
+        while filled < len(view) and (count := super().readinto(view[filled:])):
+            filled += count
+        if filled < len(view) and self.tell() < self.size:
+            raise FormatError(SHRANK)
+        return filled
 
 
 def writer_to(file: Any) -> Endpoint:

@@ -1,6 +1,5 @@
 """Finding the tensors in an HDF5 file."""
 
-import io
 import os
 import shutil
 import tempfile
@@ -23,7 +22,7 @@ from sptstore.io.hdf5.windows import Walker
 from sptstore.io.large.batches import Batch, batch_of, split, with_mirrors
 from sptstore.io.options import Passage, Reading, Running, TensorInfo, Triangle
 from sptstore.io.progress import Report
-from sptstore.io.streams import Source
+from sptstore.io.streams import Source, SteadyFile
 
 TEXT_OPTIONS = ("shape", "index_base", "dialect", "field", "symmetry")
 KEYS_SHOWN = 30
@@ -180,7 +179,7 @@ def is_hdf5(descriptor: int) -> bool:
 
 def open_to_read(descriptor: int) -> Node:
     """By descriptor, so that h5py and we read the same file whatever happens to its name."""
-    return h5py.File(io.FileIO(descriptor, closefd=False), "r")
+    return h5py.File(SteadyFile(descriptor), "r")
 
 
 def open_tensors(
