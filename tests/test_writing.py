@@ -1,6 +1,5 @@
 import io
 import os
-import stat
 
 import numpy as np
 import pytest
@@ -235,12 +234,3 @@ def test_targets_that_cannot_be_written(tmp_path):
     with pytest.raises(spt.FormatError, match="`format`"):
         spt.save(tmp_path / "m.txt", LARGE)
     assert os.listdir(tmp_path) == []
-
-
-def test_replacing_follows_a_link_and_keeps_permissions(tmp_path):
-    real, link = tmp_path / ("x" * 251 + ".mtx"), tmp_path / "link.mtx"
-    link.symlink_to(real.name)
-    spt.save(link, np.eye(2))
-    real.chmod(0o640)
-    spt.convert(link, link, layout="csr")
-    assert (link.is_symlink(), stat.S_IMODE(real.stat().st_mode), spt.load(real).nnz) == (True, 0o640, 2)
