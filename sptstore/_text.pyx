@@ -50,7 +50,7 @@ cdef int require_known(int code, name, str option, str choices) except -1:
 
 
 cdef Format format_named(name):
-    return <Format>FORMAT_NAMES.index(name) if name in FORMAT_NAMES else UNSTATED_FORMAT
+    return <Format><int>FORMAT_NAMES.index(name) if name in FORMAT_NAMES else UNSTATED_FORMAT
 
 
 def text_suffixes(str format not None, bint for_writing):
