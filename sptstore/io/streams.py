@@ -17,6 +17,7 @@ Place: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[byte
 Endpoint: TypeAlias = int | Callable[[memoryview], int]
 
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+COMPRESSED_AT_ONCE = 1 << 18  # little enough for xz to notice Ctrl-C soon
 SHRANK = "the file shrank while it was read"
 
 
@@ -146,12 +147,12 @@ class SteadyFile(io.FileIO):
         return filled
 
 
-def writer_to(file: Any) -> Endpoint:
+def writer_to(file: Any, at_once: int | None = None) -> Endpoint:
     def write(data: memoryview) -> int:
-        count: int | None = file.write(bytes(data))
+        count: int | None = file.write(part := bytes(data[:at_once]))
         if count is None and isinstance(file, io.RawIOBase):
             raise BlockingIOError(errno.EAGAIN, "the target must be a blocking stream")
-        return len(data) if count is None else count
+        return len(part) if count is None else count
 
     return write
 
@@ -177,4 +178,4 @@ def open_target(place: Place, fsync: bool) -> Iterator[Endpoint]:
             open(output.fileno(), "wb", closefd=False) as file,
             xopen(file, "wb", format=compression, threads=0) as compressed,
         ):
-            yield writer_to(compressed)
+            yield writer_to(compressed, COMPRESSED_AT_ONCE)
