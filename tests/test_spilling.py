@@ -54,6 +54,9 @@ def test_spilling_gives_what_memory_gives(tmp_path_factory, source, target, batc
     elif isinstance(expected, type):
         # Of two faults, either may be met first.
         assert isinstance(actual, type)
+    elif source.tensor.layout.blocks:
+        # Streamed from HDF5, blocks come in the order of the dimensions, and an unordered layout keeps that.
+        assert (actual[0], sorted(actual[1].splitlines())) == (expected[0], sorted(expected[1].splitlines()))
     else:
         assert actual == expected
 

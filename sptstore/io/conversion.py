@@ -159,11 +159,14 @@ class Conversion:
                     yield batch.nonzero() if drops_padding else batch
                     del batch
 
-        is_in_order = order is None or passage.order == tuple(axes[dimension] for dimension in order)
+        # An array file lists its cells by column, but "as loaded" is by row.
+        is_array = is_all_dense(facts.layout) and not is_all_dense(layout)
+        by = order or (tuple(axes.index(dimension) for dimension in facts.layout.order) if is_array else None)
+        is_in_order = by is None or passage.order == tuple(axes[dimension] for dimension in by)
         count = None if drops_padding else facts.number_of_entries
         self.has_spilled = not (passage.is_settled and is_in_order and (passage.is_repeatable or count is not None))
         if self.has_spilled:
-            runs = spill(read(), passage.triangle, order, size, self.budget, self.stack)
+            runs = spill(read(), passage.triangle, by, size, self.budget, self.stack)
             entries, count, most = runs.batches, runs.number_of_entries, runs.number_of_entries
         else:
             self.meter.steps = 1
