@@ -216,3 +216,18 @@ def test_builder():
     assert builder.number_of_entries == 1001
     assert (first.dtype, first.values.tolist()) == (np.int8, [0, 2, 0, 2])
     assert listed(builder.finish(duplicates="first"))[:3] == [((0, 3), 5), ((0, 2**39), 0), ((1, 2**39), 1)]
+
+
+@pytest.mark.parametrize("shape", [(3000, 5000), (7, 900_000), (900_000, 7), (5, 10**7)])
+@pytest.mark.parametrize("dtype", ["int8", "float64", "complex128"])
+def test_csr_to_csc_matches_the_general_path(shape, dtype):
+    rng = np.random.default_rng(0)
+    coords = [(extent ** rng.random(600_000)).astype(int) - 1 for extent in shape]
+    values = rng.integers(0, 9, 600_000).astype(dtype)
+    csr = spt.Tensor.from_coo(coords, values, shape, layout="csr", duplicates="last")
+    expected = csr.to_layout("coo").to_layout("csc")
+    for threads in (1, 3):
+        csc = csr.to_layout("csc", threads=threads)
+        np.testing.assert_array_equal(csc.positions(1), expected.positions(1))
+        assert_same_entries(csc, expected)
+        assert_same_entries(csc.to_layout("csr", threads=threads), csr)

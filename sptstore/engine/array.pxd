@@ -7,7 +7,7 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, u
 from libc.string cimport memset
 
 from sptstore.engine.base cimport (
-    SPT_INT8, SPT_INT16, SPT_INT32, SPT_UINT32, atomic_load, fetch_add, spt_dtype, spt_status,
+    SPT_INT8, SPT_INT16, SPT_INT32, SPT_UINT32, atomic_load, fetch_add, prefetch, spt_dtype, spt_status,
 )
 from sptstore.engine.job cimport Job
 from sptstore.engine.memory cimport Buffer, spti_buffer_release
@@ -70,6 +70,13 @@ cdef inline void set_index(const Array* array, int64_t index, int64_t value) noe
         (<int32_t*>element(array, index))[0] = value
     else:
         (<int64_t*>element(array, index))[0] = value
+
+
+# A kernel that takes short blocks of many arrays in turn outruns the CPU's own prefetching.
+cdef inline void prefetch_elements(const Array* array, int64_t start, int64_t count) noexcept nogil:
+    cdef int64_t line
+    for line in range((min(count, array.length - start) * array.stride + 63) // 64 if 0 < array.stride <= 64 else 0):
+        prefetch(element(array, start) + 64 * line, 0)
 
 
 # A borrowed view of the elements from `start` on.

@@ -18,6 +18,7 @@ cdef extern from "sptstore.h" nogil:
 
 cdef extern from "support.h" nogil:
     int64_t fetch_add "spti_fetch_add"(int64_t* target, int64_t step)
+    int64_t fetch_or "spti_fetch_or"(int64_t* target, int64_t bits)
     int64_t atomic_load "spti_atomic_load"(const int64_t* source)
     void atomic_store "spti_atomic_store"(int64_t* target, int64_t value)
     uint64_t load_word "spti_load_word"(const void* source)

@@ -10,7 +10,7 @@ from sptstore.engine.base cimport bit_length, load_word, store_result
 cdef enum:
     NUMBER_BITS = 24
     NUMBER_MASK = (1 << NUMBER_BITS) - 1
-    PASSES = 3
+    MAX_PASSES = 3
     MAX_DIGIT_BITS = 11
     INSERTION_LIMIT = 32
 
@@ -18,6 +18,7 @@ cdef enum:
 cdef struct Records:
     const RecordFormat* format
     const char* data
+    int passes  # at most, for one slice
 
 
 # Numbers ascend among equal keys, so comparing whole items is stable.
@@ -31,8 +32,9 @@ cdef void insertion_sort(int64_t* items, int64_t count) noexcept nogil:
         items[hole] = item
 
 
-cdef void radix_sort(int64_t* items, int64_t* spare, int64_t count, int digit_bits) noexcept nogil:
-    cdef uint32_t counts[PASSES][1 << MAX_DIGIT_BITS]
+cdef void radix_sort(int64_t* items, int64_t* spare, int64_t count, int bits, int passes) noexcept nogil:
+    cdef int digit_bits = (bits + passes - 1) // passes
+    cdef uint32_t counts[MAX_PASSES][1 << MAX_DIGIT_BITS]
     cdef uint32_t* places
     cdef uint32_t total, size
     cdef uint64_t key, digit, mask = (1 << digit_bits) - 1
@@ -40,15 +42,16 @@ cdef void radix_sort(int64_t* items, int64_t* spare, int64_t count, int digit_bi
     cdef int64_t* target = spare
     cdef int64_t i, item
     cdef int step, shift
-    for step in range(PASSES):
+    for step in range(passes):
         memset(counts[step], 0, (mask + 1) * sizeof(uint32_t))
     for i in range(count):
         key = <uint64_t>items[i] >> NUMBER_BITS
         counts[0][key & mask] += 1
         key >>= digit_bits
         counts[1][key & mask] += 1
-        counts[2][key >> digit_bits] += 1
-    for step in range(PASSES):
+        if passes > 2:
+            counts[2][key >> digit_bits] += 1
+    for step in range(passes):
         places, shift = counts[step], NUMBER_BITS + step * digit_bits
         if places[(source[0] >> shift) & mask] == count:
             continue
@@ -67,19 +70,21 @@ cdef void radix_sort(int64_t* items, int64_t* spare, int64_t count, int digit_bi
         memcpy(items, source, count * sizeof(int64_t))
 
 
-cdef void sort_from_bit(
+# Returns how many items tied on the first slice.
+cdef int64_t sort_from_bit(
     Records records, int64_t* items, int64_t* spare, int64_t count, int word, int known_bits
 ) noexcept nogil:
-    cdef int64_t i, number, run, size = records.format.size
+    cdef int64_t i, number, run, tied = 0, size = records.format.size
+    cdef int digit_bits = min(bit_length(count), <int>MAX_DIGIT_BITS)
     if known_bits == records.format.word_bits[word]:
         word, known_bits = word + 1, 0
         if word == records.format.words:
-            return
+            return 0
     cdef int bits = records.format.word_bits[word] - known_bits
     if count <= INSERTION_LIMIT:
         bits = min(bits, 63 - NUMBER_BITS)
     else:
-        bits = min(bits, PASSES * min(bit_length(count), <int>MAX_DIGIT_BITS))
+        bits = min(bits, records.passes * digit_bits)
 
     cdef uint64_t key
     cdef const char* words = records.data + 8 * word
@@ -90,27 +95,30 @@ cdef void sort_from_bit(
     if count <= INSERTION_LIMIT:
         insertion_sort(items, count)
     else:
-        radix_sort(items, spare, count, (bits + PASSES - 1) // PASSES)
+        radix_sort(items, spare, count, bits, 2 + (bits > 2 * digit_bits))
 
     known_bits += bits
     if word + 1 == records.format.words and known_bits == records.format.word_bits[word]:
-        return
-    run = 0
+        return 0
+    records.passes, run = MAX_PASSES, 0
     for i in range(1, count + 1):
         if i == count or (items[i] ^ items[run]) > NUMBER_MASK:
             if i - run > 1:
                 sort_from_bit(records, items + run, spare, i - run, word, known_bits)
+                tied += i - run
             run = i
+    return tied
 
 
 cdef extern void spti_order_records(
-    const RecordFormat* format, const char* records, int64_t count, int known_bits, int64_t* order, int64_t* spare
+    const RecordFormat* format, const char* records, int64_t count, int known_bits, int64_t* order, int64_t* spare,
+    bint* ties_are_common
 ) noexcept nogil:
     cdef Records bucket
     cdef int64_t i
-    bucket.format, bucket.data = format, records
+    bucket.format, bucket.data, bucket.passes = format, records, 2 + ties_are_common[0]
     for i in range(count):
         order[i] = i
-    sort_from_bit(bucket, order, spare, count, 0, known_bits)
+    ties_are_common[0] |= sort_from_bit(bucket, order, spare, count, 0, known_bits) > count // 16
     for i in range(count):
         order[i] &= NUMBER_MASK

@@ -15,6 +15,7 @@ from sptstore.engine.merge cimport spti_merge_duplicates
 from sptstore.engine.pack cimport spti_pack
 from sptstore.engine.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.sort cimport spti_sort_into
+from sptstore.engine.swap cimport spti_can_swap_levels, spti_swap_levels
 from sptstore.engine.tensor cimport deliver, spti_tensor_clone, spti_tensor_new, without_gaps
 from sptstore.engine.traverse cimport spti_list_entries
 from sptstore.engine.values cimport spti_cast_values
@@ -155,6 +156,8 @@ cdef extern spt_status spti_to_layout(
         return deliver(spti_settle_arrays(job, clone), clone, out)
     if is_all_dense(layout) and rules_out_duplicates(&tensor.layout):
         return densify(job, tensor, layout, out)
+    if spti_can_swap_levels(&tensor.layout, layout):
+        return spti_swap_levels(job, tensor, layout, out)
     try:
         if spti_list_entries(job, tensor, has_padding(&tensor.layout), &entries):
             return failure(job)

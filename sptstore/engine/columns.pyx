@@ -17,8 +17,17 @@ ctypedef fused word:
     uint64_t
 
 
+cdef extern from "vector.h" nogil:
+    Bounds widest_bounds "SPTI_WIDEST"(
+        Bounds (*scan)(const Array*, int64_t, int64_t) noexcept nogil, const Array*, int64_t, int64_t)
+    void widest_comparison "SPTI_WIDEST"(
+        void (*compare)(const Array*, int, int64_t, int64_t, uint8_t*, uint8_t*) noexcept nogil,
+        const Array*, int, int64_t, int64_t, uint8_t*, uint8_t*)
+
+
 cdef enum:
     SCAN_GRAIN = 4 * GRAIN  # these loops take under a nanosecond an element
+    IN_CACHE = 8 * BLOCK    # so that interleaved columns are fetched once
 
 
 cdef inline word word_at(const word* data, int64_t stride, int64_t index) noexcept nogil:
@@ -44,9 +53,8 @@ cdef Bounds typed_bounds(const word* data, int64_t stride, int64_t count) noexce
     return strided_bounds(data, stride, count)
 
 
-cdef Bounds range_bounds(const Array* column, Range part) noexcept nogil:
-    cdef char* data = element(column, part.begin)
-    cdef int64_t count = part.end - part.begin
+cdef Bounds range_bounds(const Array* column, int64_t start, int64_t count) noexcept nogil:
+    cdef char* data = element(column, start)
     cdef Bounds bounds
     if column.size == 4:
         bounds = typed_bounds(<uint32_t*>data, column.stride, count)
@@ -62,29 +70,44 @@ cdef Bounds range_bounds(const Array* column, Range part) noexcept nogil:
 
 
 cdef struct BoundsScan:
-    const Array* column
-    Bounds* of_range
+    const Array* columns
+    int count
+    Bounds* of_range  # [range][column]
     uint64_t limit
+
+
+cdef inline void widen(Bounds* bounds, Bounds other, bint is_first) noexcept nogil:
+    bounds.low = other.low if is_first else min(bounds.low, other.low)
+    bounds.high = max(bounds.high, other.high)
 
 
 cdef int64_t measure_range(void* context, Range part) noexcept nogil:
     cdef BoundsScan* scan = <BoundsScan*>context
-    scan.of_range[part.number] = range_bounds(scan.column, part)
+    cdef int64_t count, start = part.begin
+    cdef int column
+    while start < part.end:
+        count = min(<int64_t>IN_CACHE, part.end - start)
+        for column in range(scan.count):
+            widen(
+                &scan.of_range[part.number * scan.count + column],
+                widest_bounds(range_bounds, &scan.columns[column], start, count), start == part.begin)
+        start += count
     return NO_FAULT
 
 
-cdef extern spt_status spti_column_bounds(Job* job, const Array* column, Bounds* bounds) noexcept nogil:
+cdef extern spt_status spti_column_bounds(Job* job, const Array* columns, int count, Bounds* bounds) noexcept nogil:
     cdef BoundsScan scan
-    cdef int64_t i, ranges = ceil_div(column.length, SCAN_GRAIN)
-    scan.column = column
-    scan.of_range = <Bounds*>spti_allocate(job, ranges, sizeof(Bounds))
+    cdef int64_t i, ranges = ceil_div(columns.length, SCAN_GRAIN)
+    cdef int column
+    scan.columns, scan.count = columns, count
+    scan.of_range = <Bounds*>spti_allocate(job, ranges * count, sizeof(Bounds))
     if scan.of_range == NULL:
         return failure(job)
-    cdef spt_status status = spti_for_ranges(job, column.length, SCAN_GRAIN, measure_range, &scan, NULL)
-    bounds.low, bounds.high = UINT64_MAX, 0
-    for i in range(ranges):
-        bounds.low = min(bounds.low, scan.of_range[i].low)
-        bounds.high = max(bounds.high, scan.of_range[i].high)
+    cdef spt_status status = spti_for_ranges(job, columns.length, SCAN_GRAIN, measure_range, &scan, NULL)
+    for column in range(count):
+        bounds[column].low, bounds[column].high = UINT64_MAX, 0
+        for i in range(ranges):
+            widen(&bounds[column], scan.of_range[i * count + column], False)
     free(scan.of_range)
     return status
 
@@ -92,16 +115,16 @@ cdef extern spt_status spti_column_bounds(Job* job, const Array* column, Bounds*
 cdef int64_t find_outside(void* context, Range part) noexcept nogil:
     cdef BoundsScan* scan = <BoundsScan*>context
     cdef int64_t i
-    if range_bounds(scan.column, part).high >= scan.limit:
+    if widest_bounds(range_bounds, scan.columns, part.begin, part.end - part.begin).high >= scan.limit:
         for i in range(part.begin, part.end):
-            if <uint64_t>index_at(scan.column, i) >= scan.limit:
+            if <uint64_t>index_at(scan.columns, i) >= scan.limit:
                 return i
     return NO_FAULT
 
 
 cdef extern spt_status spti_find_outside(Job* job, const Array* column, uint64_t limit, int64_t* offset) noexcept nogil:
     cdef BoundsScan scan
-    scan.column, scan.limit = column, limit
+    scan.columns, scan.limit = column, limit
     return spti_for_ranges(job, column.length, SCAN_GRAIN, find_outside, &scan, offset)
 
 
@@ -127,7 +150,7 @@ cdef void compare_typed(
         compare_strided(data, stride, count, depth, depths, descends)
 
 
-cdef extern void spti_compare_neighbours(
+cdef void compare_neighbours(
     const Array* columns, int rank, int64_t start, int64_t count, uint8_t* depths, uint8_t* descends
 ) noexcept nogil:
     cdef const Array* column
@@ -149,6 +172,12 @@ cdef extern void spti_compare_neighbours(
             compare_typed(<uint16_t*>data, column.stride, count, depth, depths, descends)
         else:
             compare_typed(<uint8_t*>data, column.stride, count, depth, depths, descends)
+
+
+cdef extern void spti_compare_neighbours(
+    const Array* columns, int rank, int64_t start, int64_t count, uint8_t* depths, uint8_t* descends
+) noexcept nogil:
+    widest_comparison(compare_neighbours, columns, rank, start, count, depths, descends)
 
 
 cdef struct OrderScan:

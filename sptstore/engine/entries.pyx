@@ -95,7 +95,7 @@ cdef extern spt_status spti_entries_shape(Job* job, const Entries* entries, int6
     cdef int dimension
     for dimension in range(entries.rank):
         coordinates = filled(entries, dimension)
-        if spti_column_bounds(job, &coordinates, &bounds):
+        if spti_column_bounds(job, &coordinates, 1, &bounds):
             return failure(job)
         shape[dimension] = min(bounds.high, <uint64_t>INT64_MAX - 1) + 1 if entries.count else 0
     return SPT_OK

@@ -32,6 +32,9 @@ cdef extern void spti_slot_coordinates(
 # Replaces each slot by its parent.
 cdef extern void spti_slot_parents(const Level* level, int64_t* slots, int64_t count) noexcept nogil
 
+# The parents of the slots from `start` on.
+cdef extern void spti_list_parents(const Level* level, int64_t start, int64_t count, int64_t* parents) noexcept nogil
+
 # For siblings in ascending order: those whose coordinate is from `first` to `last`.
 cdef extern Slots spti_locate(const Level* level, Slots siblings, int64_t first, int64_t last) noexcept nogil
 

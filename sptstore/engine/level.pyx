@@ -4,6 +4,7 @@ from sptstore.engine.level_type cimport has_coordinates
 
 cdef enum:
     NEARBY = 8  # parents stepped over one by one before a search pays
+    SPLASH = 16  # slots filled at once, whatever a parent has, so that short segments need no loop
 
 
 cdef extern void spti_slot_coordinates(
@@ -33,8 +34,8 @@ cdef inline int64_t parent_from(const Level* level, int64_t slot, int64_t first)
     return first
 
 
-cdef extern void spti_slot_parents(const Level* level, int64_t* slots, int64_t count) noexcept nogil:
-    cdef int64_t i, step, parent = -1, end = 0
+cdef void find_parents(const Level* level, int64_t* slots, int64_t count, int64_t lowest) noexcept nogil:
+    cdef int64_t i, step, parent = lowest - 1, end = 0
     if has_positions(level.type):
         for i in range(count):
             if slots[i] >= end:
@@ -45,6 +46,28 @@ cdef extern void spti_slot_parents(const Level* level, int64_t* slots, int64_t c
         step = fanout(level)
         for i in range(count):
             slots[i] //= step
+
+
+cdef extern void spti_slot_parents(const Level* level, int64_t* slots, int64_t count) noexcept nogil:
+    find_parents(level, slots, count, 0)
+
+
+cdef extern void spti_list_parents(const Level* level, int64_t start, int64_t count, int64_t* parents) noexcept nogil:
+    cdef int64_t i, end, done = 0
+    cdef Level stored = level[0]
+    cdef int64_t parent = parent_from(level, start, 0) if count and has_positions(level.type) else -1
+    while parent >= 0 and done + SPLASH <= count:
+        for i in range(SPLASH):
+            parents[done + i] = parent
+        end = children(&stored, parent).end - start
+        if end == done:
+            parent = parent_from(level, start + done, parent)
+        else:
+            parent += end <= done + SPLASH
+            done = min(end, done + SPLASH)
+    for i in range(done, count):
+        parents[i] = start + i
+    find_parents(level, parents + done, count - done, max(parent, 0))
 
 
 cdef int64_t first_above(const Level* level, Slots siblings, int64_t coordinate) noexcept nogil:

@@ -4,7 +4,7 @@
 
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from sptstore.engine.array cimport (
     Array, index_at, move_array, set_index, shared, spti_array_new, spti_load_indices,
@@ -177,14 +177,21 @@ cdef void descend_compressed(const Pack* pack, int number, Descent* block, int64
     cdef const Level* level = &pack.tensor.levels[number]
     cdef Array positions = level.positions
     cdef uint8_t reach = pack.reach[number]
-    cdef int64_t i, parent = block.slots[0], slot = opened[0] - 1
+    cdef int64_t firsts[BLOCK]  # the entries that are their parent's first, found without a branch to mispredict
+    cdef int64_t parents[BLOCK + 1]
+    cdef int64_t i, found = 0, parent = block.slots[0], slot = opened[0] - 1
+    memcpy(parents, block.slots, (block.count + 1) * sizeof(int64_t))
+    for i in range(block.count):
+        firsts[found] = i + 1
+        found += parents[i + 1] != parents[i]
     block.slots[0] = slot
     for i in range(block.count):
         slot += reach == EVERY_ENTRY or pack.depths[block.start + i] <= reach
-        while parent < block.slots[i + 1]:
-            parent += 1
-            set_index(&positions, parent, slot)
         block.slots[i + 1] = slot
+    for i in range(found):
+        while parent < parents[firsts[i]]:
+            parent += 1
+            set_index(&positions, parent, block.slots[firsts[i]])
     opened[0] = slot + 1
     if block.start + block.count == pack.entries.count:
         for i in range(parent + 1, level.parents + 1):

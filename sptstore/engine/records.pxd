@@ -7,8 +7,8 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from sptstore.engine.array cimport Array
-from sptstore.engine.base cimport MAX_LEVELS, spt_status
-from sptstore.engine.job cimport Job
+from sptstore.engine.base cimport MAX_LEVELS
+from sptstore.engine.columns cimport Bounds
 
 
 cdef struct KeyField:
@@ -27,8 +27,8 @@ cdef struct RecordFormat:
     KeyField fields[MAX_LEVELS]
 
 
-cdef extern spt_status spti_plan_records(
-    Job* job, RecordFormat* format, const Array* columns, int keys, int column_count) noexcept nogil
+cdef extern void spti_plan_records(
+    RecordFormat* format, const Array* columns, const Bounds* bounds, int keys, int column_count) noexcept nogil
 # One word of at most BLOCK entries. Only its top `bits` bits need be right.
 cdef extern void spti_pack_word(
     const RecordFormat* format, const Array* columns, int word, int bits, int64_t start, int64_t count, uint64_t* out

@@ -3,24 +3,19 @@ from libc.string cimport memset
 from sptstore.engine.array cimport (
     spti_gather_elements, spti_load_indices, spti_scatter_elements, spti_store_indices, tail,
 )
-from sptstore.engine.base cimport BLOCK, SPT_OK, bit_length, load_word, store_word
-from sptstore.engine.columns cimport Bounds, spti_column_bounds
-from sptstore.engine.job cimport failure
+from sptstore.engine.base cimport BLOCK, bit_length, load_word, store_word
 
 
-cdef extern spt_status spti_plan_records(
-    Job* job, RecordFormat* format, const Array* columns, int keys, int column_count
+cdef extern void spti_plan_records(
+    RecordFormat* format, const Array* columns, const Bounds* bounds, int keys, int column_count
 ) noexcept nogil:
     cdef KeyField* field
-    cdef Bounds bounds
     cdef int column, word = 0
     memset(format, 0, sizeof(RecordFormat))
     for column in range(keys):
-        if spti_column_bounds(job, &columns[column], &bounds):
-            return failure(job)
         field = &format.fields[column]
-        field.low = bounds.low
-        field.bits = bit_length(bounds.high - bounds.low)
+        field.low = bounds[column].low
+        field.bits = bit_length(bounds[column].high - field.low)
         if format.word_bits[word] + field.bits > 64:
             word += 1
         format.word_bits[word] += field.bits
@@ -30,7 +25,6 @@ cdef extern spt_status spti_plan_records(
     format.size = 8 * format.words
     for column in range(keys, column_count):
         format.size += columns[column].size
-    return SPT_OK
 
 
 cdef extern void spti_pack_word(

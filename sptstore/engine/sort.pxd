@@ -8,8 +8,8 @@ from sptstore.engine.base cimport spt_status
 from sptstore.engine.job cimport Job
 
 
-# For keys known not to be negative. `target` may be `source`, or have keys of other integer types.
+# Refuses a negative key. `target` may have keys of other integer types.
 cdef extern spt_status spti_sort_into(
     Job* job, const Array* target, const Array* source, int keys, int column_count) noexcept nogil
-# Checks the keys, and leaves columns that are in order untouched.
+# In place. Leaves columns that are in order untouched.
 cdef extern spt_status spti_sort(Job* job, const Array* columns, int keys, int column_count) noexcept nogil

@@ -5,12 +5,12 @@
 from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from libc.stdlib cimport free
 
-from sptstore.engine.array cimport index_at, part_of
+from sptstore.engine.array cimport index_at, part_of, prefetch_elements
 from sptstore.engine.base cimport (
-    BLOCK, SPT_ERROR_LAYOUT, SPT_OK, bit_length, ceil_div, prefetch, saturated_product,
+    BLOCK, MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, bit_length, ceil_div, prefetch, saturated_product,
 )
 from sptstore.engine.bucket_sort cimport MAX_BUCKET, spti_order_records
-from sptstore.engine.columns cimport spti_check_order, spti_find_outside
+from sptstore.engine.columns cimport Bounds, spti_check_order, spti_column_bounds, spti_find_outside
 from sptstore.engine.dtypes cimport is_signed_integer
 from sptstore.engine.job cimport failure, spti_fail, spti_thread_count
 from sptstore.engine.memory cimport (
@@ -32,6 +32,7 @@ cdef struct Sort:
     const Array* source
     const Array* target
     int64_t count
+    Bounds bounds[MAX_LEVELS]
     RecordFormat format
     Buffer* records
     int bucket_bits
@@ -60,6 +61,7 @@ cdef int64_t count_buckets(void* context, Range part) noexcept nogil:
     cdef int64_t i, count, start = part.begin
     while start < part.end:
         count = min(<int64_t>BLOCK, part.end - start)
+        prefetch_elements(sort.source, start + BLOCK, BLOCK)
         spti_pack_word(&sort.format, sort.source, 0, bits, start, count, words)
         for i in range(count):
             counts[bucket_of(words[i], bits)] += 1
@@ -91,6 +93,8 @@ cdef int64_t scatter(void* context, Range part) noexcept nogil:
     cdef int64_t i, bucket, slot, count, start = part.begin, size = sort.format.size
     while start < part.end:
         count = min(<int64_t>BLOCK // 2, part.end - start)
+        for i in range(sort.format.columns):
+            prefetch_elements(&sort.source[i], start + count, count)
         spti_pack_word(&sort.format, sort.source, 0, 64, start, count, words)
         for i in range(count):
             bucket = bucket_of(words[i], bits)
@@ -122,6 +126,7 @@ cdef int64_t finish_buckets(void* context, Range part) noexcept nogil:
     cdef Sort* sort = <Sort*>context
     cdef int64_t* order = sort.scratch + 2 * part.worker * sort.scratch_length
     cdef int64_t bucket, begin, end, first = sort.count, last = 0
+    cdef bint ties_are_common = False
     if sort.written[part.number]:
         return NO_FAULT
     for bucket in range(1 << sort.bucket_bits):
@@ -135,7 +140,7 @@ cdef int64_t finish_buckets(void* context, Range part) noexcept nogil:
         else:
             spti_order_records(
                 &sort.format, sort.records.data + begin * sort.format.size, end - begin, sort.bucket_bits,
-                order, order + sort.scratch_length)
+                order, order + sort.scratch_length, &ties_are_common)
             write_out(sort, begin, end, order)
         first, last = min(first, begin), end
     sort.written[part.number] = True
@@ -178,13 +183,6 @@ cdef spt_status sort_small_buckets(Job* job, Sort* sort) noexcept nogil:
         spti_buffer_release(sort.records)
 
 
-cdef spt_status sort_unless_ordered(Job* job, const Array* columns, int keys, int column_count) noexcept nogil:
-    cdef bint in_order = False
-    if spti_check_order(job, columns, keys, columns[0].length, NULL, &in_order):
-        return failure(job)
-    return SPT_OK if in_order else spti_sort_into(job, columns, columns, keys, column_count)
-
-
 cdef spt_status sort_large_buckets(Job* job, Sort* sort) noexcept nogil:
     cdef Array* columns = <Array*>spti_allocate(job, sort.format.columns, sizeof(Array))
     cdef spt_status status = SPT_OK
@@ -196,9 +194,20 @@ cdef spt_status sort_large_buckets(Job* job, Sort* sort) noexcept nogil:
         if status == SPT_OK and bucket_size(sort, bucket) > MAX_BUCKET:
             for i in range(sort.format.columns):
                 columns[i] = part_of(&sort.target[i], sort.starts[bucket], bucket_size(sort, bucket))
-            status = sort_unless_ordered(job, columns, sort.format.keys, sort.format.columns)
+            status = spti_sort(job, columns, sort.format.keys, sort.format.columns)
     free(columns)
     return status
+
+
+cdef spt_status refuse_negative_keys(Job* job, const Sort* sort, int keys) noexcept nogil:
+    cdef int64_t offset = NO_FAULT
+    cdef int key
+    for key in range(keys):
+        if is_signed_integer(sort.source[key].dtype) and sort.bounds[key].high > INT64_MAX:
+            return spti_find_outside(job, &sort.source[key], <uint64_t>INT64_MAX + 1, &offset) or spti_fail(
+                job, SPT_ERROR_LAYOUT, "entry %ld has the negative key %ld; keys are coordinates, from 0 up",
+                offset, index_at(&sort.source[key], offset))
+    return SPT_OK
 
 
 cdef extern spt_status spti_sort_into(
@@ -206,12 +215,16 @@ cdef extern spt_status spti_sort_into(
 ) noexcept nogil:
     # On the heap, because skewed keys recurse.
     cdef Sort* sort = <Sort*>spti_allocate(job, 1, sizeof(Sort))
+    cdef bint in_order = False
     if sort == NULL:
         return failure(job)
     try:
         sort.source, sort.target, sort.count = source, target, source[0].length
-        if spti_plan_records(job, &sort.format, source, keys, column_count):
+        if spti_column_bounds(job, source, keys, sort.bounds) or refuse_negative_keys(job, sort, keys):
             return failure(job)
+        if target == source and (spti_check_order(job, source, keys, sort.count, NULL, &in_order) or in_order):
+            return SPT_OK if in_order else failure(job)
+        spti_plan_records(&sort.format, source, sort.bounds, keys, column_count)
         sort.bucket_bits = max(0, min(
             bit_length(sort.count) - BUCKET_GOAL_BITS, <int>MAX_BUCKET_BITS, sort.format.word_bits[0]))
         sort.grain = max(<int64_t>GRAIN, min(<int64_t>MAX_GRAIN, ceil_div(sort.count, 8 * spti_thread_count(job))))
@@ -225,15 +238,4 @@ cdef extern spt_status spti_sort_into(
 
 
 cdef extern spt_status spti_sort(Job* job, const Array* columns, int keys, int column_count) noexcept nogil:
-    cdef int64_t offset = NO_FAULT
-    cdef int key
-    for key in range(keys):
-        if not is_signed_integer(columns[key].dtype):
-            continue
-        if spti_find_outside(job, &columns[key], <uint64_t>INT64_MAX + 1, &offset):
-            return failure(job)
-        if offset != NO_FAULT:
-            return spti_fail(
-                job, SPT_ERROR_LAYOUT, "entry %ld has the negative key %ld; keys are coordinates, from 0 up",
-                offset, index_at(&columns[key], offset))
-    return sort_unless_ordered(job, columns, keys, column_count) if keys else SPT_OK
+    return spti_sort_into(job, columns, columns, keys, column_count) if keys else SPT_OK

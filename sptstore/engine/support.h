@@ -27,6 +27,7 @@ inline void spti_thread_join(void *handle) noexcept {
 inline int64_t spti_fetch_add(int64_t *target, int64_t step) {
     return __atomic_fetch_add(target, step, __ATOMIC_ACQ_REL);
 }
+inline int64_t spti_fetch_or(int64_t *target, int64_t bits) { return __atomic_fetch_or(target, bits, __ATOMIC_ACQ_REL); }
 inline int64_t spti_atomic_load(const int64_t *source) { return __atomic_load_n(source, __ATOMIC_ACQUIRE); }
 inline void spti_atomic_store(int64_t *target, int64_t value) { __atomic_store_n(target, value, __ATOMIC_RELEASE); }
 

@@ -1,13 +1,15 @@
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from sptstore.engine.array cimport shared, spti_array_new, spti_gather_elements, spti_store_indices, tail
+from sptstore.engine.array cimport (
+    shared, spti_array_new, spti_gather_elements, spti_load_indices, spti_store_indices, tail,
+)
 from sptstore.engine.base cimport SPT_OK, ceil_div, is_singleton
 from sptstore.engine.dtypes cimport index_dtype_for
 from sptstore.engine.entries cimport clear_entries, spti_entries_new, values_of
 from sptstore.engine.job cimport failure
 from sptstore.engine.layout cimport BLOCK_NUMBER, WHOLE, level_weight
-from sptstore.engine.level cimport spti_slot_coordinates, spti_slot_parents
+from sptstore.engine.level cimport spti_list_parents, spti_slot_coordinates, spti_slot_parents
 from sptstore.engine.level_type cimport has_coordinates
 from sptstore.engine.memory cimport spti_allocate
 from sptstore.engine.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
@@ -21,6 +23,7 @@ cdef extern void spti_batch_coordinates(const Tensor* tensor, Batch* batch) noex
     cdef int64_t* column
     cdef int64_t i, weight, count = batch.count
     cdef int level
+    cdef bint is_range = count > 0 and batch.slots[count - 1] - batch.slots[0] == count - 1
     memcpy(slots, batch.slots, count * sizeof(int64_t))
     for level in range(tensor.layout.levels - 1, -1, -1):
         column = batch_column(batch, tensor.layout.order[level])
@@ -29,10 +32,17 @@ cdef extern void spti_batch_coordinates(const Tensor* tensor, Batch* batch) noex
             weight = level_weight(&tensor.layout, level)
             for i in range(count):
                 column[i] += blocks[i] * weight
+        elif is_range and has_coordinates(tensor.layout.types[level]):
+            spti_load_indices(&tensor.levels[level].coordinates, slots[0], count, column)
         else:
             spti_slot_coordinates(&tensor.levels[level], slots, count, column)
-        if level:
+        if level == 0 or is_singleton(tensor.layout.types[level]):
+            continue
+        if is_range:
+            spti_list_parents(&tensor.levels[level], slots[0], count, slots)
+        else:
             spti_slot_parents(&tensor.levels[level], slots, count)
+        is_range = False
 
 
 cdef extern bint spti_next_batch(

@@ -10,7 +10,7 @@ from sptstore.engine.dtypes cimport index_dtype_for
 from sptstore.engine.entries cimport Entries, clear_entries, release_entries, values_of
 from sptstore.engine.job cimport failure, spti_fail
 from sptstore.engine.layout cimport run_end
-from sptstore.engine.level cimport Level, children, spti_slot_parents
+from sptstore.engine.level cimport Level, children, spti_list_parents
 from sptstore.engine.level_type cimport has_coordinates
 from sptstore.engine.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.sort cimport spti_sort
@@ -22,13 +22,6 @@ cdef struct Run:
     int unique_length  # siblings differ within this many levels; above `length` if they need not
     Array columns[MAX_LEVELS]
     Entries sorted     # for a run that is unique but not ordered: parent, coordinates, slot
-
-
-cdef void load_parents(const Run* run, int64_t start, int64_t count, int64_t* parents) noexcept nogil:
-    cdef int64_t i
-    for i in range(count):
-        parents[i] = start + i
-    spti_slot_parents(run.levels, parents, count)
 
 
 # Marks each slot that would be wrong if the slot before it were its sibling.
@@ -51,7 +44,7 @@ cdef int64_t find_bad_neighbour(void* context, Range part) noexcept nogil:
     cdef uint8_t suspects[BLOCK]
     cdef const uint8_t* found
     cdef int64_t count, first_child, parent = 0, start = part.begin
-    load_parents(run, start, 1, &parent)
+    spti_list_parents(run.levels, start, 1, &parent)
     while start < part.end:
         count = min(<int64_t>BLOCK, part.end - start)
         mark_suspects(run, start, count, suspects)
@@ -75,7 +68,7 @@ cdef int64_t number_slots(void* context, Range part) noexcept nogil:
     cdef int64_t i, count, start = part.begin
     while start < part.end:
         count = min(<int64_t>BLOCK, part.end - start)
-        load_parents(run, start, count, parents)
+        spti_list_parents(run.levels, start, count, parents)
         spti_store_indices(&run.sorted.columns[0], start, count, parents)
         start += count
     for i in range(part.begin, part.end):

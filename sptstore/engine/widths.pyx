@@ -51,7 +51,7 @@ cdef spt_status largest_coordinate(Job* job, const Tensor* tensor, int64_t* larg
             continue
         bounds.high = level.size - 1
         if width != OPEN_WIDTH and bounds.high > largest_integer(usual_dtype(width)):
-            if spti_column_bounds(job, &level.coordinates, &bounds):
+            if spti_column_bounds(job, &level.coordinates, 1, &bounds):
                 return failure(job)
         largest[0] = max(largest[0], <int64_t>bounds.high)
     return SPT_OK
