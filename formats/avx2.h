@@ -1,8 +1,10 @@
 // AVX2 forms of the byte comparisons and digit joins that classify.pyx and plain_numbers.pyx also
-// have in portable form. Nothing here may run unless spti_has_avx2().
+// have in portable form. Nothing here may run unless spti_wants_avx2().
 #pragma once
 
 #include <cstdint>
+
+#include "vector.h"
 
 // One bit for each of 64 bytes.
 struct spti_byte_classes {
@@ -11,11 +13,6 @@ struct spti_byte_classes {
 
 #if defined(__x86_64__)
 #include <immintrin.h>
-
-#define SPTI_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt")))
-
-// Every CPU with these two has BMI and LZCNT.
-inline bool spti_has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"); }
 
 SPTI_AVX2 inline __m256i spti_load_32(const void *bytes) { return _mm256_loadu_si256(static_cast<const __m256i *>(bytes)); }
 SPTI_AVX2 inline __m256i spti_equal(__m256i bytes, char byte) { return _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte)); }
@@ -101,17 +98,8 @@ SPTI_AVX2 inline void spti_join_around_point(const char *end, uint64_t adjacent,
     _mm256_storeu_si256(reinterpret_cast<__m256i *>(groups), spti_join_eights(spti_join_fours(digits)));
 }
 #else
-#define SPTI_AVX2
-inline bool spti_has_avx2() { return false; }
 inline void spti_classify_avx2(const char *, int64_t, spti_byte_classes *) {}
 inline bool spti_four_integers(const char *, const uint32_t *, int64_t, int64_t, int64_t *) { return false; }
 inline bool spti_four_reals(const char *, const uint32_t *, int64_t, double *) { return false; }
 inline void spti_join_around_point(const char *, uint64_t, uint64_t, uint64_t *) {}
 #endif
-
-// Calls a second copy of a Cython function, compiled for AVX2 with all that it calls inlined.
-template <auto function, class... Arguments>
-SPTI_AVX2 __attribute__((flatten)) auto spti_call_with_avx2(Arguments... arguments) {
-    return function(arguments...);
-}
-#define SPTI_WITH_AVX2(function, ...) spti_call_with_avx2<function>(__VA_ARGS__)

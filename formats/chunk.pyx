@@ -14,6 +14,10 @@ from sptstore.engine.memory cimport spti_buffer_release
 from sptstore.engine.text cimport Span
 
 
+cdef extern from "vector.h" nogil:
+    void widest "SPTI_WIDEST"(void (*function)(Chunk*, int) noexcept nogil, Chunk*, int)
+
+
 cdef spt_status make_room(const RowFormat* rows, int rank, Chunk* chunk) noexcept nogil:
     cdef int64_t capacity = most_rows(rows, chunk.text.length) + 1
     cdef Array* array
@@ -61,13 +65,11 @@ cdef void scan_lines(const RowFormat* rows, Chunk* chunk, const Bitmaps* bitmaps
 
 cdef void measure_column(Chunk* chunk, int column) noexcept nogil:
     cdef const int64_t* coordinates = <const int64_t*>chunk.entries.columns[column].data
-    cdef int64_t i, high = -2, other_high = -2, any_bits = 0, last = chunk.entries.count - 1
-    # From both ends at once, to halve the chain of comparisons.
-    for i in range((last + 2) // 2):
+    cdef int64_t i, high = -2, any_bits = 0
+    for i in range(chunk.entries.count):
         high = max(high, coordinates[i])
-        other_high = max(other_high, coordinates[last - i])
-        any_bits |= coordinates[i] | coordinates[last - i]
-    chunk.has_negative[column], chunk.high[column] = any_bits < 0, max(high, other_high)
+        any_bits |= coordinates[i]
+    chunk.has_negative[column], chunk.high[column] = any_bits < 0, high
 
 
 cdef extern void spti_parse_chunk(const RowFormat* rows, int rank, Chunk* chunk) noexcept nogil:
@@ -80,7 +82,7 @@ cdef extern void spti_parse_chunk(const RowFormat* rows, int rank, Chunk* chunk)
     ):
         scan_lines(rows, chunk, &bitmaps)
     for column in range(rows.indices):
-        measure_column(chunk, column)
+        widest(measure_column, chunk, column)
 
 
 cdef extern int64_t spti_line_of_entry(const RowFormat* rows, const Chunk* chunk, int64_t entry) noexcept nogil:

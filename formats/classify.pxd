@@ -15,8 +15,6 @@ cdef struct Bitmaps:
     uint64_t* line_ends  # LF, and CR unless LF follows
 
 
-# False on CPUs without AVX2, or when the environment has SPTSTORE_PORTABLE=1.
-cdef extern bint spti_wants_vector_path() noexcept nogil
 # Reads one byte past the last 64-byte block.
 cdef extern void spti_classify(const char* text, int64_t blocks, bint vector, Bitmaps bitmaps) noexcept nogil
 

@@ -1,21 +1,14 @@
-from libc.stdlib cimport getenv
-from libc.string cimport memset, strcmp
+from libc.string cimport memset
 
 
 cdef extern from "avx2.h" nogil:
     ctypedef struct ByteClasses "spti_byte_classes":
         uint64_t blank, carriage_return, line_feed, digit
-    bint has_vector_path "spti_has_avx2"()
     void classify_vector "spti_classify_avx2"(const char* text, int64_t blocks, ByteClasses* out)
 
 
 cdef enum:
     STRIDE = 32  # blocks classified between calls
-
-
-cdef extern bint spti_wants_vector_path() noexcept nogil:
-    cdef const char* portable = getenv("SPTSTORE_PORTABLE")
-    return has_vector_path() and not (portable and strcmp(portable, "1") == 0)
 
 
 # One bit for each byte of `word` that, xor `base`, is below `limit`.

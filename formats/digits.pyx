@@ -11,6 +11,12 @@ from sptstore.engine.base cimport (
 from sptstore.engine.dtypes cimport FloatFormat, spti_float_format
 
 
+cdef extern from "vector.h" nogil:
+    void widest "SPTI_WIDEST"(
+        void (*function)(const double*, int64_t, spt_dtype, Digits*) noexcept nogil,
+        const double*, int64_t, spt_dtype, Digits*)
+
+
 cdef enum:
     # Whole numbers below this print in full: float16's 65504 as "65500" would be no shorter, and
     # would mislead a reader that takes it as a double.
@@ -118,7 +124,7 @@ cdef inline void spell(Decimal decimal, Digits* out) noexcept nogil:
     out.point = length + decimal.exponent if decimal.digits else 1
 
 
-cdef extern void spti_shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil:
+cdef void shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil:
     cdef Decimal decimals[BLOCK]
     cdef int64_t i
     for i in range(count):
@@ -129,6 +135,10 @@ cdef extern void spti_shortest_digits(const double* values, int64_t count, spt_d
         if rarely(not out[i].is_finite):
             memcpy(out[i].text, <const char*>"nan" if isnan(values[i]) else <const char*>"inf", 3)
             out[i].negative = values[i] < 0
+
+
+cdef extern void spti_shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil:
+    widest(shortest_digits, values, count, dtype, out)
 
 
 # Positional over the range where Python's repr is, else with an exponent.

@@ -1,6 +1,5 @@
 from libc.string cimport memcmp, memcpy, memset
 
-from formats.classify cimport spti_wants_vector_path
 from formats.comments cimport Annotation
 from formats.mtx cimport spti_finish_mtx_header, spti_read_mtx_header
 from formats.options cimport FROM_ZERO, MTX, TNS, UNSTATED_FORMAT, Format, spti_field_dtype
@@ -9,6 +8,10 @@ from formats.tns cimport spti_read_tns_header
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.job cimport failure, spti_fail, spti_fail_at
 from sptstore.engine.text cimport spells_in_any_case
+
+
+cdef extern from "vector.h" nogil:
+    bint wants_vector_path "spti_wants_avx2"()
 
 
 cdef const char* expected_name(const ReadOptions* options) noexcept nogil:
@@ -87,7 +90,7 @@ cdef extern spt_status spti_read_header(
     header.base = options.base or header.base
     header.rows.base = header.base != FROM_ZERO
     header.rows.indices = 0 if header.is_array else header.rank
-    header.rows.vector = spti_wants_vector_path()
+    header.rows.vector = wants_vector_path()
     if not options.field:
         header.rows.dtype = prelude.annotation.dtype or header.rows.dtype
     header.rows.dtype = options.dtype or header.rows.dtype or spti_field_dtype(header.rows.field)

@@ -2,16 +2,14 @@
 # steps for one token depend on each other, so short loops over many tokens keep the CPU far busier
 # than one long loop over rows. A pass cuts the block at the first row that it cannot take.
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t, uint64_t
 
-from formats.classify cimport WINDOW, window
 from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER
 from formats.plain_numbers cimport (
     MAX_COLUMN, Column, spti_scan_index_column, spti_scan_integer_column, spti_scan_real_column,
 )
 from formats.row cimport row_width
 from sptstore.engine.array cimport Array, element, spti_copy_elements, tail
-from sptstore.engine.base cimport rarely, store_result, trailing_zeros
 from sptstore.engine.dtypes cimport is_complex, is_integral, part_dtype
 from sptstore.engine.entries cimport values_of
 from sptstore.engine.number cimport integer_number, spti_store_number
@@ -24,62 +22,54 @@ cdef extern from "avx2.h" nogil:
         RowScan, const RowFormat*, const char*, const Bitmaps*, int64_t, int64_t, Entries*)
 
 
+cdef extern from "bit_places.h":
+    const uint32_t BIT_PLACES "spti_bits_of_byte.places"[256][8]
+    const uint8_t BIT_COUNTS "spti_bits_of_byte.counts"[256]
+
+
 cdef enum:
     MAX_EDGES = 8 * MAX_COLUMN
+    OVERRUN = 64 + 8  # what listing a word's bits may write past the last that was wanted
 
 
 cdef struct Block:
     int64_t rows
-    int width                            # tokens in a row
-    uint64_t starts[MAX_COLUMN + 1]      # of each row, and of the line after them
-    uint32_t edges[MAX_EDGES]            # [row][token]: its start and its end
+    int width                              # tokens in a row
+    uint32_t ends[MAX_COLUMN + OVERRUN]    # of each row's line
+    uint32_t edges[MAX_EDGES + OVERRUN]    # [row][token]: its start and its end
 
 
-# The start of the next line, or 0 unless this one has exactly `width` tokens.
-cdef uint64_t find_tokens_far(const Bitmaps* bitmaps, uint64_t offset, int width, uint32_t* edges) noexcept nogil:
-    cdef uint64_t ends = 0, found, in_window = (<uint64_t>1 << WINDOW) - 1
-    cdef int count = 0
-    while ends == 0:
-        ends = window(bitmaps.line_ends, offset) & in_window
-        found = window(bitmaps.edges, offset) & (ends ^ (ends - 1)) & in_window
-        while found:
-            if count == 2 * width:
-                return 0
-            edges[count] = offset + trailing_zeros(found)
-            count += 1
-            found &= found - 1
-        offset += trailing_zeros(ends) + 1 if ends else WINDOW
-    return offset if count == 2 * width else 0
+# Lists the places of the set bits from `begin` on, a word at a time, until it has `wanted` or is past `end`.
+cdef inline int64_t list_bits(
+    const uint64_t* bitmap, uint64_t begin, uint64_t end, int64_t wanted, uint32_t* out
+) noexcept nogil:
+    cdef uint64_t byte, word = bitmap[begin // 64] >> (begin % 64) << (begin % 64)
+    cdef uint32_t start = begin // 64 * 64
+    cdef int64_t i, step, count = 0
+    while start < end and count < wanted:
+        for step in range(8):
+            byte = word >> 8 * step & 0xFF
+            for i in range(8):
+                out[count + i] = BIT_PLACES[byte][i] + <uint32_t>(start + 8 * step)
+            count += BIT_COUNTS[byte]
+        start += 64
+        word = bitmap[start // 64]
+    return count
 
 
-cdef inline uint64_t find_tokens(const Bitmaps* bitmaps, uint64_t offset, int width, uint32_t* edges) noexcept nogil:
-    cdef uint64_t start, end, ends = window(bitmaps.line_ends, offset)
-    cdef int64_t token
-    if rarely(ends == 0):
-        return find_tokens_far(bitmaps, offset, width, edges)
-    cdef uint64_t found = window(bitmaps.edges, offset) & (ends ^ (ends - 1))
-    for token in range(width):
-        if rarely(found == 0):
-            return 0
-        start = <unsigned>trailing_zeros(found)
-        found &= found - 1
-        end = <unsigned>trailing_zeros(found)
-        store_result(edges + 2 * token, (end << 32 | start) + (offset << 32 | offset))
-        found &= found - 1
-    return 0 if rarely(found != 0) else offset + trailing_zeros(ends) + 1
-
-
+# Takes the lines up to the first that has not exactly `width` tokens.
 cdef void find_rows(Block* block, Bitmaps bitmaps, uint64_t offset, uint64_t length, int64_t wanted) noexcept nogil:
-    cdef int width = block.width
-    cdef int64_t rows = 0
-    block.starts[0] = offset
-    while rows < wanted and offset < length:
-        offset = find_tokens(&bitmaps, offset, width, block.edges + 2 * width * rows)
-        if offset == 0:
-            break
-        rows += 1
-        store_result(&block.starts[rows], offset)
-    block.rows = rows
+    cdef int64_t row = 0, stride = 2 * block.width
+    cdef int64_t lines = min(list_bits(bitmaps.line_ends, offset, length, wanted, block.ends), wanted)
+    cdef uint64_t end = block.ends[lines - 1] + 1 if lines else offset
+    cdef int64_t count = list_bits(bitmaps.edges, offset, end, lines * stride + 1, block.edges)
+    cdef const uint32_t* next_row = block.edges + stride
+    block.edges[count] = UINT32_MAX
+    lines = min(lines, count // stride)
+    while row < lines and next_row[-1] <= block.ends[row] < next_row[0]:
+        row += 1
+        next_row += stride
+    block.rows = row
 
 
 cdef void fill_with_ones(Array values, int64_t count) noexcept nogil:
@@ -128,7 +118,7 @@ cdef int64_t scan_blocks(
         column.count = block.rows
         good = convert_rows(rows, column, entries)
         entries.count += good
-        offset = block.starts[good]
+        offset = block.ends[good - 1] + 1 if good else offset
         if good < wanted:
             return offset
         # Blocks start small and grow, so the work lost to an odd line is in proportion to the work done.

@@ -4,10 +4,11 @@ from libc.stdint cimport int64_t
 
 from formats.options cimport Field
 from formats.stream cimport Stream
-from sptstore.engine.base cimport SPT_MAX_RANK, spt_dtype, spt_status
+from sptstore.engine.base cimport spt_dtype, spt_status
 from sptstore.engine.job cimport Job
-from sptstore.engine.symmetry cimport Symmetry
+from sptstore.engine.symmetry cimport GENERAL, SKEW_SYMMETRIC, Symmetry
 from sptstore.engine.tensor cimport Tensor
+from sptstore.engine.traverse cimport Batch, batch_column
 
 
 cdef struct RowStyle:
@@ -20,11 +21,10 @@ cdef struct RowStyle:
     bint marks_reals      # "1.0" rather than "1"
 
 
-cdef struct Survey:
-    int64_t rows
-    int64_t extents[SPT_MAX_RANK]  # the largest index written in each dimension
-
-
-cdef extern spt_status spti_survey_rows(Job* job, const RowStyle* style, Survey* survey) noexcept nogil
 # The job's progress is in entries.
 cdef extern spt_status spti_write_rows(Job* job, const RowStyle* style, Stream* stream) noexcept nogil
+
+
+cdef inline bint is_written(Symmetry symmetry, const Batch* batch, int64_t entry) noexcept nogil:
+    return symmetry == GENERAL or (
+        batch_column(batch, 0)[entry] >= batch_column(batch, 1)[entry] + (symmetry == SKEW_SYMMETRIC))

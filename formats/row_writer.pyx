@@ -1,4 +1,3 @@
-from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from formats.digits cimport (
@@ -6,17 +5,15 @@ from formats.digits cimport (
     short_word, spti_print_digits, spti_shortest_digits,
 )
 from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER, spti_field_dtype
+from formats.short_rows cimport spti_print_short_rows
 from formats.stream cimport Bytes, contents, spti_bytes_reserve, spti_write
 from sptstore.engine.array cimport Array, element
 from sptstore.engine.base cimport BLOCK, SPT_FLOAT64, store_result
 from sptstore.engine.dense cimport spti_dense_slots
-from sptstore.engine.job cimport failure
 from sptstore.engine.layout cimport has_padding
-from sptstore.engine.memory cimport spti_allocate, spti_buffer_release
+from sptstore.engine.memory cimport spti_buffer_release
 from sptstore.engine.number cimport Number, spti_load_number, spti_store_number
-from sptstore.engine.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges, spti_worker_count
 from sptstore.engine.pipeline cimport MAX_SLOTS, Stages, spti_run_pipeline
-from sptstore.engine.symmetry cimport GENERAL, SKEW_SYMMETRIC
 from sptstore.engine.traverse cimport BATCH_COORDINATES, Batch, batch_capacity, batch_column, spti_next_batch
 
 
@@ -42,52 +39,6 @@ cdef inline bint next_rows(const RowStyle* style, int64_t* cursor, int64_t end, 
     if style.is_array:
         return next_cells(style.tensor, cursor, end, batch)
     return spti_next_batch(style.tensor, cursor, end, has_padding(&style.tensor.layout), batch)
-
-
-cdef inline bint is_written(Symmetry symmetry, const Batch* batch, int64_t entry) noexcept nogil:
-    return symmetry == GENERAL or (
-        batch_column(batch, 0)[entry] >= batch_column(batch, 1)[entry] + (symmetry == SKEW_SYMMETRIC))
-
-
-cdef struct Surveying:
-    const RowStyle* style
-    Survey* of_worker
-
-
-cdef int64_t survey_range(void* context, Range part) noexcept nogil:
-    cdef Surveying* surveying = <Surveying*>context
-    cdef RowStyle style = surveying.style[0]
-    cdef Survey* survey = &surveying.of_worker[part.worker]
-    cdef int64_t i, extent, rows = 0, cursor = part.begin
-    cdef Batch batch
-    cdef int dimension
-    while next_rows(&style, &cursor, part.end, &batch):
-        for dimension in range(style.tensor.layout.ndim):
-            extent = survey.extents[dimension]
-            for i in range(batch.count):
-                extent = max(extent, batch_column(&batch, dimension)[i] + 1)
-            survey.extents[dimension] = extent
-        for i in range(batch.count):
-            rows += is_written(style.symmetry, &batch, i)
-    survey.rows += rows
-    return NO_FAULT
-
-
-cdef extern spt_status spti_survey_rows(Job* job, const RowStyle* style, Survey* survey) noexcept nogil:
-    cdef Surveying surveying
-    cdef int worker, dimension, workers = spti_worker_count(job, style.tensor.values.length, GRAIN)
-    memset(survey, 0, sizeof(Survey))
-    surveying.style = style
-    surveying.of_worker = <Survey*>spti_allocate(job, workers, sizeof(Survey))
-    if surveying.of_worker == NULL:
-        return failure(job)
-    cdef spt_status status = spti_for_ranges(job, style.tensor.values.length, GRAIN, survey_range, &surveying, NULL)
-    for worker in range(workers):
-        survey.rows += surveying.of_worker[worker].rows
-        for dimension in range(style.tensor.layout.ndim):
-            survey.extents[dimension] = max(survey.extents[dimension], surveying.of_worker[worker].extents[dimension])
-    free(surveying.of_worker)
-    return status
 
 
 cdef struct Piece:
@@ -126,6 +77,12 @@ cdef char* print_value(char* out, const RowStyle* style, const char* stored) noe
 cdef struct Prepared:
     Word indices[BATCH_COORDINATES]
     Digits reals[BLOCK]
+
+
+cdef extern from "vector.h" nogil:
+    char* widest "SPTI_WIDEST"(
+        char* (*function)(char*, RowStyle, const Batch*, Prepared*) noexcept nogil,
+        char*, RowStyle, const Batch*, Prepared*)
 
 
 cdef char* print_rows(char* out, RowStyle style, const Batch* batch, Prepared* prepared) noexcept nogil:
@@ -178,11 +135,13 @@ cdef void format_piece(void* context, int slot) noexcept nogil:
     cdef Writing* writing = <Writing*>context
     cdef Piece* piece = &writing.pieces[slot]
     cdef char* out = piece.text.buffer.data
+    cdef char* end
     cdef int64_t cursor = piece.begin
     cdef Batch batch
     cdef Prepared prepared
     while next_rows(writing.style, &cursor, piece.end, &batch):
-        out = print_rows(out, writing.style[0], &batch, &prepared)
+        end = spti_print_short_rows(out, writing.style, &batch)
+        out = end if end else widest(print_rows, out, writing.style[0], &batch, &prepared)
     piece.text.length = out - piece.text.buffer.data
 
 

@@ -1,13 +1,14 @@
 from libc.stdio cimport snprintf
-from libc.string cimport memcmp, memset
+from libc.string cimport memset
 
 from formats.comments cimport spti_write_annotation, spti_write_comment
 from formats.options cimport (
     FROSTT, MLIR, MTX, PATTERN, REAL, SPTENSOR, UNSTATED_DIALECT, Dialect, Field, spti_dialect_name,
     spti_dtype_field, spti_field_dtype, spti_field_name,
 )
-from formats.row_writer cimport RowStyle, Survey, spti_survey_rows, spti_write_rows
+from formats.row_writer cimport RowStyle, spti_write_rows
 from formats.stream cimport Bytes, contents, spti_bytes_append, spti_write
+from formats.survey cimport spti_count_rows, spti_rows_show_shape
 from formats.verify cimport spti_verify_field, spti_verify_symmetry
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_FLOAT64, SPT_OK
 from sptstore.engine.dtypes cimport is_complex, part_dtype
@@ -25,7 +26,7 @@ cdef struct Plan:
     const Whole* whole  # NULL unless the tensor is one piece of it
     RowStyle style
     Tensor* verified  # keeps the style's tensor alive, where verifying made a new one
-    Survey survey
+    int64_t rows
     Bytes header
 
 
@@ -42,11 +43,11 @@ cdef spt_status add_comments(Plan* plan, char marker, bint annotated, Dialect di
 
 cdef spt_status count_rows(Plan* plan) noexcept nogil:
     if plan.whole:
-        plan.survey.rows = plan.whole.rows
+        plan.rows = plan.whole.rows
         return SPT_OK
     if has_padding(&plan.style.tensor.layout) or plan.style.symmetry != GENERAL:
-        return spti_survey_rows(plan.job, &plan.style, &plan.survey)
-    plan.survey.rows = plan.style.tensor.values.length
+        return spti_count_rows(plan.job, &plan.style, &plan.rows)
+    plan.rows = plan.style.tensor.values.length
     return SPT_OK
 
 
@@ -117,7 +118,7 @@ cdef spt_status plan_mtx(Plan* plan) noexcept nogil:
     clear_text(&text)
     spti_append(&text, "%ld %ld", style.tensor.shape[0] if ndim else 1, style.tensor.shape[1] if ndim == 2 else 1)
     if not lists_cells:
-        spti_append(&text, " %ld", plan.survey.rows)
+        spti_append(&text, " %ld", plan.rows)
     spti_append(&text, "\n")
     return add_text(plan, &text)
 
@@ -132,12 +133,10 @@ cdef spt_status refuse_complex(Plan* plan) noexcept nogil:
 cdef spt_status plan_frostt(Plan* plan) noexcept nogil:
     cdef const Tensor* tensor = plan.style.tensor
     cdef bint annotated = tensor.dtype != SPT_FLOAT64 or tensor.layout.ndim == 0 or plan.whole != NULL
-    if not annotated:
-        if spti_survey_rows(plan.job, &plan.style, &plan.survey):
-            return failure(plan.job)
-        annotated = plan.survey.rows == 0 or memcmp(
-            plan.survey.extents, tensor.shape, tensor.layout.ndim * sizeof(int64_t))
-    return add_comments(plan, c'#', annotated, FROSTT)
+    cdef bint shows_shape = False
+    if not annotated and spti_rows_show_shape(plan.job, &plan.style, &shows_shape):
+        return failure(plan.job)
+    return add_comments(plan, c'#', not shows_shape, FROSTT)
 
 
 # pyttb refuses comments, so nothing can record a value type: values are written as exact doubles.
@@ -159,11 +158,11 @@ cdef spt_status add_tns_sizes(Plan* plan, Dialect dialect) noexcept nogil:
     clear_text(&text)
     spti_append(&text, "%d", ndim)
     if dialect == MLIR:
-        spti_append(&text, " %ld", plan.survey.rows)
+        spti_append(&text, " %ld", plan.rows)
     for dimension in range(ndim):
         spti_append(&text, "%c%ld", c' ' if dimension else c'\n', tensor.shape[dimension])
     if dialect == SPTENSOR:
-        spti_append(&text, "\n%ld", plan.survey.rows)
+        spti_append(&text, "\n%ld", plan.rows)
     spti_append(&text, "\n")
     return add_text(plan, &text)
 
@@ -188,7 +187,7 @@ cdef spt_status plan_tns(Plan* plan) noexcept nogil:
     if dialect == SPTENSOR:
         return plan_sptensor(plan) or add_tns_sizes(plan, dialect)
     # An empty matrix under MLIR's header could pass for a vector.
-    cdef bint ambiguous = dialect == MLIR and tensor.layout.ndim == 2 and plan.survey.rows == 0
+    cdef bint ambiguous = dialect == MLIR and tensor.layout.ndim == 2 and plan.rows == 0
     return add_comments(plan, c'#', ambiguous or tensor.dtype != SPT_FLOAT64, dialect) or add_tns_sizes(plan, dialect)
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
-from helpers import NO_ZERO, SMALL_FLOATS, assert_same_bits, read, written
+from helpers import INTEGERS, NO_ZERO, SMALL_FLOATS, assert_same_bits, read, written
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -129,6 +129,33 @@ def test_doubles_print_as_repr_does():
         ]
     )
     assert printed(values) == [repr(value).replace("e+", "e").replace("e-0", "e-") for value in values.tolist()]
+
+
+SHORT_EDGES = [0.0, 1e-4, 9.9e-5, 1.01e-4, 1e-6, 0.1234567, 10.0, 100.05, 9_999_999.999999, 1e7, 1e7 - 1, math.inf]
+
+
+@pytest.mark.parametrize("places", range(8))
+def test_short_decimals_print_as_repr_does(places):
+    """Rows have a shortcut, which one long value turns off for its neighbours."""
+    rng = np.random.default_rng(places)
+    short = (rng.choice([-1, 1], 3000) * 10 ** rng.uniform(-3, 6.9, 3000)).round(places)
+    for values in [short, *(np.append(short[:9], sign * edge) for edge in SHORT_EDGES for sign in (1, -1))]:
+        assert printed(values) == [repr(value).replace("e-0", "e-") for value in values.tolist()]
+
+
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+def test_integers_print_as_str_does(dtype):
+    bounds = np.iinfo(dtype)
+    edges = {sign * 10**digits + step for sign in (1, -1) for digits in range(20) for step in (-1, 0, 1)}
+    for edge in (edge for edge in {*edges, bounds.min, bounds.max} if bounds.min <= edge <= bounds.max):
+        assert printed(np.array([7, edge, 0], dtype)) == ["7", str(edge), "0"]
+
+
+@pytest.mark.parametrize(("field", "value"), [("pattern", ""), ("real", " 1")])
+def test_indices_of_every_length(field, value):
+    for index in (10**digits + step for digits in range(1, 19) for step in (-1, 0, 1)):
+        tensor = spt.Tensor.from_coo([[0, index - 1], [index - 1, 4]], [1.0, 1.0])
+        assert written(tensor, "mtx", field=field).endswith(f"\n1 {index}{value}\n{index} 5{value}\n")
 
 
 def test_singles_print_numpys_shortest_digits():

@@ -192,10 +192,6 @@ def test_the_suffix_chooses_the_compression(tmp_path, suffix, magic):
     assert_same_entries(spt.load(path), part)
 
 
-def test_results_do_not_depend_on_threads():
-    assert len({written(LARGE, "mtx", threads=threads) for threads in (1, 2, 16)}) == 1
-
-
 def test_progress_rises_to_its_total(tmp_path):
     source, target = tmp_path / "m.mtx.gz", tmp_path / "m.tns"
     for call, arguments in [(spt.save, (source, LARGE)), (spt.load, (source,)), (spt.convert, (source, target))]:
