@@ -44,6 +44,10 @@ class OverwriteError(FormatError, FileExistsError):
     """A write would replace data that it was not told to."""
 
 
+class NotATensorFolderError(FormatError, IsADirectoryError):
+    """A folder stands where a tensor should, and no manifest makes it one."""
+
+
 @contextmanager
 def at_path(path: str | None) -> Iterator[None]:
     """Say which file an error in the block is about, unless it says where already."""

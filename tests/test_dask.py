@@ -158,3 +158,10 @@ def test_converting_again_replaces_our_files_and_spares_others(tmp_path, matrix_
         sptstore.dask.convert(matrix_file, folder)
     sptstore.dask.convert(matrix_file, folder, overwrite=True)
     assert (folder / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("layout", "entries"), [("csr", 1), ("dense", 4)])
+def test_the_zeros_of_an_array_file_are_padding(tmp_path, layout, entries):
+    spt.save(tmp_path / "a.mtx", np.array([[0.0, 2.0], [0.0, 0.0]]))
+    sptstore.dask.convert(tmp_path / "a.mtx", tmp_path / "out", layout=layout)
+    assert spt.load(tmp_path / "out").nnz == entries

@@ -79,7 +79,10 @@ def run(argv: Sequence[str]) -> int:
     return status or 0
 
 
-def main() -> int:
+def main(argv: Sequence[str] | None = None) -> int:
+    """With `argv`, the process is the caller's, and so are its signals and streams."""
+    if argv is not None:
+        return run(argv)
     prepare_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):
         # As an exception, so that a half-written file is removed on the way out.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sptstore._arrays import value_type
-from sptstore._errors import FormatError, LayoutError, at_path
+from sptstore._errors import FormatError, LayoutError, NotATensorFolderError, at_path
 from sptstore._layout import Layout
 from sptstore._output import AtomicFile
 from sptstore._tensor import Tensor
@@ -94,7 +94,7 @@ def parse_manifest(content: Any) -> Manifest:
 def read_manifest(folder: str) -> Manifest:
     path = os.path.join(folder, MANIFEST)
     if not os.path.isfile(path):
-        raise FormatError(f"the folder has no {MANIFEST}, so it is incomplete, or not a tensor", folder)
+        raise NotATensorFolderError(f"the folder has no {MANIFEST}, so it is incomplete, or not a tensor", folder)
     with at_path(path), open(path, "rb") as file:
         try:
             return parse_manifest(json.load(file))

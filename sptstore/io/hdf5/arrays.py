@@ -128,10 +128,14 @@ class ArrayReader(Transfer):
     def indices(self, dataset: Node) -> NDArray[Any]:
         return self.read(check_indices(dataset))
 
+    def admit(self, dataset: Node) -> int:
+        size: int = dataset.nbytes if dataset.shape is not None else 0
+        self.call.admit(self.bytes_read + size, "the arrays")
+        return size
+
     def read(self, dataset: Node) -> NDArray[Any]:
         with blaming(dataset.name):
-            self.bytes_read += dataset.nbytes if dataset.shape is not None else 0
-            self.call.admit(self.bytes_read, "the arrays")
+            self.bytes_read += self.admit(dataset)
             return self.part(dataset, 0, dataset.size).reshape(dataset.shape)
 
     def part(self, dataset: Node, start: int, stop: int) -> NDArray[Any]:

@@ -86,6 +86,7 @@ def decoded(values: NDArray[Any], count: int, descriptor: Descriptor, name: str)
 
 
 def read_values(group: Node, descriptor: Descriptor, reader: ArrayReader) -> NDArray[Any]:
+    reader.admit(dataset(group, "values"))
     stored = values_dataset(group, descriptor)
     values = reader.read(stored)
     check_sum(stored, "values", descriptor, reader)

@@ -22,7 +22,7 @@ from sptstore.io.large.batches import Batch
 from sptstore.io.large.budget import Budget
 from sptstore.io.large.runs import Order, Run, naming, write_runs
 from sptstore.io.large.source import Spill, noting_sides, refuse_both_triangles
-from sptstore.io.large.tensor import LargeTensor, dimension_order
+from sptstore.io.large.tensor import LargeTensor, dimension_order, is_all_dense
 from sptstore.io.options import Reading, Running, Triangle, Writing
 from sptstore.io.progress import Meter
 from sptstore.io.streams import Place, name_of
@@ -130,6 +130,8 @@ def parse(part: Part, job: Job) -> Parsed:
             descriptor, path = tempfile.mkstemp(dir=job.folder)
         output = stack.enter_context(open(descriptor, "r+b"))
         stored = file.unfinished_batches(budget.batch_size(file.ndim, file.describe().dtype))
+        if file.reader.is_array and not is_all_dense(job.layout):
+            stored = map(Batch.nonzero, stored)
         batches = (batch._replace(coords=[batch.coords[axis] for axis in job.axes]) for batch in stored)
         runs = write_runs(
             output, noting_sides(batches, sides) if file.passage().triangle else batches, job.order, budget
