@@ -3,13 +3,15 @@
 # than one long loop over rows. A pass cuts the block at the first row that it cannot take.
 
 from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER
 from formats.plain_numbers cimport (
     MAX_COLUMN, Column, spti_scan_index_column, spti_scan_integer_column, spti_scan_real_column,
 )
 from formats.row cimport row_width
-from sptstore.engine.array cimport Array, element, spti_copy_elements, tail
+from sptstore.engine.array cimport Array, element, tail
+from sptstore.engine.base cimport count_ones, trailing_zeros
 from sptstore.engine.dtypes cimport is_complex, is_integral, part_dtype
 from sptstore.engine.entries cimport values_of
 from sptstore.engine.number cimport integer_number, spti_store_number
@@ -29,6 +31,7 @@ cdef extern from "bit_places.h":
 
 cdef enum:
     MAX_EDGES = 8 * MAX_COLUMN
+    FEW = 6  # line ends in 64 bytes
     OVERRUN = 64 + 8  # what listing a word's bits may write past the last that was wanted
 
 
@@ -39,30 +42,51 @@ cdef struct Block:
     uint32_t edges[MAX_EDGES + OVERRUN]    # [row][token]: its start and its end
 
 
+cdef inline uint32_t* list_byte(uint64_t word, int shift, uint32_t start, uint32_t* out) noexcept nogil:
+    cdef uint64_t i, byte = word >> shift & 0xFF
+    for i in range(8):
+        out[i] = BIT_PLACES[byte][i] + (start + shift)
+    return out + BIT_COUNTS[byte]
+
+
+cdef inline uint32_t* list_many(uint64_t word, uint32_t start, uint32_t* out) noexcept nogil:
+    out = list_byte(word, 8, start, list_byte(word, 0, start, out))
+    out = list_byte(word, 24, start, list_byte(word, 16, start, out))
+    out = list_byte(word, 40, start, list_byte(word, 32, start, out))
+    return list_byte(word, 56, start, list_byte(word, 48, start, out))
+
+
+# A fixed number of steps, some of them wasted, costs less than a loop whose end is mispredicted.
+cdef inline uint32_t* list_few(uint64_t word, uint32_t start, uint32_t* out) noexcept nogil:
+    cdef int64_t i, count = count_ones(word)
+    if count > FEW:
+        return list_many(word, start, out)
+    for i in range(FEW):
+        out[i] = start + trailing_zeros(word | <uint64_t>1 << 63)
+        word &= word - 1
+    return out + count
+
+
 # Lists the places of the set bits from `begin` on, a word at a time, until it has `wanted` or is past `end`.
 cdef inline int64_t list_bits(
-    const uint64_t* bitmap, uint64_t begin, uint64_t end, int64_t wanted, uint32_t* out
+    const uint64_t* bitmap, bint are_few, uint64_t begin, uint64_t end, int64_t wanted, uint32_t* places
 ) noexcept nogil:
-    cdef uint64_t byte, word = bitmap[begin // 64] >> (begin % 64) << (begin % 64)
+    cdef uint64_t word = bitmap[begin // 64] >> (begin % 64) << (begin % 64)
     cdef uint32_t start = begin // 64 * 64
-    cdef int64_t i, step, count = 0
-    while start < end and count < wanted:
-        for step in range(8):
-            byte = word >> 8 * step & 0xFF
-            for i in range(8):
-                out[count + i] = BIT_PLACES[byte][i] + <uint32_t>(start + 8 * step)
-            count += BIT_COUNTS[byte]
+    cdef uint32_t* out = places
+    while start < end and out < places + wanted:
+        out = list_few(word, start, out) if are_few else list_many(word, start, out)
         start += 64
         word = bitmap[start // 64]
-    return count
+    return out - places
 
 
 # Takes the lines up to the first that has not exactly `width` tokens.
 cdef void find_rows(Block* block, Bitmaps bitmaps, uint64_t offset, uint64_t length, int64_t wanted) noexcept nogil:
     cdef int64_t row = 0, stride = 2 * block.width
-    cdef int64_t lines = min(list_bits(bitmaps.line_ends, offset, length, wanted, block.ends), wanted)
+    cdef int64_t lines = min(list_bits(bitmaps.line_ends, True, offset, length, wanted, block.ends), wanted)
     cdef uint64_t end = block.ends[lines - 1] + 1 if lines else offset
-    cdef int64_t count = list_bits(bitmaps.edges, offset, end, lines * stride + 1, block.edges)
+    cdef int64_t count = list_bits(bitmaps.edges, False, offset, end, lines * stride + 1, block.edges)
     cdef const uint32_t* next_row = block.edges + stride
     block.edges[count] = UINT32_MAX
     lines = min(lines, count // stride)
@@ -73,11 +97,12 @@ cdef void find_rows(Block* block, Bitmaps bitmaps, uint64_t offset, uint64_t len
 
 
 cdef void fill_with_ones(Array values, int64_t count) noexcept nogil:
-    cdef double one[2]
-    cdef Array source = values
-    spti_store_number(values.dtype, <char*>one, integer_number(False, 1))
-    source.data, source.stride = <char*>one, 0
-    spti_copy_elements(&values, &source, count)
+    cdef int64_t filled = 1
+    if count:
+        spti_store_number(values.dtype, values.data, integer_number(False, 1))
+    while filled < count:
+        memcpy(element(&values, filled), values.data, min(filled, count - filled) * values.size)
+        filled *= 2
 
 
 # Returns how many rows are good.

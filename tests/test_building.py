@@ -218,12 +218,12 @@ def test_builder():
     assert listed(builder.finish(duplicates="first"))[:3] == [((0, 3), 5), ((0, 2**39), 0), ((1, 2**39), 1)]
 
 
-@pytest.mark.parametrize("shape", [(3000, 5000), (7, 900_000), (900_000, 7), (5, 10**7)])
-@pytest.mark.parametrize("dtype", ["int8", "float64", "complex128"])
-def test_csr_to_csc_matches_the_general_path(shape, dtype):
+@pytest.mark.parametrize("shape", [(3000, 5000), (70_001, 65_537), (7, 900_000), (900_000, 7), (5, 10**7)])
+@pytest.mark.parametrize(("dtype", "skew"), [("int8", 1), ("float64", 1), ("float32", 9), ("complex128", 1.3)])
+def test_csr_to_csc_matches_the_general_path(shape, dtype, skew):
     rng = np.random.default_rng(0)
-    coords = [(extent ** rng.random(600_000)).astype(int) - 1 for extent in shape]
-    values = rng.integers(0, 9, 600_000).astype(dtype)
+    coords = [(extent * rng.random(700_000) ** skew).astype(int) for extent in shape]
+    values = rng.integers(0, 9, 700_000).astype(dtype)
     csr = spt.Tensor.from_coo(coords, values, shape, layout="csr", duplicates="last")
     expected = csr.to_layout("coo").to_layout("csc")
     for threads in (1, 3):

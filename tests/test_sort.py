@@ -49,7 +49,7 @@ def test_keys_of_any_type_and_width(kinds, count, seed):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("kind", ["uniform", "power law", "one row", "reversed", "few keys", "outlier"])
+@pytest.mark.parametrize("kind", ["uniform", "power law", "one row", "reversed", "falling", "few keys", "outlier"])
 def test_large_and_skewed(kind, threads):
     rng, count = np.random.default_rng(1), 700_000
     rows, cols = rng.integers(0, 10**6, (2, count))
@@ -57,10 +57,11 @@ def test_large_and_skewed(kind, threads):
         "power law": rng.zipf(1.5, count) % 10**6,
         "one row": np.where(rng.random(count) < 0.9, 77, rows),
         "reversed": np.arange(count)[::-1].copy(),
+        "falling": np.sort(rows)[::-1].copy(),
         "few keys": rows % 2,
         "outlier": np.append(rows[1:], 2**62),
     }.get(kind, rows)
-    check_against_lexsort([rows, cols % 1 if kind == "few keys" else cols], threads)
+    check_against_lexsort([rows, cols % 1 if kind in ("few keys", "falling") else cols], threads)
 
 
 def test_other_columns_and_payloads_of_any_size_follow():

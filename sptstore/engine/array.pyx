@@ -7,6 +7,14 @@ from sptstore.engine.memory cimport spti_buffer_new, spti_buffer_resize
 from sptstore.engine.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 
 
+cdef extern from "vector.h" nogil:
+    void widest_load "SPTI_WIDEST"(
+        void (*load)(const Array*, int64_t, int64_t, int64_t*) noexcept nogil, const Array*, int64_t, int64_t, int64_t*)
+    void widest_store "SPTI_WIDEST"(
+        void (*store)(const Array*, int64_t, int64_t, const int64_t*) noexcept nogil,
+        const Array*, int64_t, int64_t, const int64_t*)
+
+
 ctypedef fused integer:
     int8_t
     int16_t
@@ -47,6 +55,9 @@ cdef int64_t copy_range(void* context, Range part) noexcept nogil:
     cdef Array target = tail(copy.target, start), source = tail(copy.source, start)
     if target.size == source.size:
         spti_copy_elements(&target, &source, part.end - start)
+        return NO_FAULT
+    if source.size == source.stride == sizeof(int64_t):
+        spti_store_indices(&target, 0, part.end - start, <const int64_t*>source.data)
         return NO_FAULT
     while start < part.end:
         count = min(<int64_t>BLOCK, part.end - start)
@@ -158,8 +169,12 @@ cdef void widen(const Array* array, int64_t start, const int64_t* slots, int64_t
         widen_typed(<uint8_t*>data, array.stride, slots, count, out)
 
 
-cdef extern void spti_load_indices(const Array* array, int64_t start, int64_t count, int64_t* out) noexcept nogil:
+cdef void load_indices(const Array* array, int64_t start, int64_t count, int64_t* out) noexcept nogil:
     widen(array, start, NULL, count, out)
+
+
+cdef extern void spti_load_indices(const Array* array, int64_t start, int64_t count, int64_t* out) noexcept nogil:
+    widest_load(load_indices, array, start, count, out)
 
 
 cdef extern void spti_gather_indices(
@@ -178,9 +193,7 @@ cdef void narrow_typed(integer* data, int64_t stride, int64_t count, const int64
             (<integer*>(<char*>data + i * stride))[0] = <integer>indices[i]
 
 
-cdef extern void spti_store_indices(
-    const Array* array, int64_t start, int64_t count, const int64_t* indices
-) noexcept nogil:
+cdef void store_indices(const Array* array, int64_t start, int64_t count, const int64_t* indices) noexcept nogil:
     cdef char* data = element(array, start)
     if array.size == 4:
         narrow_typed(<int32_t*>data, array.stride, count, indices)
@@ -190,3 +203,9 @@ cdef extern void spti_store_indices(
         narrow_typed(<int16_t*>data, array.stride, count, indices)
     else:
         narrow_typed(<int8_t*>data, array.stride, count, indices)
+
+
+cdef extern void spti_store_indices(
+    const Array* array, int64_t start, int64_t count, const int64_t* indices
+) noexcept nogil:
+    widest_store(store_indices, array, start, count, indices)

@@ -30,6 +30,7 @@ cdef extern from "support.h" nogil:
 
     int leading_zeros "__builtin_clzll"(uint64_t nonzero)
     int trailing_zeros "__builtin_ctzll"(uint64_t nonzero)
+    int count_ones "__builtin_popcountll"(uint64_t word)
     bint product_overflows "__builtin_mul_overflow"(int64_t a, int64_t b, int64_t* product)
     bint sum_overflows "__builtin_add_overflow"(int64_t a, int64_t b, int64_t* total)
     void prefetch "__builtin_prefetch"(const void* address, int for_writing)

@@ -110,12 +110,27 @@ cdef int64_t sort_from_bit(
     return tied
 
 
+# Keys that never rise need only turning round, with each run of equal ones kept as it is.
+cdef bint reverse_if_falling(const char* words, int64_t size, int64_t count, int64_t* order) noexcept nogil:
+    cdef int64_t i, number, run = 0
+    for i in range(1, count + 1):
+        if i < count and load_word(words + i * size) > load_word(words + run * size):
+            return False
+        if i == count or load_word(words + i * size) < load_word(words + run * size):
+            for number in range(run, i):
+                order[count - i + number - run] = number
+            run = i
+    return True
+
+
 cdef extern void spti_order_records(
     const RecordFormat* format, const char* records, int64_t count, int known_bits, int64_t* order, int64_t* spare,
     bint* ties_are_common
 ) noexcept nogil:
     cdef Records bucket
     cdef int64_t i
+    if format.words == 1 and reverse_if_falling(records, format.size, count, order):
+        return
     bucket.format, bucket.data, bucket.passes = format, records, 2 + ties_are_common[0]
     for i in range(count):
         order[i] = i
