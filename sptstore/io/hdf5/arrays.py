@@ -49,6 +49,14 @@ def joined(pieces: Iterator[tuple[int, int]]) -> int:
     return reduce(lambda whole, piece: isal_zlib.crc32_combine(whole, *piece), pieces, 0)
 
 
+def whole_pieces(size: int) -> NDArray[np.uint8]:
+    """Bytes whose pieces are each one huge page, so that no two threads stop to clear the same one."""
+    if size <= PIECE_BYTES:
+        return np.empty(size, np.uint8)
+    room = np.empty(size + PIECE_BYTES, np.uint8)
+    return room[-room.ctypes.data % PIECE_BYTES :][:size]
+
+
 def filters_of(dataset: Node) -> list[int]:
     properties = dataset.id.get_create_plist()
     if dataset.is_virtual or properties.get_external_count():
@@ -194,7 +202,7 @@ class ArrayReader(Transfer):
         if self.maps:
             data = np.frombuffer(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ), np.uint8, size, offset)
         else:
-            data = np.empty(size, np.uint8)
+            data = whole_pieces(size)
 
         def read_piece(first: int) -> tuple[int, int]:
             piece = data[first : first + PIECE_BYTES]
