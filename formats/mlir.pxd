@@ -3,10 +3,8 @@
 from formats.module cimport Module
 from formats.options cimport WriteOptions
 from formats.stream cimport Bytes, Stream
-from sptstore.engine.base cimport spt_dtype, spt_status
+from sptstore.engine.base cimport spt_status
 from sptstore.engine.job cimport Job
-from sptstore.engine.layout cimport Layout
-from sptstore.engine.merge cimport Duplicates
 from sptstore.engine.tensor cimport Tensor
 from sptstore.engine.text cimport Span
 
@@ -15,10 +13,6 @@ from sptstore.engine.text cimport Span
 cdef extern spt_status spti_mlir_open(Job* job, Stream* stream, Module* module) noexcept nogil
 # Appends the comment at the top of the text, each line ended.
 cdef extern spt_status spti_mlir_comment(Job* job, const Module* module, Bytes* comment) noexcept nogil
-# Loads the constant that `key` picks. `key` may start at NULL, and the rest is as for spti_literal_to_tensor.
-cdef extern spt_status spti_mlir_load(
-    Job* job, const Module* module, Span key, spt_dtype dtype, const Layout* layout, Duplicates policy, Tensor** out
-) noexcept nogil
 # Writes `#key = <literal>`, with the encoding unless the layout is `dense`. A `key` that starts at NULL is
 # "tensor". Whatever cannot be written is refused before the first byte.
 cdef extern spt_status spti_write_mlir(

@@ -5,8 +5,8 @@ from formats.foreign cimport spti_foreign_kind
 from formats.lines cimport CHUNK_SIZE, take_line
 from formats.literal cimport SPARSE_LITERAL, Literal, LiteralKind, spti_literal_release
 from formats.literal_printer cimport spti_literal_print
-from formats.literal_tensor cimport spti_literal_from_tensor, spti_literal_to_tensor, spti_usual_kind
-from formats.module cimport spti_module_pick, spti_module_read, spti_module_scan
+from formats.literal_tensor cimport spti_literal_from_tensor, spti_usual_kind
+from formats.module cimport spti_module_scan
 from formats.stream cimport contents, spti_bytes_append, spti_bytes_reserve, spti_read, spti_write
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK
 from sptstore.engine.job cimport failure, spti_admit, spti_fail, spti_fail_at, spti_poll
@@ -45,20 +45,6 @@ cdef extern spt_status spti_mlir_comment(Job* job, const Module* module, Bytes* 
         if spti_bytes_append(job, comment, line) or spti_bytes_append(job, comment, span_of("\n")):
             return failure(job)
     return SPT_OK
-
-
-cdef extern spt_status spti_mlir_load(
-    Job* job, const Module* module, Span key, spt_dtype dtype, const Layout* layout, Duplicates policy, Tensor** out
-) noexcept nogil:
-    cdef int64_t number = 0
-    cdef Literal literal
-    memset(&literal, 0, sizeof(literal))
-    cdef spt_status status = (
-        spti_module_pick(job, module, key, &number) or spti_module_read(job, module, number, True, &literal)
-        or spti_literal_to_tensor(job, &literal, dtype, layout, policy, out)
-    )
-    spti_literal_release(&literal)
-    return status
 
 
 cdef spt_status check_key(Job* job, Span key) noexcept nogil:

@@ -111,6 +111,9 @@ int main(int argc, char **argv) {
     spt_tensor *matrix = scattered(2, 1000, ENTRIES), *cube = scattered(3, (int64_t)1 << 30, ENTRIES), *dense;
     for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) compare(through_layout, matrix, layouts[i]);
     compare(through_layout, cube, "csf");
+    spt_tensor *wide = scattered(2, 100000, 2 * ENTRIES);
+    compare(through_layout, wide, "csr");
+    spt_tensor_release(wide);
     compare(through_sort, matrix, NULL);
     compare(through_file, matrix, "matrix.mtx");
     compare(through_file, matrix, "matrix.mlir");

@@ -5,12 +5,13 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
 from formats.definitions cimport definition_count
+from formats.element cimport STRINGS
 from formats.literal cimport Literal, spti_literal_release
 from formats.literal_printer cimport spti_literal_print
 from formats.literal_reader cimport spti_literal_parse
 from formats.module cimport Module, spti_module_close, spti_module_read, spti_module_scan
 from formats.stream cimport Bytes, contents
-from sptstore.engine.base cimport SPT_OK, spt_options, spt_tensor
+from sptstore.engine.base cimport SPT_OK, spt_options, spt_status, spt_tensor
 from sptstore.engine.job cimport Job
 from sptstore.engine.memory cimport spti_buffer_release
 from sptstore.engine.text cimport Span, span_between, span_length
@@ -45,17 +46,25 @@ cdef void expect_prints(const Literal* literal) noexcept nogil:
     spti_buffer_release(again.buffer)
 
 
+# Text that is kept as written may use the module's aliases. The library only ever loads such a constant.
+cdef bint stands_alone(const Literal* literal, const Module* module) noexcept nogil:
+    cdef bint keeps_text = literal.element.kind == STRINGS or (literal.attributes.length and not literal.has_layout)
+    return not keeps_text or definition_count(&module.aliases) == 0
+
+
 cdef void check_constants(Span text) noexcept nogil:
     cdef Job job = small_job()
     cdef Module module
     cdef Literal literal
     cdef int64_t number
+    cdef spt_status status
     memset(&module, 0, sizeof(module))
     if not refused(spti_module_scan(&job, text, &module), &job.error):
         for number in range(definition_count(&module.constants)):
             job = small_job()
             memset(&literal, 0, sizeof(literal))
-            if not refused(spti_module_read(&job, &module, number, True, &literal), &job.error):
+            status = spti_module_read(&job, &module, number, True, &literal)
+            if not refused(status, &job.error) and stands_alone(&literal, &module):
                 expect_prints(&literal)
             spti_literal_release(&literal)
     spti_module_close(&module)
