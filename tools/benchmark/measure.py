@@ -61,10 +61,10 @@ def peak_added(call: Callable[[], Any]) -> int:
         return int(answer.read())
 
 
-def timed(workload: Workload, call: Callable[[], Any]) -> float:
+def timed(workload: Workload, call: Callable[[], Any], peak_bytes: int) -> float:
     workload.reset()
     # A virtual machine takes idle pages back, and the first touch of them is ten times slower.
-    np.ones(50_000_000)
+    np.ones(max(400_000_000, 2 * peak_bytes), np.uint8)
     start = time.perf_counter()
     results = [call() for _ in range(workload.calls)]
     elapsed = time.perf_counter() - start
@@ -82,7 +82,8 @@ def measure(workload: Workload, threads: int, repeats: int) -> Measurement:
     calls = [lambda: workload.ours(threads), lambda: workload.ours(1), workload.peer]
     weights = [1, 1, workload.peer_weight]
     rounds = [
-        [weight * timed(workload, call) for call, weight in zip(calls, weights, strict=True)] for _ in range(repeats)
+        [weight * timed(workload, call, peak) for call, weight in zip(calls, weights, strict=True)]
+        for _ in range(repeats)
     ]
     ours, one_thread, peer = (Times(min(times), statistics.median(times)) for times in zip(*rounds, strict=True))
     return Measurement(ours, one_thread, peer, peak, result_bytes)
