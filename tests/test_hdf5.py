@@ -154,6 +154,21 @@ def test_the_reference_package_reads_ours_and_we_read_its(tmp_path, layout, comp
         assert_same_entries(spt.load(tmp_path / name, threads=3), tensor)
 
 
+def test_threads_read_many_small_chunks_while_others_are_written(tmp_path):
+    code = """if True:
+        import concurrent.futures, sys, h5py, numpy, sptstore
+        array = numpy.arange(200_000.0)
+        with h5py.File(sys.argv[1] + "/chunks.h5", "w") as file:
+            file.create_dataset("array", data=array, chunks=(64,), compression="gzip")
+        def copy(number):
+            tensor = sptstore.load(sys.argv[1] + "/chunks.h5", threads=3)
+            sptstore.save(path := f"{sys.argv[1]}/{number}.h5", tensor, compression="gzip", fsync=False)
+            return numpy.array_equal(sptstore.load(path).values, array)
+        print(sum(concurrent.futures.ThreadPoolExecutor(3).map(copy, range(6))))
+    """
+    assert run_python(code, tmp_path) == "6\n"
+
+
 def test_higher_ranks_and_unsorted_files_with_the_reference_package(tmp_path):
     cube = random_tensor(50, (4, 5, 6))
     spt.save(tmp_path / "ours.h5", cube)
@@ -254,6 +269,7 @@ def replacing(name, data, **options):
     def edit(file, _header):
         del file[name]
         if isinstance(data, h5py.VirtualLayout):
+            data[:] = h5py.VirtualSource("other.h5", name, data.shape)
             file.create_virtual_dataset(name, data)
         elif options:
             file.create_dataset(name, data, **options)

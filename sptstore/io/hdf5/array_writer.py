@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from h5py._objects import phil as hdf5_lock
 from isal import isal_zlib
 from numpy.typing import NDArray
 
@@ -55,7 +56,8 @@ class ArrayWriter(Transfer):
             return start, chunk, (checksum(piece), piece.nbytes)
 
         for start, chunk, piece in self.each(encode, len(array), step, array.itemsize):
-            dataset.id.write_direct_chunk((first + start,), chunk)
+            with hdf5_lock:  # as for reading one
+                dataset.id.write_direct_chunk((first + start,), chunk)
             yield piece
 
 

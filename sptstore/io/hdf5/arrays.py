@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import h5py
 import numpy as np
+from h5py._objects import phil as hdf5_lock
 from isal import isal_zlib
 from numpy.typing import NDArray
 
@@ -222,7 +223,8 @@ class ArrayReader(Transfer):
         def read_chunk(offset: int) -> tuple[int, int]:
             first, skip = start - lead + offset, max(lead - offset, 0)
             piece = array[offset + skip - lead : offset + step - lead]
-            skipped_filters, stored = dataset.id.read_direct_chunk((first,))
+            with hdf5_lock:  # before 3.16, h5py leaves direct chunks outside its lock
+                skipped_filters, stored = dataset.id.read_direct_chunk((first,))
             if skipped_filters:
                 piece[:] = dataset[first + skip : first + skip + len(piece)]
                 return checksum(piece), piece.nbytes
