@@ -38,7 +38,8 @@ cdef bint next_cells(const Tensor* tensor, int64_t* cursor, int64_t end, Batch* 
 cdef inline bint next_rows(const RowStyle* style, int64_t* cursor, int64_t end, Batch* batch) noexcept nogil:
     if style.is_array:
         return next_cells(style.tensor, cursor, end, batch)
-    return spti_next_batch(style.tensor, cursor, end, has_padding(&style.tensor.layout), batch)
+    # A scalar's row is its value alone, and is kept so that a zero keeps its sign.
+    return spti_next_batch(style.tensor, cursor, end, style.indices > 0 and has_padding(&style.tensor.layout), batch)
 
 
 cdef struct Piece:

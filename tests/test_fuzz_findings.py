@@ -11,3 +11,16 @@ import sptstore as spt
 def test_a_scalar_of_a_type_without_zero_reads_back(format):
     scalar = spt.Tensor.assemble((), "dense", [], np.array([4.0]).astype(NO_ZERO))
     assert_same_entries(read(written(scalar, format)), scalar)
+
+
+@pytest.mark.parametrize("format", ["mtx", "tns", "mlir", "hdf5"])
+@pytest.mark.parametrize("zero", [0.0, -0.0], ids=["plus", "minus"])
+def test_a_scalar_zero_keeps_its_sign(tmp_path, format, zero):
+    spt.save(tmp_path / "saved", spt.Tensor.assemble((), "dense", [], np.array([zero])), format=format)
+    spt.convert(tmp_path / "saved", tmp_path / "converted.tns")
+    for name in ("saved", "converted.tns"):
+        assert spt.load(tmp_path / name).values.tobytes() == np.float64(zero).tobytes()
+
+
+def test_a_scalar_without_a_row_is_zero():
+    assert read(b"# sptstore shape= dtype=float64\n").values.tolist() == [0.0]
