@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := setup.py tools/library_build.py $(shell find sptstore formats interface tools/kit \
+NATIVE := setup.py tools/library_build.py $(shell find sptstore formats tools/kit \
 	-name '*.pyx' -o -name '*.px[di]' -o -name '*.h' -o -name '*.in')
-CYTHON := $(shell find sptstore formats interface tools tests examples -name '*.pyx' -o -name '*.px[di]')
+CYTHON := $(shell find sptstore formats tools tests examples -name '*.pyx' -o -name '*.px[di]')
 
 .PHONY: demo test sanitize fuzz lint benchmark build clean
 
@@ -47,4 +47,5 @@ build: .venv/built
 	@touch $@
 
 clean:
-	rm -rf .venv build *.egg-info sptstore/*.so sptstore/lib
+	rm -rf .venv build *.egg-info sptstore/lib
+	find sptstore -name '*.so' -delete

@@ -17,7 +17,8 @@ GENERATED = BUILD / "generated"
 LIBRARY = "sptstore.lib.libsptstore"
 JOBS = len(os.sched_getaffinity(0))
 
-INCLUDES = ["sptstore/include", "sptstore/engine", "formats", str(GENERATED)]
+HEADERS = [header for folder in ("sptstore", "formats") for header in Path(folder).rglob("*.h")]
+INCLUDES = [*sorted({str(header.parent) for header in HEADERS}), str(GENERATED)]
 COMPILE = ["-std=c++17", "-pthread", "-g0", "-fno-strict-aliasing", "-fwrapv", "-Wno-unused-function"]
 LIBRARY_COMPILE = ["-O3", "-ffp-contract=off", "-fno-semantic-interposition", "-ffunction-sections", "-fdata-sections"]
 # Public functions take C linkage from sptstore.h. Internal ones keep C++'s, so the linker checks their signatures.
@@ -51,7 +52,7 @@ def is_out_of_date(target: str | Path, source: str) -> bool:
 
 
 def library() -> Extension:
-    sources = translate_without_python("sptstore/engine/*.pyx", "formats/*.pyx", "interface/*.pyx")
+    sources = translate_without_python("sptstore/engine/**/*.pyx", "formats/**/*.pyx", "sptstore/abi/*.pyx")
     write_if_changed(GENERATED / "powers_of_ten.h", powers_of_ten_header())
     write_if_changed(GENERATED / "exports.map", EXPORTS)
     return Extension(
@@ -69,11 +70,12 @@ def library() -> Extension:
 
 
 def python_modules() -> list[Extension]:
-    modules = translate("sptstore/*.pyx")
+    modules = translate("sptstore/*.pyx", "sptstore/_core/*.pyx")
     for module in modules:
         module.define_macros = [LINKAGE]
         module.extra_compile_args = [*COMPILE, "-O1", "-fvisibility=hidden"]
-        module.extra_link_args = ["-lsptstore", "-Wl,-rpath,$ORIGIN/lib"]
+        to_package = "../" * (module.name.count(".") - 1)
+        module.extra_link_args = ["-lsptstore", f"-Wl,-rpath,$ORIGIN/{to_package}lib"]
     return modules
 
 

@@ -1,7 +1,7 @@
 # Which text format a file has, from its name and its first bytes.
 
 from formats.options cimport Format
-from sptstore.engine.text cimport Span
+from sptstore.engine.base.text cimport Span
 
 
 # The suffixes, separated by spaces.

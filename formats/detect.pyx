@@ -1,11 +1,11 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcpy, strcspn
 
-from formats.lines cimport take_line
 from formats.options cimport MLIR_TEXT, MTX, TNS, UNSTATED_FORMAT
+from formats.rows.lines cimport take_line
 from sptstore.engine.base cimport SPT_ERROR_FORMAT
-from sptstore.engine.lexer cimport Lexer, lexer_over, spti_accept, spti_identifier, spti_peek, spti_sigil_name
-from sptstore.engine.text cimport (
+from sptstore.engine.base.lexer cimport Lexer, lexer_over, spti_accept, spti_identifier, spti_peek, spti_sigil_name
+from sptstore.engine.base.text cimport (
     is_digit, span_between, span_length, spells, spells_in_any_case, starts_in_any_case, starts_with,
 )
 

@@ -3,8 +3,8 @@
 from libc.stdint cimport int64_t
 
 from sptstore.engine.base cimport SPT_MAX_RANK, spt_dtype
-from sptstore.engine.symmetry cimport Symmetry
-from sptstore.engine.text cimport Span
+from sptstore.engine.base.text cimport Span
+from sptstore.engine.ops.symmetry cimport Symmetry
 
 
 cdef enum Format:

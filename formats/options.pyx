@@ -1,7 +1,7 @@
 from sptstore.engine.base cimport SPT_COMPLEX128, SPT_FLOAT64, SPT_INT64, SPT_UINT64
-from sptstore.engine.dtypes cimport is_complex, is_integral
-from sptstore.engine.symmetry cimport GENERAL, HERMITIAN, UNSTATED_SYMMETRY, spti_symmetry_name
-from sptstore.engine.text cimport spells_in_any_case
+from sptstore.engine.base.dtypes cimport is_complex, is_integral
+from sptstore.engine.base.text cimport spells_in_any_case
+from sptstore.engine.ops.symmetry cimport GENERAL, HERMITIAN, UNSTATED_SYMMETRY, spti_symmetry_name
 
 
 cdef extern const char* spti_field_name(Field field) noexcept nogil:

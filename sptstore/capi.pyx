@@ -1,7 +1,7 @@
 """The C interface for Cython extensions, which `cimport` this module. It has no Python names."""
 
-from sptstore._tensor cimport Tensor, wrap_tensor
-from sptstore.engine cimport tensor as engine
+from sptstore._core.tensor cimport Tensor, wrap_tensor
+from sptstore.engine.model cimport tensor as engine
 
 
 # Cython hands other extensions only functions that a module defines, so each of these is forwarded below. The C++

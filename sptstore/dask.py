@@ -11,12 +11,12 @@ import dask.array
 import distributed
 
 import sptstore
-from sptstore._layout import Layout
-from sptstore.io.folder import Folder
-from sptstore.io.formats import open_tensors
-from sptstore.io.large import cluster
+from sptstore._core.layout import Layout
+from sptstore.io.cluster import client as cluster
+from sptstore.io.formats.slabs import Folder
 from sptstore.io.large.batches import empty_batch
 from sptstore.io.options import Packing, Reading, Running, Writing
+from sptstore.io.table import open_tensors
 
 __all__ = ["convert", "read"]
 

@@ -32,7 +32,7 @@ def top_128_bits(exponent: int) -> int:
 
 
 def powers_of_ten_header() -> str:
-    """The tables that formats/powers.pxd declares."""
+    """The tables that formats/numbers/powers.pxd declares."""
     wide = [top_128_bits(exponent) for exponent in range(LOWEST_POWER, HIGHEST_POWER + 1)]
     tables = {
         "uint64_t spti_power_high": [f"{power >> 64:#x}" for power in wide],

@@ -15,22 +15,12 @@ from tools.instrumented import ADDRESS, THREAD
 
 # The other tests spend their time in Python, HDF5 or other programs.
 NATIVE_TESTS = [
-    "assemble",
-    "building",
-    "c_interface",
-    "fuzz_findings",
-    "layouts",
-    "level_types",
-    "literals",
-    "mlir_files",
-    "model",
-    "numbers",
-    "reading",
-    "sort",
-    "streaming",
-    "text_cases",
-    "values",
-    "writing",
+    "tests/abi/test_c_interface.py",
+    "tests/engine",
+    "tests/formats",
+    "tests/io/test_streaming.py",
+    "--ignore=tests/engine/test_determinism.py",
+    "--ignore=tests/formats/test_literals_against_mlir.py",
 ]
 LIST_MAPPINGS = "import sptstore; print(open('/proc/self/maps').read())"
 
@@ -63,13 +53,13 @@ def replay_seeds(folder: Path) -> None:
 
 def run_threads(folder: Path) -> None:
     library = THREAD.shared_library()
-    driver = THREAD.program("threads", "-Isptstore/include", "tests/c/threads.c", library, "-Wl,-rpath,$ORIGIN")
+    driver = THREAD.program("threads", "-Isptstore/include", "tests/abi/c/threads.c", library, "-Wl,-rpath,$ORIGIN")
     subprocess.run([driver, folder], env=os.environ | {"TSAN_OPTIONS": "halt_on_error=1"}, check=True)
     print("threads: no races")
 
 
 if __name__ == "__main__":
-    run_tests(sys.argv[1:] or [f"tests/test_{name}.py" for name in NATIVE_TESTS])
+    run_tests(sys.argv[1:] or NATIVE_TESTS)
     with tempfile.TemporaryDirectory() as scratch:
         replay_seeds(Path(scratch))
         run_threads(Path(scratch))

@@ -8,7 +8,7 @@ import sys
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from sptstore._errors import Error, FormatError
+from sptstore._core.errors import Error, FormatError
 from sptstore.cli.flags import add_scanning, open_source, reading_flag, running_of
 from sptstore.cli.terminal import BAD_DATA, complain, counted, printable, shape_text
 from sptstore.io.progress import metered

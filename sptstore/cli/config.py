@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from sptstore._kit import PREFIX, get_include, get_library_dir
+from sptstore._core.kit import PREFIX, get_include, get_library_dir
 
 EXAMPLES = "cc solver.c $(sptstore config --cflags --libs)"
 

@@ -21,8 +21,8 @@ from sptstore.cli.flags import (
     target_named,
 )
 from sptstore.cli.terminal import counted, layout_text, printable, shape_text, size_text
-from sptstore.io.formats import format_to_read, format_to_write
 from sptstore.io.streams import Source, split_suffixes
+from sptstore.io.table import format_to_read, format_to_write
 
 if TYPE_CHECKING:
     from sptstore.io.conversion import Summary
@@ -128,7 +128,7 @@ def keep_the_rest(target: str) -> None:
         source = Source(target, stack)
         format = format_to_read(source)
         if format == "hdf5":
-            from sptstore.io.hdf5.writer import holds_only_our_tensor
+            from sptstore.io.formats.hdf5.writer import holds_only_our_tensor
 
             holds_more = not (isinstance(source.endpoint, int) and holds_only_our_tensor(source.endpoint))
         else:

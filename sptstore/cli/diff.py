@@ -3,9 +3,9 @@
 import argparse
 from contextlib import ExitStack
 
-from sptstore._columns import differences
-from sptstore._errors import Error, at_path, rename_options
-from sptstore._tensor import Tensor
+from sptstore._core.columns import differences
+from sptstore._core.errors import Error, at_path, rename_options
+from sptstore._core.tensor import Tensor
 from sptstore.cli.flags import (
     FILE_HELP,
     OF_A_FILE,
@@ -18,9 +18,9 @@ from sptstore.cli.flags import (
     source_named,
 )
 from sptstore.cli.terminal import BAD_DATA, counted, shape_text
-from sptstore.io.formats import open_tensors
 from sptstore.io.progress import metered
 from sptstore.io.streams import name_of
+from sptstore.io.table import open_tensors
 
 EXAMPLES = """\
 sptstore diff web.mtx web.h5

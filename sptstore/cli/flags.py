@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import IO, Any
 
-from sptstore._arrays import value_type
-from sptstore.io.formats import FORMATS, OpenFile, open_tensors
+from sptstore._core.arrays import value_type
 from sptstore.io.options import Reading, Running
 from sptstore.io.progress import Report
+from sptstore.io.table import FORMATS, OpenFile, open_tensors
 
 DIALECTS = ("frostt", "mlir", "parti", "sptensor")
 FIELDS = ("real", "integer", "unsigned-integer", "complex", "pattern")

@@ -11,10 +11,10 @@ from typing import Any
 
 from sptstore.cli.flags import add_scanning, open_source, running_of
 from sptstore.cli.terminal import layout_text, printable, shape_text, size_text
-from sptstore.io.formats import OpenFile
+from sptstore.io.formats.text import TextFile
 from sptstore.io.options import TensorInfo
 from sptstore.io.progress import metered
-from sptstore.io.text import TextFile
+from sptstore.io.table import OpenFile
 
 EXAMPLES = """\
 sptstore info web.mtx.gz

@@ -11,9 +11,9 @@ from contextlib import ExitStack
 from importlib.util import find_spec
 from typing import IO
 
-from sptstore._columns import pads
-from sptstore._output import AtomicFile
-from sptstore._pattern import Pattern
+from sptstore._core.columns import pads
+from sptstore._core.output import AtomicFile
+from sptstore._core.pattern import Pattern
 from sptstore.cli.flags import add_scanning, integers, keep_existing, open_source, running_of, target_named
 from sptstore.cli.terminal import counted, printable, shape_text
 from sptstore.io.progress import metered

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from sptstore._errors import rename_options
-from sptstore._layout import Layout
+from sptstore._core.errors import rename_options
+from sptstore._core.layout import Layout
 
 BAD_DATA, BAD_USAGE = 1, 2
 

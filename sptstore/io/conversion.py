@@ -9,12 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from sptstore._columns import pads
-from sptstore._errors import Error, LimitError, rename_options
-from sptstore._layout import Layout, resolve_layout
-from sptstore._shapes import as_permutation
-from sptstore._tensor import Tensor
-from sptstore.io.formats import FORMATS, OpenFile, format_to_write, open_tensors
+from sptstore._core.columns import pads
+from sptstore._core.errors import Error, LimitError, rename_options
+from sptstore._core.layout import Layout, resolve_layout
+from sptstore._core.shapes import as_permutation
+from sptstore._core.tensor import Tensor
 from sptstore.io.large.batches import Batch, empty_batch, joined
 from sptstore.io.large.budget import Budget
 from sptstore.io.large.source import spill
@@ -24,6 +23,7 @@ from sptstore.io.options import ON_BOTH_SIDES, Packing, Reading, Running, Writin
 from sptstore.io.packing import check_packing, load_packed
 from sptstore.io.progress import Meter, metered
 from sptstore.io.streams import Place, name_of, path_of
+from sptstore.io.table import FORMATS, OpenFile, format_to_write, open_tensors
 
 Options = TypeVar("Options", Reading, Writing, Packing, Running)
 

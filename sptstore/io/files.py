@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._exchange import as_tensor
-from sptstore._layout import Layout
-from sptstore._shapes import as_permutation
-from sptstore._tensor import Tensor
-from sptstore.io.formats import FORMATS, format_to_write, open_tensors
+from sptstore._core.exchange import as_tensor
+from sptstore._core.layout import Layout
+from sptstore._core.shapes import as_permutation
+from sptstore._core.tensor import Tensor
+from sptstore.io.formats.text import TextFile
 from sptstore.io.large.batches import regrouped
 from sptstore.io.options import Packing, Reading, Running, TensorInfo, Writing
 from sptstore.io.packing import load_packed
 from sptstore.io.progress import Progress, metered
 from sptstore.io.streams import Place, name_of
-from sptstore.io.text import TextFile
+from sptstore.io.table import FORMATS, format_to_write, open_tensors
 
 if TYPE_CHECKING:
     from sptstore.io.lazy import LazyTensor

@@ -7,13 +7,12 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from sptstore._call import Call
-from sptstore._columns import pads
-from sptstore._errors import FormatError, LayoutError
-from sptstore._indexing import resolve_index
-from sptstore._layout import Layout
-from sptstore._tensor import Tensor
-from sptstore.io.formats import open_tensors
+from sptstore._core.call import Call
+from sptstore._core.columns import pads
+from sptstore._core.errors import FormatError, LayoutError
+from sptstore._core.indexing import resolve_index
+from sptstore._core.layout import Layout
+from sptstore._core.tensor import Tensor
 from sptstore.io.large.batches import Batch, empty_batch, joined
 from sptstore.io.large.duplicates import merged
 from sptstore.io.large.source import spill
@@ -21,6 +20,7 @@ from sptstore.io.large.tensor import is_all_dense, level_sizes
 from sptstore.io.options import Reading, Running
 from sptstore.io.scan import scanning_budget
 from sptstore.io.streams import Place, name_of
+from sptstore.io.table import open_tensors
 
 
 def inside(batch: Batch, box: Sequence[range], shape: Sequence[int]) -> Batch:

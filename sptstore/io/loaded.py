@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from sptstore._call import Call
-from sptstore._tensor import Tensor
+from sptstore._core.call import Call
+from sptstore._core.tensor import Tensor
 from sptstore.io.large.batches import Batch, batch_of, joined, split
 from sptstore.io.options import Passage, TensorInfo
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sptstore._call import Call, parse_size
-from sptstore._layout import Layout
+from sptstore._core.call import Call, parse_size
+from sptstore._core.layout import Layout
 
 ON_BOTH_SIDES = ("format", "key", "dialect", "field", "symmetry")  # `convert` gives these a prefix
 READER_BUFFERS = 1 << 22

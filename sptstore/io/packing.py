@@ -1,11 +1,11 @@
 """Loading a file into the layout that was asked for."""
 
-from sptstore._layout import duplicates_policy, resolve_layout
-from sptstore._shapes import as_permutation
-from sptstore._tensor import Tensor, repack
-from sptstore.io.formats import OpenFile
-from sptstore.io.mlir import Constant
+from sptstore._core.layout import duplicates_policy, resolve_layout
+from sptstore._core.shapes import as_permutation
+from sptstore._core.tensor import Tensor, repack
+from sptstore.io.formats.mlir import Constant
 from sptstore.io.options import Packing, Reading, Running
+from sptstore.io.table import OpenFile
 
 
 def check_packing(ndim: int, reading: Reading, packing: Packing) -> None:

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sptstore._columns import pads
-from sptstore._exchange import weakened
-from sptstore._layout import Layout
-from sptstore.io.formats import OpenFile
+from sptstore._core.columns import pads
+from sptstore._core.exchange import weakened
+from sptstore._core.layout import Layout
 from sptstore.io.large.batches import Batch, Column, empty_batch
 from sptstore.io.large.budget import Budget
 from sptstore.io.large.runs import Order, sorted_batches
@@ -19,6 +18,7 @@ from sptstore.io.large.source import Spill, spill
 from sptstore.io.large.tensor import dimension_order
 from sptstore.io.loaded import Loaded
 from sptstore.io.options import Running, TensorInfo
+from sptstore.io.table import OpenFile
 
 ENOUGH_MEMORY = 256_000_000
 

@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import IO, Any, TypeAlias
 
-from sptstore._errors import FormatError
-from sptstore._output import AtomicFile
+from sptstore._core.errors import FormatError
+from sptstore._core.output import AtomicFile
 
 Place: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes] | io.IOBase
 Endpoint: TypeAlias = int | Callable[[memoryview], int]

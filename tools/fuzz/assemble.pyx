@@ -5,12 +5,10 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memchr, memcpy, memset
 
-from interface.call cimport tensor_of
-from sptstore.engine.base cimport (
-    SPT_BOOL, SPT_OK, spt_array, spt_error, spt_options, spt_release_callback, spt_tensor,
-)
-from sptstore.engine.dtypes cimport spti_dtype_size
-from sptstore.engine.text cimport Span, span_length
+from sptstore.abi.call cimport tensor_of
+from sptstore.engine.base cimport SPT_BOOL, SPT_OK, spt_array, spt_error, spt_options, spt_release_callback, spt_tensor
+from sptstore.engine.base.dtypes cimport spti_dtype_size
+from sptstore.engine.base.text cimport Span, span_length
 from tools.fuzz.checks cimport (
     chosen_dtype, expect, expect_converts, expect_survives, refused, small_options, span_of_input, spt_assemble,
     spt_entries, spt_tensor_release, take_choice,

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t
 
 from sptstore.engine.base cimport spt_dtype, spt_error, spt_options, spt_status, spt_tensor
-from sptstore.engine.text cimport Span, span_between
+from sptstore.engine.base.text cimport Span, span_between
 
 
 # The C++ compiler checks the arguments against the header.

@@ -6,11 +6,11 @@ from libc.string cimport memcmp, memset
 from sptstore.engine.base cimport (
     SPT_FLOAT64, SPT_INT64, SPT_MAX_RANK, SPT_OK, saturated_product, spt_array, spt_error, spt_options, spt_tensor,
 )
-from sptstore.engine.encoding cimport spti_encoding_print
-from sptstore.engine.job cimport Job
-from sptstore.engine.layout cimport Layout, spti_same_levels
-from sptstore.engine.layout_names cimport ANY_RANK, spti_layout_name, spti_layout_parse
-from sptstore.engine.text cimport Span, Text, clear_text, span_of
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.base.text cimport Span, Text, clear_text, span_of
+from sptstore.engine.model.encoding cimport spti_encoding_print
+from sptstore.engine.model.layout cimport Layout, spti_same_levels
+from sptstore.engine.model.layout_names cimport ANY_RANK, spti_layout_name, spti_layout_parse
 from tools.fuzz.checks cimport (
     expect, expect_converts, expect_survives, refused, small_options, span_of_input, spt_from_coo, spt_tensor_release,
     take_choice,

@@ -4,17 +4,17 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
-from formats.definitions cimport definition_count
-from formats.element cimport STRINGS
-from formats.literal cimport Literal, spti_literal_release
-from formats.literal_printer cimport spti_literal_print
-from formats.literal_reader cimport spti_literal_parse
-from formats.module cimport Module, spti_module_close, spti_module_read, spti_module_scan
-from formats.stream cimport Bytes, contents
+from formats.mlir.definitions cimport definition_count
+from formats.mlir.element cimport STRINGS
+from formats.mlir.literal cimport Literal, spti_literal_release
+from formats.mlir.literal_printer cimport spti_literal_print
+from formats.mlir.literal_reader cimport spti_literal_parse
+from formats.mlir.module cimport Module, spti_module_close, spti_module_read, spti_module_scan
 from sptstore.engine.base cimport SPT_OK, spt_options, spt_status, spt_tensor
-from sptstore.engine.job cimport Job
-from sptstore.engine.memory cimport spti_buffer_release
-from sptstore.engine.text cimport Span, span_between, span_length
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.stream cimport Bytes, contents
+from sptstore.engine.base.text cimport Span, span_between, span_length
 from tools.fuzz.checks cimport (
     chosen_dtype, expect, expect_converts, expect_survives, read_both_ways, refused, small_options, span_of_input,
     spt_tensor_release, take_choice,

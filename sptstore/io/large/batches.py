@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._call import Call
-from sptstore._columns import build, columns_of, mirrors_of
-from sptstore._layout import Layout
-from sptstore._tensor import Tensor
+from sptstore._core.call import Call
+from sptstore._core.columns import build, columns_of, mirrors_of
+from sptstore._core.layout import Layout
+from sptstore._core.tensor import Tensor
 
 Column: TypeAlias = NDArray[Any]
 

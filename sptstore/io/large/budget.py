@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sptstore._call import Call, parse_size, spare_memory
-from sptstore._errors import LimitError
+from sptstore._core.call import Call, parse_size, spare_memory
+from sptstore._core.errors import LimitError
 from sptstore.io.options import Running
 
 SMALLEST_BATCH = 1024

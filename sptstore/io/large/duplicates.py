@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from sptstore._call import Call
-from sptstore._columns import build
-from sptstore._layout import Layout
+from sptstore._core.call import Call
+from sptstore._core.columns import build
+from sptstore._core.layout import Layout
 from sptstore.io.large.batches import Batch, Column, batch_of, joined
 from sptstore.io.large.runs import Key, Order
 

@@ -10,7 +10,7 @@ from typing import IO, Any, Self, TypeAlias
 
 import numpy as np
 
-from sptstore._sort import sort_coo
+from sptstore._core.sort import sort_coo
 from sptstore.io.large.batches import Batch, Column
 from sptstore.io.large.budget import Budget
 

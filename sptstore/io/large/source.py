@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from sptstore._columns import check_one_sided
+from sptstore._core.columns import check_one_sided
 from sptstore.io.large.batches import Batch
 from sptstore.io.large.budget import Budget
 from sptstore.io.large.mirrors import in_pairs, sides_of

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sptstore._call import Call
-from sptstore._columns import merges
-from sptstore._layout import Layout
-from sptstore._level_type import LevelType
+from sptstore._core.call import Call
+from sptstore._core.columns import merges
+from sptstore._core.layout import Layout
+from sptstore._core.level_type import LevelType
 from sptstore.io.large.batches import Batch, empty_batch
 from sptstore.io.large.budget import Budget
 from sptstore.io.large.duplicates import merged

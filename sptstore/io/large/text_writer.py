@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from sptstore._call import Call
-from sptstore._columns import field_holds, merges, pads, verify_symmetry
-from sptstore._errors import at_path
-from sptstore._layout import Layout
-from sptstore._text import PieceWriter
+from sptstore._core.call import Call
+from sptstore._core.columns import field_holds, merges, pads, verify_symmetry
+from sptstore._core.errors import at_path
+from sptstore._core.layout import Layout
+from sptstore._core.text import PieceWriter
+from sptstore.io.formats.text import check_options
 from sptstore.io.large.batches import Batch, Column, empty_batch, spread
 from sptstore.io.large.mirrors import in_pairs
 from sptstore.io.large.runs import Order
@@ -18,7 +19,6 @@ from sptstore.io.large.tensor import LargeTensor, dimension_order, is_all_dense,
 from sptstore.io.options import Running, TensorInfo, Writing
 from sptstore.io.progress import Meter, Report
 from sptstore.io.streams import Place, name_of, open_target
-from sptstore.io.text import check_options
 
 
 def claims_symmetry(writing: Writing) -> bool:

@@ -1,5 +1,0 @@
-from sptstore.engine.text cimport Span
-
-
-# What a file that starts with these bytes is, if it is something often mistaken for ours; else NULL.
-cdef extern const char* spti_foreign_kind(Span start) noexcept nogil

@@ -1,0 +1,1 @@
+# The kernels that the HDF5 format, which is in Python, needs.

@@ -1,0 +1,1 @@
+# MLIR literals, and the .mlir files that hold them.

@@ -1,0 +1,11 @@
+# The printer of `dense<...>` and `sparse<...>`: MLIR's text, except where that would drop an entry.
+
+from formats.mlir.literal cimport Literal
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.base.stream cimport Bytes, Stream
+
+
+# Appends to `text`. With a `stream`, which may be NULL, the text is written and emptied whenever it has
+# grown large, and the caller writes what is left.
+cdef extern spt_status spti_literal_print(Job* job, const Literal* literal, Bytes* text, Stream* stream) noexcept nogil

@@ -1,0 +1,16 @@
+# A literal's type: container, shape, element type and encoding.
+
+from formats.mlir.definitions cimport Definitions
+from formats.mlir.literal cimport Literal
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.base.lexer cimport Lexer
+from sptstore.engine.base.text cimport Span
+
+
+# `aliases` may be NULL.
+cdef extern spt_status spti_read_type(Lexer* lexer, const Definitions* aliases, Literal* literal) noexcept nogil
+# Takes a caller's element type, for a literal that has its container.
+cdef extern spt_status spti_literal_set_element(Job* job, Literal* literal, Span name) noexcept nogil
+# Refuses an element type whose values we cannot read.
+cdef extern spt_status spti_require_supported(Lexer* lexer, const Literal* literal) noexcept nogil

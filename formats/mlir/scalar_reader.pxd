@@ -1,0 +1,39 @@
+# One number or string of a literal, from its text.
+
+from libc.stdint cimport int64_t, uint64_t
+
+from formats.mlir.element cimport Element, StringPlace
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.base.lexer cimport Lexer
+from sptstore.engine.base.stream cimport Bytes
+from sptstore.engine.base.text cimport is_digit
+
+
+cdef enum:
+    SAFE_DIGITS = 19  # so many decimal digits fit 64 bits
+
+
+# One part of a numeric value.
+cdef extern spt_status spti_read_part(Lexer* lexer, const Element* element, char* part) noexcept nogil
+# A sparse literal's index, which is below `extent`.
+cdef extern spt_status spti_read_index(Lexer* lexer, int64_t extent, int64_t* index) noexcept nogil
+# Appends the string's bytes to `strings`.
+cdef extern spt_status spti_read_string(Lexer* lexer, Bytes* strings, StringPlace* place) noexcept nogil
+
+
+# Appends the digits at `at` to a number, which may wrap, and returns their end.
+cdef inline const char* add_digits(const char* at, const char* end, uint64_t* number) noexcept nogil:
+    cdef uint64_t total = number[0]
+    while at < end and is_digit(at[0]):
+        total = total * 10 + (at[0] - c'0')
+        at += 1
+    number[0] = total
+    return at
+
+
+cdef inline bint is_hex_digit(unsigned char byte) noexcept nogil:
+    return (<unsigned char>(byte - c'0') < 10) | (<unsigned char>((byte | 32) - c'a') < 6)
+
+
+cdef inline unsigned char digit_value(unsigned char hex_digit) noexcept nogil:
+    return (hex_digit & 15) + (9 if hex_digit & 64 else 0)

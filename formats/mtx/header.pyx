@@ -1,0 +1,114 @@
+from libc.stdint cimport INT64_MAX, int64_t
+from libc.string cimport memcpy
+
+from formats.options cimport FROM_ONE, INTEGER, PATTERN, REAL, spti_field_named, spti_symmetry_named
+from formats.rows.lines cimport Tokens
+from formats.rows.prelude cimport spti_take_counts
+from sptstore.engine.base cimport SPT_FLOAT64, SPT_MAX_RANK, SPT_OK, saturated_product
+from sptstore.engine.base.job cimport failure, spti_fail_at
+from sptstore.engine.base.text cimport Quote, Span, span_between, spells_in_any_case, spti_quote
+from sptstore.engine.model.layout cimport spti_check_rank
+from sptstore.engine.ops.symmetry cimport GENERAL, SKEW_SYMMETRIC, spti_symmetry_name
+
+
+cdef enum:
+    RANK_FROM_SIZES = -1
+
+
+cdef Span word(const Tokens* words, int number) noexcept nogil:
+    return words.items[number] if number < words.count else span_between(NULL, NULL)
+
+
+cdef spt_status refuse_word(Job* job, const Prelude* prelude, int number, const char* expected) noexcept nogil:
+    cdef Quote quote
+    if number >= prelude.banner.tokens.count:
+        return spti_fail_at(job, prelude.banner.number, "the banner ends where it needs %s", expected)
+    return spti_fail_at(
+        job, prelude.banner.number, "the banner has %s where it needs %s",
+        spti_quote(&quote, prelude.banner.tokens.items[number]), expected)
+
+
+cdef spt_status read_banner(Job* job, const Prelude* prelude, Header* header) noexcept nogil:
+    cdef const Tokens* words = &prelude.banner.tokens
+    if spells_in_any_case(word(words, 0), "matrix"):
+        header.rank = 2
+    elif spells_in_any_case(word(words, 0), "vector"):
+        header.rank = 1
+    elif spells_in_any_case(word(words, 0), "tensor"):
+        header.rank = RANK_FROM_SIZES
+    else:
+        return refuse_word(job, prelude, 0, "matrix, vector or tensor")
+    header.is_array = spells_in_any_case(word(words, 1), "array")
+    if not header.is_array and not spells_in_any_case(word(words, 1), "coordinate"):
+        return refuse_word(job, prelude, 1, "coordinate or array")
+    header.rows.field = header.rows.field or spti_field_named(word(words, 2))
+    if not header.rows.field:
+        return refuse_word(job, prelude, 2, "real, integer, complex or pattern; give it as `field`")
+    header.symmetry = header.symmetry or spti_symmetry_named(word(words, 3))
+    if not header.symmetry:
+        return refuse_word(job, prelude, 3, "general, symmetric, skew-symmetric or hermitian; give it as `symmetry`")
+    return refuse_word(job, prelude, 4, "to end") if words.count > 4 else SPT_OK
+
+
+cdef spt_status read_sizes(Job* job, Prelude* prelude, Header* header) noexcept nogil:
+    cdef int64_t counts[SPT_MAX_RANK + 1]
+    cdef int64_t rank = header.rank
+    cdef const char* what = "the sizes and the number of entries"
+    if header.is_array:
+        what = "the sizes"
+    if rank == RANK_FROM_SIZES:
+        rank = max(prelude.lines[0].tokens.count - (not header.is_array), 1)
+    if spti_check_rank(job, rank) or spti_take_counts(job, prelude, what, rank + (not header.is_array), counts):
+        return failure(job)
+    memcpy(header.sizes, counts, rank * sizeof(int64_t))
+    header.rank, header.has_sizes = rank, True
+    if not header.is_array:
+        header.count = counts[rank]
+    return SPT_OK
+
+
+cdef extern spt_status spti_read_mtx_header(
+    Job* job, Prelude* prelude, const ReadOptions* options, Header* header
+) noexcept nogil:
+    header.rows.field, header.symmetry, header.base = options.field, options.symmetry, FROM_ONE
+    if prelude.banner.number:
+        if read_banner(job, prelude, header):
+            return failure(job)
+    elif prelude.held == 0:
+        return spti_fail_at(job, 0, "the file is empty")
+    elif options.field and options.symmetry:
+        header.rank, header.is_array = 2, prelude.lines[0].tokens.count == 2
+    else:
+        return spti_fail_at(
+            job, 1, "no %%%%MatrixMarket banner; if this is MatrixMarket all the same, give `field` and `symmetry`")
+
+    if header.rows.field == PATTERN and header.is_array:
+        return spti_fail_at(job, prelude.banner.number, "an array file cannot be a pattern; set `field`")
+    if header.rows.field == PATTERN and header.symmetry == SKEW_SYMMETRIC:
+        return spti_fail_at(
+            job, prelude.banner.number, "a pattern has no signs, so it cannot be skew-symmetric; set `symmetry`")
+    if header.rows.field == INTEGER and not options.field:
+        header.rows.dtype = prelude.widened
+        if prelude.widened == SPT_FLOAT64:
+            header.rows.field = REAL
+    return read_sizes(job, prelude, header)
+
+
+cdef int64_t array_count(const Header* header) noexcept nogil:
+    cdef int64_t count = 1
+    cdef int dimension
+    for dimension in range(header.rank):
+        count = saturated_product(count, header.sizes[dimension])
+    if header.symmetry == GENERAL or count == INT64_MAX:
+        return count
+    return (count - header.sizes[0]) // 2 + (0 if header.symmetry == SKEW_SYMMETRIC else header.sizes[0])
+
+
+cdef extern spt_status spti_finish_mtx_header(Job* job, Header* header) noexcept nogil:
+    if header.symmetry != GENERAL and (header.rank != 2 or header.sizes[0] != header.sizes[1]):
+        return spti_fail_at(
+            job, header.line, "only a square matrix can be %s; set `symmetry` or `shape`",
+            spti_symmetry_name(header.symmetry))
+    if header.is_array:
+        header.count = array_count(header)
+    return SPT_OK

@@ -1,0 +1,1 @@
+# Numbers to and from decimal text.

@@ -1,0 +1,24 @@
+# The fast path's conversions, a column of tokens at a time.
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from sptstore.engine.base.array cimport Array
+
+
+cdef enum:
+    MAX_COLUMN = 256
+
+
+cdef struct Column:
+    const char* text
+    const uint64_t* nondigits  # the text's bitmap
+    const uint32_t* edges      # token i runs from edges[i * stride] up to the edge after it
+    int64_t stride
+    int64_t count              # at most MAX_COLUMN
+    bint vector
+
+
+# Each returns how many tokens it converted before one that needs more care.
+cdef extern int64_t spti_scan_index_column(Column column, int64_t base, int64_t* out) noexcept nogil
+cdef extern int64_t spti_scan_integer_column(Column column, Array out) noexcept nogil
+cdef extern int64_t spti_scan_real_column(Column column, Array out) noexcept nogil

@@ -1,0 +1,1 @@
+# What every format with one entry on each line shares.

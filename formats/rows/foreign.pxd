@@ -1,0 +1,5 @@
+from sptstore.engine.base.text cimport Span
+
+
+# What a file that starts with these bytes is, if it is something often mistaken for ours; else NULL.
+cdef extern const char* spti_foreign_kind(Span start) noexcept nogil

@@ -1,0 +1,87 @@
+from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_OK
+from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_bytes_reserve, spti_read
+from sptstore.engine.base.text cimport span_length, span_of
+
+
+# The length of the whole lines in `text`, none of which ends before `start`. A CR at the very end
+# may be half of a CRLF.
+cdef int64_t whole_lines_length(Span text, int64_t start) noexcept nogil:
+    cdef int64_t length = span_length(text) - (text.end[-1] == c'\r')
+    while length > start and not is_line_end(text.start[length - 1]):
+        length -= 1
+    return length if length > start else 0
+
+
+cdef extern spt_status spti_read_chunk(Job* job, Input* source, Bytes* text) noexcept nogil:
+    cdef int64_t count = 0, whole = 0
+    text.length = 0
+    if spti_bytes_append(job, text, contents(&source.partial_line)):
+        return failure(job)
+    source.partial_line.length = 0
+    while whole == 0 and not source.ended:
+        if (
+            spti_bytes_reserve(job, text, CHUNK_SIZE)
+            or spti_read(job, &source.stream, text.buffer.data + text.length, CHUNK_SIZE, &count)
+        ):
+            return failure(job)
+        text.length += count
+        source.bytes_read += count
+        source.ended = count < CHUNK_SIZE
+        if not source.ended:
+            whole = whole_lines_length(contents(text), max(text.length - count - 1, 0))
+            source.ended = whole == 0 and text.length > MAX_LINE + 1
+    if whole:
+        count, text.length = text.length, whole
+        return spti_bytes_append(
+            job, &source.partial_line, span_between(text.buffer.data + whole, text.buffer.data + count))
+    if text.length and not is_line_end(text.buffer.data[text.length - 1]):
+        return spti_bytes_append(job, text, span_of("\n"))
+    return SPT_OK
+
+
+cdef extern spt_status spti_check_line_length(Job* job, Span chunk, int64_t line) noexcept nogil:
+    if span_length(chunk) <= MAX_LINE or span_length(take_line(&chunk)) <= MAX_LINE:
+        return SPT_OK
+    spti_fail(job, SPT_ERROR_LIMIT, "the line is longer than the limit of 16 MiB")
+    job.error.line = line
+    return SPT_ERROR_LIMIT
+
+
+cdef inline void add_token(Tokens* tokens, Span token) noexcept nogil:
+    if tokens.count < MAX_TOKENS:
+        tokens.items[tokens.count] = token
+    tokens.count += 1
+
+
+# A row of nothing but commas is how a spreadsheet saves a blank line.
+cdef void split_on_commas(Span line, Tokens* tokens) noexcept nogil:
+    cdef const char* at = line.start
+    cdef bint blank = True
+    while at < line.end:
+        if at[0] == c',':
+            add_token(tokens, trimmed(span_between(line.start, at)))
+            line.start = at + 1
+        elif not is_blank(at[0]):
+            blank = False
+        at += 1
+    add_token(tokens, trimmed(line))
+    if blank:
+        tokens.count = 0
+
+
+cdef extern void spti_split(Span line, bint commas, Tokens* tokens) noexcept nogil:
+    cdef const char* at = line.start
+    cdef const char* start
+    line = without_comment(line)
+    tokens.count = 0
+    if commas:
+        split_on_commas(line, tokens)
+        return
+    while at < line.end:
+        start = at
+        while at < line.end and not is_blank(at[0]):
+            at += 1
+        if at > start:
+            add_token(tokens, span_between(start, at))
+        at += 1

@@ -1,0 +1,146 @@
+from libc.string cimport memchr
+
+from formats.rows.comments cimport spti_is_annotation, spti_keep_comment, spti_read_annotation
+from formats.rows.foreign cimport spti_foreign_kind
+from formats.rows.lines cimport spti_check_line_length, spti_read_chunk, spti_split, take_line, trimmed, without_comment
+from formats.rows.row cimport spti_scan_count
+from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK, SPT_UINT64
+from sptstore.engine.base.job cimport failure, spti_fail_at, spti_poll
+from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.stream cimport contents, spti_bytes_append
+from sptstore.engine.base.text cimport span_length, span_of, spells, spells_in_any_case, starts_with
+
+
+cdef spt_status refill(Job* job, Prelude* prelude) noexcept nogil:
+    if spti_read_chunk(job, &prelude.input, &prelude.chunk):
+        return failure(job)
+    prelude.unread = contents(&prelude.chunk)
+    return spti_poll(job, False)
+
+
+cdef spt_status hold(Job* job, Prelude* prelude, Line* line, Span text) noexcept nogil:
+    line.number = prelude.lines_read
+    if spti_bytes_append(job, &line.text, text):
+        return failure(job)
+    spti_split(contents(&line.text), prelude.commas, &line.tokens)
+    return SPT_OK
+
+
+# With one `%`, only the word that follows tells a banner from a remark about MatrixMarket.
+cdef bint is_banner(Span comment, const Tokens* words) noexcept nogil:
+    if words.count == 0 or not spells_in_any_case(words.items[0], "matrixmarket"):
+        return False
+    if starts_with(comment, "%%"):
+        return True
+    return words.count > 1 and words.items[0].start == comment.start + 1 and (
+        spells_in_any_case(words.items[1], "matrix") or spells_in_any_case(words.items[1], "vector")
+        or spells_in_any_case(words.items[1], "tensor"))
+
+
+cdef void note_graphblas_type(Prelude* prelude, Span name) noexcept nogil:
+    if spells(name, "uint64_t"):
+        prelude.widened = SPT_UINT64
+    elif spells(name, "float") or spells(name, "double"):
+        prelude.widened = SPT_FLOAT64
+
+
+cdef spt_status note_comment(Job* job, Prelude* prelude, Span comment) noexcept nogil:
+    cdef Span body = comment, words = comment
+    cdef Tokens tokens
+    body.start += 1
+    words.start += 1 + starts_with(comment, "%%")
+    spti_split(words, False, &tokens)
+    if comment.start[0] == c'%' and prelude.banner.number == 0 and is_banner(comment, &tokens):
+        words.start = tokens.items[0].end
+        return hold(job, prelude, &prelude.banner, words)
+    if starts_with(comment, "%%GraphBLAS"):
+        if tokens.count > 2 and spells(tokens.items[1], "type"):
+            note_graphblas_type(prelude, tokens.items[2])
+        return SPT_OK
+    if spti_is_annotation(body):
+        return spti_read_annotation(job, body, prelude.lines_read, &prelude.annotation)
+    return spti_keep_comment(job, body, &prelude.comment) if prelude.keeps_comment else SPT_OK
+
+
+cdef spt_status note_line(Job* job, Prelude* prelude, Span line) noexcept nogil:
+    cdef Span content = without_comment(line)
+    cdef Tokens tokens
+    if prelude.held == 0 and span_length(trimmed(content)) == 0:
+        line.start = content.end
+        return note_comment(job, prelude, line) if span_length(line) else SPT_OK
+    if prelude.held == 0:
+        prelude.commas = prelude.banner.number == 0 and memchr(content.start, c',', span_length(content)) != NULL
+    spti_split(content, prelude.commas, &tokens)
+    if tokens.count == 0:
+        prelude.commas = prelude.commas and prelude.held > 0
+        return SPT_OK
+    prelude.held += 1
+    return hold(job, prelude, &prelude.lines[prelude.held - 1], content)
+
+
+cdef extern spt_status spti_look_ahead(Job* job, Prelude* prelude, int count) noexcept nogil:
+    while prelude.held < count:
+        if span_length(prelude.unread) == 0:
+            if refill(job, prelude) or spti_check_line_length(job, prelude.unread, prelude.lines_read + 1):
+                return failure(job)
+            if span_length(prelude.unread) == 0:
+                break
+        prelude.lines_read += 1
+        if note_line(job, prelude, take_line(&prelude.unread)):
+            return failure(job)
+    return SPT_OK
+
+
+cdef extern spt_status spti_prelude_open(Job* job, Prelude* prelude, const char* name) noexcept nogil:
+    if refill(job, prelude):
+        return failure(job)
+    if starts_with(prelude.unread, b"\xef\xbb\xbf"):
+        prelude.unread.start += 3
+    cdef const char* kind = spti_foreign_kind(prelude.unread)
+    if kind:
+        return spti_fail_at(job, 1, "this is not a %s file but %s", name, kind)
+    return spti_check_line_length(job, prelude.unread, 1) or spti_look_ahead(job, prelude, 1)
+
+
+cdef extern spt_status spti_take_counts(
+    Job* job, Prelude* prelude, const char* what, int width, int64_t* counts
+) noexcept nogil:
+    cdef const Line* line = &prelude.lines[prelude.taken]
+    cdef int i
+    if spti_look_ahead(job, prelude, prelude.taken + 1):
+        return failure(job)
+    if line.number == 0:
+        return spti_fail_at(job, 0, "the file ends before its line with %s", what)
+    for i in range(min(<int64_t>width, line.tokens.count)):
+        if spti_scan_count(job, line.tokens.items[i], "size", line.number, &counts[i]):
+            return failure(job)
+    if line.tokens.count != width:
+        return spti_fail_at(
+            job, line.number, "expected %s, in %d columns, but found %ld", what, width, line.tokens.count)
+    prelude.taken += 1
+    return SPT_OK
+
+
+cdef extern spt_status spti_next_data(Job* job, Prelude* prelude, Bytes* text, int64_t* first_line) noexcept nogil:
+    cdef const Line* line
+    cdef Span unread = prelude.unread
+    text.length = 0
+    if prelude.taken < prelude.held:
+        line = &prelude.lines[prelude.taken]
+        prelude.taken += 1
+        first_line[0] = line.number
+        return spti_bytes_append(job, text, contents(&line.text)) or spti_bytes_append(job, text, span_of("\n"))
+    first_line[0] = prelude.lines_read + 1 if prelude.lines_read else 0
+    prelude.lines_read = 0
+    prelude.unread.start = prelude.unread.end
+    return spti_bytes_append(job, text, unread) if span_length(unread) else spti_read_chunk(job, &prelude.input, text)
+
+
+cdef extern void spti_prelude_close(Prelude* prelude) noexcept nogil:
+    cdef int i
+    spti_buffer_release(prelude.input.partial_line.buffer)
+    spti_buffer_release(prelude.chunk.buffer)
+    spti_buffer_release(prelude.banner.text.buffer)
+    spti_buffer_release(prelude.comment.buffer)
+    for i in range(LOOKAHEAD):
+        spti_buffer_release(prelude.lines[i].text.buffer)

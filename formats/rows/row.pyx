@@ -1,0 +1,165 @@
+from libc.stdint cimport INT64_MAX, uint64_t
+from libc.string cimport memchr
+
+from formats.numbers.decimal cimport (
+    FINITE, NOT_A_DECIMAL, Decimal, spti_decimal_compare, spti_decimal_integer, spti_decimal_real, spti_scan_decimal,
+)
+from formats.options cimport COMPLEX, INTEGER, MTX, PATTERN, UNSIGNED_INTEGER
+from formats.rows.lines cimport MAX_TOKENS
+from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK
+from sptstore.engine.base.array cimport element, set_index
+from sptstore.engine.base.dtypes cimport is_complex, is_integral, part_dtype, spti_dtype_name
+from sptstore.engine.base.job cimport failure, spti_fail_at
+from sptstore.engine.base.text cimport Quote, span_length, spti_quote
+from sptstore.engine.model.entries cimport values_of
+from sptstore.engine.values.number cimport (
+    DROPS_FRACTION, DROPS_IMAGINARY, INEXACT_INTEGER, NO_LOSS, OUT_OF_RANGE, Loss, Number, float_number, integer_number,
+    spti_load_number, spti_loss_reason, spti_numbers_equal, spti_store_number,
+)
+
+
+cdef bint has_byte(Span token, int byte) noexcept nogil:
+    return memchr(token.start, byte, span_length(token)) != NULL
+
+
+cdef const char* likely_cause(Span token) noexcept nogil:
+    cdef const char* at = token.start
+    if has_byte(token, 0):
+        return ": it has NUL bytes, so the file is damaged or is not text"
+    if has_byte(token, c';'):
+        return ": columns must be separated by blanks, not semicolons"
+    if has_byte(token, c','):
+        return ": write a point for a decimal comma, and no commas between thousands"
+    if has_byte(token, c' ') or has_byte(token, c'\t'):
+        return ": the first row has a comma, so rows are split on commas; write a point for a decimal comma"
+    while at < token.end:
+        if <unsigned char>at[0] >= 128:
+            return ": it has bytes that are not ASCII"
+        at += 1
+    return ""
+
+
+cdef extern spt_status spti_refuse_token(Job* job, Span token, int64_t line) noexcept nogil:
+    cdef Quote quote
+    if span_length(token) == 0:
+        return spti_fail_at(job, line, "a column is empty")
+    return spti_fail_at(job, line, "%s is not a number%s", spti_quote(&quote, token), likely_cause(token))
+
+
+cdef extern spt_status spti_scan_count(
+    Job* job, Span token, const char* noun, int64_t line, int64_t* count
+) noexcept nogil:
+    cdef Decimal decimal = spti_scan_decimal(token)
+    cdef Number number
+    cdef Quote quote
+    if decimal.kind == NOT_A_DECIMAL:
+        return spti_refuse_token(job, token, line)
+    cdef Loss loss = spti_decimal_integer(&decimal, &number)
+    if loss == DROPS_FRACTION or decimal.kind != FINITE:
+        return spti_fail_at(job, line, "the %s %s is not a whole number", noun, spti_quote(&quote, token))
+    if decimal.negative and decimal.count:
+        return spti_fail_at(job, line, "the %s %s is negative", noun, spti_quote(&quote, token))
+    if loss or number.magnitude > <uint64_t>INT64_MAX:
+        return spti_fail_at(job, line, "the %s %s is above 2^63 - 1", noun, spti_quote(&quote, token))
+    count[0] = number.magnitude
+    return SPT_OK
+
+
+# An integer stays exact whichever side asks for one: the file's field or the value type.
+cdef Loss store_value(const RowFormat* rows, const Decimal* decimal, double imag, char* target) noexcept nogil:
+    cdef bint wants_integer = is_integral(rows.dtype) or rows.field in (INTEGER, UNSIGNED_INTEGER)
+    cdef Number number
+    cdef double real = 0
+    cdef Loss loss = spti_decimal_integer(decimal, &number) if wants_integer else DROPS_FRACTION
+    if loss == NO_LOSS:
+        return spti_store_number(rows.dtype, target, number)
+    if is_integral(rows.dtype):
+        return loss
+    if not spti_decimal_real(decimal, part_dtype(rows.dtype), &real):
+        return OUT_OF_RANGE
+    if spti_store_number(rows.dtype, target, float_number(real, imag)):
+        return OUT_OF_RANGE
+    if loss == OUT_OF_RANGE and decimal.kind == FINITE:
+        if spti_decimal_compare(decimal, spti_load_number(rows.dtype, target).real):
+            return INEXACT_INTEGER
+    return NO_LOSS
+
+
+cdef spt_status refuse_value(Job* job, const RowFormat* rows, Span token, Loss loss, int64_t line) noexcept nogil:
+    cdef const char* cure = "; choose another `dtype`"
+    cdef Quote quote
+    if rows.format == MTX and rows.field in (INTEGER, UNSIGNED_INTEGER):
+        cure = "; set `field` to real, or choose another `dtype`"
+    elif part_dtype(rows.dtype) == SPT_FLOAT64 and loss == OUT_OF_RANGE:
+        cure = ""
+    return spti_fail_at(
+        job, line, "the value %s %s %s%s",
+        spti_quote(&quote, token), spti_loss_reason(loss), spti_dtype_name(rows.dtype), cure)
+
+
+cdef spt_status scan_imaginary(Job* job, const RowFormat* rows, Span token, int64_t line, double* imag) noexcept nogil:
+    cdef Decimal decimal = spti_scan_decimal(token)
+    cdef double scratch[2]
+    if decimal.kind == NOT_A_DECIMAL:
+        return spti_refuse_token(job, token, line)
+    if not is_complex(rows.dtype):
+        if decimal.kind != FINITE or decimal.count:
+            return refuse_value(job, rows, token, DROPS_IMAGINARY, line)
+    elif not spti_decimal_real(&decimal, part_dtype(rows.dtype), imag) or spti_store_number(
+        rows.dtype, <char*>scratch, float_number(0, imag[0])
+    ):
+        return refuse_value(job, rows, token, OUT_OF_RANGE, line)
+    return SPT_OK
+
+
+cdef spt_status scan_value(
+    Job* job, const RowFormat* rows, const Span* parts, int64_t line, char* target
+) noexcept nogil:
+    cdef Decimal decimal = spti_scan_decimal(parts[0])
+    cdef Number number
+    cdef Quote quote
+    cdef double imag = 0
+    if decimal.kind == NOT_A_DECIMAL:
+        return spti_refuse_token(job, parts[0], line)
+    if rows.field == PATTERN and (
+        spti_decimal_integer(&decimal, &number) or not spti_numbers_equal(number, integer_number(False, 1))
+    ):
+        return spti_fail_at(
+            job, line, "a pattern file has the value %s; set `field` to real or integer", spti_quote(&quote, parts[0]))
+    if rows.field == COMPLEX and scan_imaginary(job, rows, parts[1], line, &imag):
+        return failure(job)
+    cdef Loss loss = store_value(rows, &decimal, imag, target)
+    return refuse_value(job, rows, parts[0], loss, line) if loss else SPT_OK
+
+
+cdef spt_status refuse_width(
+    Job* job, const RowFormat* rows, const Tokens* tokens, int expected, int64_t line
+) noexcept nogil:
+    cdef const char* cure = ""
+    cdef int64_t i
+    for i in range(min(tokens.count, <int64_t>MAX_TOKENS)):
+        if spti_scan_decimal(tokens.items[i]).kind == NOT_A_DECIMAL:
+            return spti_refuse_token(job, tokens.items[i], line)
+    if rows.format == MTX and 0 <= tokens.count - rows.indices <= 2:
+        cure = "; if every row is like this, set `field`"
+    return spti_fail_at(job, line, "expected %d columns but found %ld%s", expected, tokens.count, cure)
+
+
+cdef extern spt_status spti_scan_row(
+    Job* job, const RowFormat* rows, const Tokens* tokens, int64_t line, Entries* entries
+) noexcept nogil:
+    cdef char* value = element(values_of(entries), entries.count)
+    cdef int column, expected = row_width(rows)
+    cdef int64_t index = 0
+    if tokens.count != expected and not (rows.field == PATTERN and tokens.count == expected + 1):
+        return refuse_width(job, rows, tokens, expected, line)
+    for column in range(rows.indices):
+        if spti_scan_count(job, tokens.items[column], "index", line, &index):
+            return failure(job)
+        set_index(&entries.columns[column], entries.count, index - rows.base)
+    if tokens.count == rows.indices:
+        spti_store_number(rows.dtype, value, integer_number(False, 1))
+    elif scan_value(job, rows, &tokens.items[rows.indices], line, value):
+        return failure(job)
+    entries.count += 1
+    return SPT_OK

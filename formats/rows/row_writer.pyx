@@ -1,0 +1,166 @@
+from libc.string cimport memcpy, memset
+
+from formats.numbers.digits cimport (
+    LONGEST_NUMBER, NUMBER_ROOM, SHORT_LIMIT, Digits, Word, print_integer, print_real, print_unsigned, print_word,
+    short_word, spti_print_digits, spti_shortest_digits,
+)
+from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER, spti_field_dtype
+from formats.rows.short_rows cimport spti_print_short_rows
+from sptstore.engine.base cimport BLOCK, SPT_FLOAT64, store_result
+from sptstore.engine.base.array cimport Array, element
+from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.pipeline cimport MAX_SLOTS, Stages, spti_run_pipeline
+from sptstore.engine.base.stream cimport Bytes, contents, spti_bytes_reserve, spti_write
+from sptstore.engine.build.dense cimport spti_dense_slots
+from sptstore.engine.model.layout cimport has_padding
+from sptstore.engine.model.traverse cimport BATCH_COORDINATES, Batch, batch_capacity, batch_column, spti_next_batch
+from sptstore.engine.values.number cimport Number, spti_load_number, spti_store_number
+
+
+cdef enum:
+    PIECE_SIZE = 1 << 20  # room for one piece of text, of which ordinary rows use a third
+
+
+cdef bint next_cells(const Tensor* tensor, int64_t* cursor, int64_t end, Batch* batch) noexcept nogil:
+    cdef int64_t i, cell
+    cdef int dimension
+    batch.count = min(batch_capacity(tensor.layout.ndim), end - cursor[0])
+    for i in range(batch.count):
+        cell = cursor[0] + i
+        for dimension in range(tensor.layout.ndim):
+            batch_column(batch, dimension)[i] = cell % tensor.shape[dimension]
+            cell //= tensor.shape[dimension]
+    spti_dense_slots(tensor, batch, batch.slots)
+    cursor[0] += batch.count
+    return batch.count > 0
+
+
+cdef inline bint next_rows(const RowStyle* style, int64_t* cursor, int64_t end, Batch* batch) noexcept nogil:
+    if style.is_array:
+        return next_cells(style.tensor, cursor, end, batch)
+    # A scalar's row is its value alone, and is kept so that a zero keeps its sign.
+    return spti_next_batch(style.tensor, cursor, end, style.indices > 0 and has_padding(&style.tensor.layout), batch)
+
+
+cdef struct Piece:
+    int64_t begin
+    int64_t end
+    Bytes text
+
+
+cdef struct Writing:
+    Job* job
+    const RowStyle* style
+    Stream* stream
+    int64_t row_size  # at most
+    int64_t cursor
+    Piece pieces[MAX_SLOTS]
+
+
+cdef char* print_value(char* out, const RowStyle* style, const char* stored) noexcept nogil:
+    cdef Number value = spti_load_number(style.tensor.dtype, stored)
+    cdef int64_t whole = 0
+    if not value.is_integer and style.field in (INTEGER, UNSIGNED_INTEGER):
+        spti_store_number(spti_field_dtype(style.field), <char*>&whole, value)
+        value = spti_load_number(spti_field_dtype(style.field), <char*>&whole)
+    if value.is_integer:
+        out = print_integer(out, value.negative, value.magnitude)
+    else:
+        out = print_real(out, value.real, style.precision, style.marks_reals)
+    if style.field != COMPLEX:
+        return out
+    out[0] = c' '
+    return print_real(out + 1, value.imag, style.precision, False)
+
+
+# Working out a column's digits is a loop of independent steps, so it is done ahead of the rows,
+# where each step must wait for the length of the one before.
+cdef struct Prepared:
+    Word indices[BATCH_COORDINATES]
+    Digits reals[BLOCK]
+
+
+cdef extern from "vector.h" nogil:
+    char* widest "SPTI_WIDEST"(
+        char* (*function)(char*, RowStyle, const Batch*, Prepared*) noexcept nogil,
+        char*, RowStyle, const Batch*, Prepared*)
+
+
+cdef char* print_rows(char* out, RowStyle style, const Batch* batch, Prepared* prepared) noexcept nogil:
+    cdef int dimension, _dimension, ndim = min(style.indices, style.tensor.layout.ndim)
+    cdef bint doubles = style.tensor.dtype == SPT_FLOAT64 and style.field == REAL
+    cdef Array values = style.tensor.values
+    cdef double reals[BLOCK]
+    cdef Word word
+    cdef int64_t i, place, count = batch.count
+    for i in range(ndim * count):
+        word = short_word(batch.coordinates[i] + 1)
+        store_result(&prepared.indices[i].text, word.text)
+        store_result(&prepared.indices[i].length, word.length)
+    if doubles:
+        for i in range(count):
+            reals[i] = (<const double*>element(&values, batch.slots[i]))[0]
+        spti_shortest_digits(reals, count, SPT_FLOAT64, prepared.reals)
+    for i in range(count):
+        if not is_written(style.symmetry, batch, i):
+            continue
+        for dimension in range(ndim):
+            place = dimension * count + i
+            if batch.coordinates[place] < SHORT_LIMIT - 1:
+                out = print_word(out, prepared.indices[place]) + 1
+            else:
+                out = print_unsigned(out, batch.coordinates[place] + 1) + 1
+            out[-1] = c' '
+        for _dimension in range(ndim, style.indices):
+            memcpy(out, b"1 ", 2)
+            out += 2
+        if doubles:
+            out = spti_print_digits(out, &prepared.reals[i], style.marks_reals) + 1
+        elif style.field != PATTERN:
+            out = print_value(out, &style, element(&values, batch.slots[i])) + 1
+        out[-1] = c'\n'
+    return out
+
+
+cdef spt_status assign_piece(void* context, int slot, bint* filled) noexcept nogil:
+    cdef Writing* writing = <Writing*>context
+    cdef Piece* piece = &writing.pieces[slot]
+    piece.begin = writing.cursor
+    piece.end = writing.cursor = min(piece.begin + PIECE_SIZE // writing.row_size, writing.style.tensor.values.length)
+    piece.text.length = 0
+    filled[0] = piece.begin < piece.end
+    return spti_bytes_reserve(writing.job, &piece.text, (piece.end - piece.begin) * writing.row_size + NUMBER_ROOM)
+
+
+cdef void format_piece(void* context, int slot) noexcept nogil:
+    cdef Writing* writing = <Writing*>context
+    cdef Piece* piece = &writing.pieces[slot]
+    cdef char* out = piece.text.buffer.data
+    cdef char* end
+    cdef int64_t cursor = piece.begin
+    cdef Batch batch
+    cdef Prepared prepared
+    while next_rows(writing.style, &cursor, piece.end, &batch):
+        end = spti_print_short_rows(out, writing.style, &batch)
+        out = end if end else widest(print_rows, out, writing.style[0], &batch, &prepared)
+    piece.text.length = out - piece.text.buffer.data
+
+
+cdef spt_status write_piece(void* context, int slot) noexcept nogil:
+    cdef Writing* writing = <Writing*>context
+    writing.job.done, writing.job.total = writing.pieces[slot].end, writing.style.tensor.values.length
+    return spti_write(writing.job, writing.stream, contents(&writing.pieces[slot].text))
+
+
+cdef extern spt_status spti_write_rows(Job* job, const RowStyle* style, Stream* stream) noexcept nogil:
+    cdef Writing writing
+    cdef Stages stages
+    cdef int slot
+    memset(&writing, 0, sizeof(writing))
+    writing.job, writing.style, writing.stream = job, style, stream
+    writing.row_size = (style.indices + 1 + (style.field == COMPLEX)) * (LONGEST_NUMBER + 1)
+    stages.produce, stages.work, stages.consume, stages.context = assign_piece, format_piece, write_piece, &writing
+    cdef spt_status status = spti_run_pipeline(job, stages)
+    for slot in range(MAX_SLOTS):
+        spti_buffer_release(writing.pieces[slot].text.buffer)
+    return status

@@ -1,9 +1,0 @@
-# The writer's fast path: a batch in which every index and value has at most seven digits before its
-# point and six after. It prints the same bytes as the general one.
-
-from formats.row_writer cimport RowStyle
-from sptstore.engine.traverse cimport Batch
-
-
-# Returns the end of the text, or NULL, having printed nothing, if the batch is not of that kind.
-cdef extern char* spti_print_short_rows(char* out, const RowStyle* style, const Batch* batch) noexcept nogil

@@ -1,0 +1,1 @@
+# FROSTT .tns and its dialects.

@@ -1,0 +1,1 @@
+# Lets Cython find the headers of the modules here.

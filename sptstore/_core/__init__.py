@@ -1,0 +1,1 @@
+"""The classes and functions on tensors in memory: thin modules over the engine."""

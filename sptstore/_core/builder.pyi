@@ -1,0 +1,19 @@
+from collections.abc import Sequence
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from sptstore._core.layout import Layout
+from sptstore._core.tensor import Tensor
+
+@final
+class Builder:
+    def __init__(self, shape: Sequence[int], dtype: DTypeLike) -> None: ...
+    @property
+    def number_of_entries(self) -> int: ...
+    def insert(self, coords: Sequence[int], value: complex | np.generic[Any]) -> None: ...
+    def extend(self, coords: ArrayLike | Sequence[ArrayLike], values: ArrayLike) -> None: ...
+    def finish(
+        self, *, layout: Layout | str | None = None, index_width: int | None = None, duplicates: str | None = None
+    ) -> Tensor: ...

@@ -1,0 +1,103 @@
+"""Building a tensor entry by entry."""
+
+import operator
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from sptstore._core.arrays cimport borrow_entries, engine_dtype
+from sptstore._core.call cimport Call
+from sptstore._core.layout cimport Layout, duplicates_policy, resolve_layout
+from sptstore._core.tensor cimport wrap_tensor
+from sptstore.engine.base cimport SPT_MAX_RANK, spt_status
+from sptstore.engine.build cimport builder as engine
+from sptstore.engine.build.builder cimport spti_builder_extend, spti_builder_finish, spti_builder_insert
+from sptstore.engine.build.duplicates cimport Duplicates
+from sptstore.engine.model.entries cimport Entries, release_entries, spti_entries_new
+from sptstore.engine.model.tensor cimport Tensor
+from sptstore.engine.values.number cimport Number, float_number, integer_number
+
+import numpy as np
+
+from sptstore._core.errors import LayoutError
+from sptstore._core.inputs import as_columns
+from sptstore._core.shapes import as_shape
+
+
+cdef Number as_number(value) except *:
+    if isinstance(value, (np.generic, np.ndarray)):
+        value = value.item()
+    if isinstance(value, float):
+        return float_number(value, 0)
+    if isinstance(value, complex):
+        return float_number(value.real, value.imag)
+    if not isinstance(value, int):
+        raise TypeError(f"a value must be a number that a tensor can hold, not {type(value).__name__}")
+    if value.bit_length() > 64:
+        raise LayoutError(f"an integer of {value.bit_length()} bits is too large; pass a float if it may round")
+    return integer_number(value < 0, abs(value))
+
+
+@cython.final
+cdef class Builder:
+    """Collects entries in any order, in amortised constant time each. Values are cast to `dtype`, checked."""
+
+    cdef engine.Builder builder
+    cdef Call call
+    cdef cython.pymutex lock  # the buffers move as they grow, and `extend` and `finish` release the GIL
+
+    def __cinit__(self, shape, dtype):
+        cdef int dimension
+        self.call = Call()
+        shape = as_shape(shape)
+        for dimension in range(len(shape)):
+            self.builder.shape[dimension] = shape[dimension]
+        self.call.check(spti_entries_new(
+            &self.call.job, &self.builder.entries, len(shape), self.builder.shape, engine_dtype(dtype), 0))
+
+    def __dealloc__(self):
+        release_entries(&self.builder.entries)
+
+    @property
+    def number_of_entries(self):
+        """How many entries have been added, duplicates included."""
+        return self.builder.entries.count
+
+    def insert(self, coords, value):
+        """Add one entry. `coords` has an integer for each dimension."""
+        cdef int64_t coordinates[SPT_MAX_RANK]
+        cdef Number number = as_number(value)
+        cdef int dimension, ndim = self.builder.entries.rank
+        if len(coords) != ndim:
+            raise LayoutError(f"an entry needs {ndim} coordinates, but has {len(coords)}")
+        try:
+            for dimension in range(ndim):
+                coordinates[dimension] = operator.index(coords[dimension])
+        except (OverflowError, TypeError):
+            raise LayoutError(f"coordinates must be integers from 0 to 2^63 - 1, not {coords!r}") from None
+        with self.lock:
+            self.call.check(spti_builder_insert(&self.call.job, &self.builder, coordinates, number))
+
+    def extend(self, coords, values):
+        """Add many entries, given as for `Tensor.from_coo`. If any is refused, none is added."""
+        cdef Entries batch
+        cdef spt_status status
+        columns = as_columns(coords, values, self.builder.entries.rank)
+        borrow_entries(columns, &batch)
+        with self.lock:
+            with nogil:
+                status = spti_builder_extend(&self.call.job, &self.builder, &batch)
+                release_entries(&batch)
+            self.call.check(status)
+
+    def finish(self, *, layout=None, index_width=None, duplicates=None):
+        """A tensor of the entries so far, by default as "coo". The builder can go on."""
+        cdef Layout target = resolve_layout("coo" if layout is None else layout, self.builder.entries.rank, index_width)
+        cdef Duplicates policy = duplicates_policy(duplicates)
+        cdef Tensor* result = NULL
+        cdef spt_status status
+        with self.lock:
+            with nogil:
+                status = spti_builder_finish(&self.call.job, &self.builder, &target.value, policy, &result)
+            self.call.check(status)
+        return wrap_tensor(result)

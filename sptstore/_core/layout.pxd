@@ -1,0 +1,15 @@
+cimport cython
+
+from sptstore.engine.build.duplicates cimport Duplicates
+from sptstore.engine.model cimport layout as engine
+
+
+@cython.final
+cdef class Layout:
+    cdef engine.Layout value
+
+
+cdef Layout wrap_layout(const engine.Layout* value)
+# From a name, an encoding or a Layout, for a tensor of rank `ndim`.
+cpdef Layout resolve_layout(object layout, int ndim, object index_width)
+cpdef Duplicates duplicates_policy(object name) except *

@@ -1,0 +1,190 @@
+"""Layouts, and the other packing options."""
+
+import operator
+from collections.abc import Mapping
+
+cimport cython
+from libc.string cimport memset
+
+from sptstore._core.call cimport Call
+from sptstore.engine.base cimport MAX_LEVELS
+from sptstore.engine.base.text cimport Text, clear_text, span_between
+from sptstore.engine.build.duplicates cimport FIRST, LAST, REFUSE, SUM
+from sptstore.engine.model.encoding cimport spti_encoding_print
+from sptstore.engine.model.layout cimport INDEX_WIDTH, OPEN_WIDTH, spti_coo_start, spti_layout_finish, spti_same_levels
+from sptstore.engine.model.layout_names cimport ANY_RANK, spti_layout_name, spti_layout_parse
+
+from sptstore._core.errors import LayoutError
+from sptstore._core.level_type import LevelType
+from sptstore._core.shapes import MAX_EXTENT, check_rank
+
+
+cdef int engine_width(width) except -1:
+    if width is None:
+        return OPEN_WIDTH
+    if width not in (0, 8, 16, 32, 64):
+        raise LayoutError(f"a width is 8, 16, 32 or 64 bits, or None to leave it open, not {width!r}")
+    return width or INDEX_WIDTH
+
+
+cdef object width_in_bits(int width):
+    return 64 if width == INDEX_WIDTH else width or None
+
+
+cdef dict block_sizes(blocks):
+    pairs = blocks.items() if isinstance(blocks, Mapping) else enumerate(() if blocks is None else blocks)
+    sizes = {dimension: operator.index(size) for dimension, size in pairs if size is not None and size != 1}
+    for size in sizes.values():
+        if not 1 < size <= MAX_EXTENT:
+            raise LayoutError(f"a block size is from 1 to 2^63 - 1, not {size}")
+    return sizes
+
+
+@cython.final
+cdef class Layout:
+    """Level types, a map from dimensions to levels, and index widths.
+
+    `order[level]` is a dimension. `blocks` gives block sizes by dimension, as a sequence or a mapping; a blocked
+    dimension has two levels, its block number and then its place in the block. A width of None is open.
+    """
+
+    def __init__(self, levels, order=None, *, blocks=None, pos_width=None, crd_width=None):
+        cdef Call call = Call()
+        cdef engine.Layout value
+        cdef int level
+        types = [LevelType.parse(item) if isinstance(item, str) else LevelType(item) for item in levels]
+        sizes = block_sizes(blocks)
+        ndim = len(types) - len(sizes)
+        check_rank(ndim)
+        order = [*range(ndim), *sorted(sizes)] if order is None else [operator.index(item) for item in order]
+        if len(order) != len(types) or len(types) > MAX_LEVELS:
+            raise LayoutError(f"there are {len(types)} level types, but order has {len(order)} levels")
+        for dimension in [*order, *sizes]:
+            if not 0 <= dimension < ndim:
+                raise LayoutError(f"there is no dimension {dimension} in a layout of rank {max(ndim, 0)}")
+        memset(&value, 0, sizeof(value))
+        value.ndim, value.levels = ndim, len(types)
+        for level in range(value.levels):
+            value.types[level], value.order[level] = types[level], order[level]
+            value.blocks[value.order[level]] = sizes.get(order[level], 0)
+        value.pos_width, value.crd_width = engine_width(pos_width), engine_width(crd_width)
+        call.check(spti_layout_finish(&call.job, &value))
+        self.value = value
+
+    @staticmethod
+    def parse(str text_or_name not None, ndim=None):
+        """Read a name such as "csr", MLIR encoding text, or a bare map. Names that suit any rank need `ndim`."""
+        cdef Call call = Call()
+        cdef Layout layout = Layout.__new__(Layout)
+        cdef bytes encoded = text_or_name.encode(errors="replace")
+        cdef const char* start = encoded
+        if ndim is not None:
+            check_rank(operator.index(ndim))
+            if ndim < 0:
+                raise LayoutError(f"`ndim` cannot be {ndim}")
+        call.check(spti_layout_parse(
+            &call.job, span_between(start, start + len(encoded)), ANY_RANK if ndim is None else ndim, &layout.value))
+        return layout
+
+    @property
+    def ndim(self):
+        return self.value.ndim
+
+    @property
+    def levels(self):
+        return tuple([LevelType(self.value.types[level]) for level in range(self.value.levels)])
+
+    @property
+    def order(self):
+        """The dimension of each level."""
+        return tuple([self.value.order[level] for level in range(self.value.levels)])
+
+    @property
+    def blocks(self):
+        """The block size of each dimension, or None if none is blocked."""
+        if self.value.levels == self.value.ndim:
+            return None
+        return tuple([self.value.blocks[dimension] or 1 for dimension in range(self.value.ndim)])
+
+    @property
+    def pos_width(self):
+        return width_in_bits(self.value.pos_width)
+
+    @property
+    def crd_width(self):
+        return width_in_bits(self.value.crd_width)
+
+    @property
+    def coo_start(self):
+        """The first level of the AoS region, or None."""
+        cdef int level = spti_coo_start(&self.value)
+        return level if level >= 0 else None
+
+    @property
+    def name(self):
+        """The name that fits, whatever the widths, or None."""
+        cdef Text name
+        return name.data.decode() if spti_layout_name(&self.value, &name) else None
+
+    def __str__(self):
+        cdef Text text
+        if self.value.levels == 0:
+            return "dense"
+        clear_text(&text)
+        spti_encoding_print(&text, &self.value)
+        return text.data.decode()
+
+    def __repr__(self):
+        blocks = f", blocks={self.blocks}" if self.blocks else ""
+        return (
+            f"Layout({[str(level) for level in self.levels]}, {self.order}{blocks}, "
+            f"pos_width={self.pos_width}, crd_width={self.crd_width})"
+        )
+
+    def __eq__(self, other):
+        if not isinstance(other, Layout):
+            return NotImplemented
+        same_widths = self.pos_width == other.pos_width and self.crd_width == other.crd_width
+        return same_widths and spti_same_levels(&self.value, &(<Layout>other).value)
+
+    def __hash__(self):
+        return hash((self.levels, self.order, self.blocks, self.pos_width, self.crd_width))
+
+    def __reduce__(self):
+        pos_width = 0 if self.value.pos_width == INDEX_WIDTH else self.pos_width
+        crd_width = 0 if self.value.crd_width == INDEX_WIDTH else self.crd_width
+        return _unpickle, (self.levels, self.order, self.blocks, pos_width, crd_width)
+
+
+def _unpickle(levels, order, blocks, pos_width, crd_width):
+    return Layout(levels, order, blocks=blocks, pos_width=pos_width, crd_width=crd_width)
+
+
+# Pickles name this module, which stays wherever the code moves.
+_unpickle.__module__ = "sptstore._layout"
+
+
+cdef Layout wrap_layout(const engine.Layout* value):
+    cdef Layout layout = Layout.__new__(Layout)
+    layout.value = value[0]
+    return layout
+
+
+cpdef Layout resolve_layout(object layout, int ndim, object index_width):
+    if not isinstance(layout, (str, Layout)):
+        raise TypeError(f"`layout` must be a name, MLIR encoding text or a Layout, not {type(layout).__name__}")
+    cdef Layout result = Layout.parse(layout, ndim) if isinstance(layout, str) else wrap_layout(&(<Layout>layout).value)
+    if result.value.ndim != ndim:
+        raise LayoutError(f"the layout has rank {result.value.ndim}, but the tensor has rank {ndim}")
+    if index_width is not None:
+        if index_width not in (32, 64):
+            raise LayoutError(f"`index_width` is 32 or 64, not {index_width!r}; an encoding can state narrower widths")
+        result.value.pos_width = result.value.crd_width = index_width
+    return result
+
+
+cpdef Duplicates duplicates_policy(object name) except *:
+    policies = {None: SUM, "sum": SUM, "first": FIRST, "last": LAST, "error": REFUSE}
+    if name not in policies:
+        raise LayoutError(f"`duplicates` is sum, first, last or error, not {name!r}")
+    return policies[name]

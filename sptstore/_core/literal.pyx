@@ -1,0 +1,206 @@
+"""The Literal class: MLIR's `dense<>` and `sparse<>` attributes."""
+
+import sys
+
+cimport cython
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.string cimport memset
+
+from formats.mlir cimport literal as engine
+from formats.mlir.element cimport FLOATING, STRINGS, Element, extends_sign
+from formats.mlir.literal cimport (
+    DENSE_LITERAL, UNSTATED_KIND, LiteralKind, spti_container_name, spti_literal_release, string_at,
+)
+from formats.mlir.literal_numbers cimport spti_literal_numbers
+from formats.mlir.literal_printer cimport spti_literal_print
+from formats.mlir.literal_reader cimport spti_literal_parse
+from formats.mlir.literal_tensor cimport spti_literal_from_tensor, spti_literal_to_tensor
+from sptstore._core.arrays cimport view
+from sptstore._core.call cimport Call
+from sptstore._core.layout cimport wrap_layout
+from sptstore._core.literal_inputs cimport construct, kind_named
+from sptstore._core.tensor cimport Tensor, wrap_tensor
+from sptstore._core.text cimport decoded, encoded, span_of_bytes
+from sptstore.engine.base cimport SPT_NO_DTYPE, spt_status
+from sptstore.engine.base.array cimport Array, release_array
+from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.stream cimport Bytes, contents
+from sptstore.engine.base.text cimport Span, span_length
+from sptstore.engine.build.duplicates cimport FIRST
+from sptstore.engine.model.tensor cimport Tensor as EngineTensor
+
+import numpy as np
+
+from sptstore._core.errors import LimitError
+from sptstore._core.literal_values import objects, wide_integers
+
+
+@cython.final
+cdef class Literal:
+    """An immutable MLIR constant, which keeps its entries' order and duplicates. `str()` gives MLIR's text.
+
+    `values` is one value for a splat, else flat or for a dense literal in its shape. `indices` is (n, ndim). By
+    default the kind follows from `indices`, and the element type and a dense literal's shape from `values`.
+    """
+
+    cdef engine.Literal value
+
+    def __init__(
+        self, kind=None, container="tensor", shape=None, str element_type=None, indices=None, values=(), layout=None
+    ):
+        if self.value.kind:
+            raise TypeError("a Literal is immutable")
+        cdef Literal made = Literal.__new__(Literal)
+        construct(&made.value, kind, container, shape, element_type, indices, values, layout)
+        self.value, made.value = made.value, self.value
+
+    def __dealloc__(self):
+        spti_literal_release(&self.value)
+
+    cdef const engine.Literal* made(self) except NULL:
+        if self.value.kind == UNSTATED_KIND:
+            raise TypeError("the Literal was never initialised")
+        return &self.value
+
+    @property
+    def kind(self):
+        return "dense" if self.made().kind == DENSE_LITERAL else "sparse"
+
+    @property
+    def container(self):
+        return spti_container_name(self.value.container).decode()
+
+    @property
+    def shape(self):
+        return tuple([self.value.shape[dimension] for dimension in range(self.value.ndim)])
+
+    @property
+    def element_type(self):
+        return decoded(contents(&self.value.element_name))
+
+    @property
+    def layout(self):
+        """The type's sparse encoding, or None."""
+        return wrap_layout(&self.value.layout) if self.value.has_layout else None
+
+    @property
+    def indices(self):
+        """A sparse literal's (n, ndim) indices; None for a dense one."""
+        if self.made().kind == DENSE_LITERAL:
+            return None
+        return view(&self.value.indices, False).reshape(self.value.count, self.value.ndim)
+
+    cdef object stored_values(self):
+        cdef const Element* element = &self.made().element
+        cdef Call call = Call()
+        cdef Array numbers = self.value.values
+        cdef Span string
+        if element.kind == STRINGS:
+            strings = []
+            for index in range(numbers.length):
+                string = string_at(&self.value, index)
+                strings.append(string.start[:span_length(string)])
+            return objects(strings)
+        if element.width > 64:
+            stored = numbers.data[:numbers.length * numbers.size]
+            parts = wide_integers(stored, element.part_size, extends_sign(element))
+            return parts.reshape(-1, 2) if element.is_complex else parts
+        if element.is_complex and element.kind != FLOATING:
+            numbers.dtype, numbers.length = element.part_dtype, 2 * numbers.length
+            numbers.size = numbers.stride = element.part_size
+            return view(&numbers, False).reshape(-1, 2)
+        memset(&numbers, 0, sizeof(numbers))
+        try:
+            call.check(spti_literal_numbers(&call.job, &self.value, &numbers))
+            return view(&numbers, False)
+        finally:
+            release_array(&numbers)
+
+    @property
+    def values(self):
+        """A flat, read-only array: one value for each entry, or each element in row-major order.
+
+        A splat repeats its one value without taking memory. Strings are `bytes` and integers over 64 bits are `int`,
+        both in arrays of objects; complex integers are (n, 2).
+        """
+        stored = self.stored_values()
+        if len(stored) == self.value.count:
+            return stored
+        if <object>self.value.count * stored.nbytes >= sys.maxsize:
+            raise LimitError("the splat has more elements than an array can")
+        return np.broadcast_to(stored, (self.value.count, *stored.shape[1:]))
+
+    def to_tensor(self):
+        """A tensor in the type's encoding, else "dense" or "coo". Of duplicates that must merge, the first wins."""
+        cdef const engine.Literal* literal = self.made()
+        cdef Call call = Call()
+        cdef EngineTensor* result = NULL
+        cdef spt_status status
+        with nogil:
+            status = spti_literal_to_tensor(&call.job, literal, SPT_NO_DTYPE, NULL, FIRST, &result)
+        call.check(status)
+        return wrap_tensor(result)
+
+    def __str__(self):
+        cdef const engine.Literal* literal = self.made()
+        cdef Call call = Call()
+        cdef Bytes text
+        cdef spt_status status
+        memset(&text, 0, sizeof(text))
+        try:
+            with nogil:
+                status = spti_literal_print(&call.job, literal, &text, NULL)
+            call.check(status)
+            return decoded(contents(&text))
+        finally:
+            spti_buffer_release(text.buffer)
+
+    def __repr__(self):
+        return f"<Literal {self.kind} {self.container} shape={self.shape} element_type={self.element_type}>"
+
+    def __eq__(self, other):
+        return str(self) == str(other) if isinstance(other, Literal) else NotImplemented
+
+    def __hash__(self):
+        return hash(str(self))
+
+    def __reduce__(self):
+        return parse_literal, (str(self),)
+
+
+def parse_literal(text):
+    """Read one `dense<...> : type` or `sparse<...> : type`, from `str` or `bytes`. For a module, use `load`."""
+    cdef Literal literal = Literal.__new__(Literal)
+    cdef Call call = Call()
+    cdef Py_ssize_t size = 0
+    cdef Span span
+    cdef spt_status status
+    if isinstance(text, str) and text.isascii():
+        span.start = PyUnicode_AsUTF8AndSize(text, &size)  # not a copy
+        span.end = span.start + size
+    elif isinstance(text, (str, bytes)):
+        text = encoded(str(text)) if isinstance(text, str) else bytes(text)
+        span = span_of_bytes(text)
+    else:
+        raise TypeError(f"a literal's text is str or bytes, not {type(text).__name__}")
+    with nogil:
+        status = spti_literal_parse(&call.job, span, &literal.value)
+    call.check(status)
+    return literal
+
+
+# Pickles name this module, which stays wherever the code moves.
+parse_literal.__module__ = "sptstore._literal"
+
+
+def from_tensor(Tensor tensor not None, kind, str element_type, bint encoding):
+    cdef Literal literal = Literal.__new__(Literal)
+    cdef LiteralKind stated = kind_named(kind)
+    cdef Call call = Call()
+    cdef spt_status status
+    name = encoded(element_type)
+    cdef Span span = span_of_bytes(name)
+    with nogil:
+        status = spti_literal_from_tensor(&call.job, tensor.handle, stated, span, encoding, &literal.value)
+    call.check(status)
+    return literal

@@ -1,0 +1,49 @@
+"""Shapes and axes, as users give them."""
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import SupportsIndex
+
+from sptstore._core.errors import LayoutError, LimitError
+
+MAX_RANK = 64
+MAX_EXTENT = 2**63 - 1
+
+
+def check_rank(rank: int) -> None:
+    if rank > MAX_RANK:
+        raise LimitError(f"rank {rank} is above the limit of {MAX_RANK}")
+
+
+def as_extent(extent: SupportsIndex) -> int:
+    if not 0 <= operator.index(extent) <= MAX_EXTENT:
+        raise LayoutError(f"an extent is from 0 to 2^63 - 1, but `shape` has {extent}")
+    return operator.index(extent)
+
+
+def as_shape(shape: Iterable[SupportsIndex] | SupportsIndex) -> tuple[int, ...]:
+    extents = tuple(map(as_extent, shape if isinstance(shape, Iterable) else [shape]))
+    check_rank(len(extents))
+    return extents
+
+
+def as_axis(axis: SupportsIndex, ndim: int) -> int:
+    if not -ndim <= operator.index(axis) < ndim:
+        raise LayoutError(f"axis {axis} is out of range for rank {ndim}")
+    return operator.index(axis) % ndim
+
+
+def as_permutation(axes: Iterable[SupportsIndex], ndim: int) -> tuple[int, ...]:
+    given = tuple(map(operator.index, axes))
+    permutation = tuple(axis + ndim if axis < 0 else axis for axis in given)
+    if sorted(permutation) != list(range(ndim)):
+        raise LayoutError(f"`axes` must name each of the {ndim} dimensions once, but is {given}")
+    return permutation
+
+
+def num_elements(shape: Iterable[SupportsIndex | None]) -> int | None:
+    """The exact number of cells in a shape: 1 for `()`, and None if any extent is None (dynamic)."""
+    extents = list(shape)
+    known = [as_extent(extent) for extent in extents if extent is not None]
+    return math.prod(known) if len(known) == len(extents) else None

@@ -1,0 +1,118 @@
+from libc.errno cimport errno
+from libc.stdint cimport INT64_MAX, uintptr_t
+from libc.string cimport memcpy, memset
+
+from sptstore.engine.base cimport (
+    SPT_BOOL, SPT_ERROR_LAYOUT, SPT_ERROR_SYSTEM, SPT_FLOAT8_E8M0FNU, saturated_product, spt_dtype,
+)
+from sptstore.engine.base.dtypes cimport is_integral, part_dtype, spti_dtype_name, spti_dtype_size
+from sptstore.engine.base.job cimport failure
+from sptstore.engine.base.text cimport Quote, span_of, spti_quote
+from sptstore.engine.model.layout cimport spti_check_rank
+from sptstore.engine.model.tensor cimport spti_tensor_release
+
+
+cdef enum:
+    # In ABI version 1, and more than any later version will need.
+    FIRST_OPTIONS_SIZE = 120
+    LARGEST_OPTIONS_SIZE = 4096
+
+
+cdef inline bint is_dtype(int code) noexcept nogil:
+    return <int>SPT_BOOL <= code <= <int>SPT_FLOAT8_E8M0FNU
+
+
+cdef public int spt_dtype_size(spt_dtype dtype) noexcept nogil:
+    return spti_dtype_size(dtype) if is_dtype(enum_value(&dtype)) else 0
+
+
+cdef spt_status copy_options(Call* call, const spt_options* options) noexcept nogil:
+    cdef size_t offset, size = options.struct_size
+    if not FIRST_OPTIONS_SIZE <= size <= LARGEST_OPTIONS_SIZE:
+        return spti_fail(
+            &call.job, SPT_ERROR_ARGUMENT, "`struct_size` is %zu; start the options from spt_default_options()", size)
+    for offset in range(sizeof(spt_options), size):
+        if (<const char*>options)[offset]:
+            return spti_fail(&call.job, SPT_ERROR_ARGUMENT, "an option is set that this older library does not have")
+    memcpy(&call.options, options, min(size, sizeof(spt_options)))
+    return SPT_OK
+
+
+cdef extern spt_status spti_call_begin(Call* call, const spt_options* options) noexcept nogil:
+    cdef Job* job = &call.job
+    cdef int dtype
+    memset(call, 0, sizeof(Call))
+    if options and copy_options(call, options):
+        return failure(job)
+    job.threads, job.memory_limit = call.options.threads, call.options.memory_limit
+    job.monitor, job.context = call.options.progress, call.options.progress_context
+    job.shows_progress = job.monitor != NULL
+    if job.threads < 0 or job.memory_limit < 0:
+        return spti_fail(job, SPT_ERROR_ARGUMENT, "`threads` and `memory_limit` cannot be negative")
+    dtype = enum_value(&call.options.dtype)
+    if dtype and not is_dtype(dtype):
+        return spti_fail(job, SPT_ERROR_ARGUMENT, "`dtype` is %d, which is not an spt_dtype", dtype)
+    return SPT_OK
+
+
+cdef extern spt_status spti_call_end(Call* call, spt_status status, spt_tensor** out, spt_error* error) noexcept nogil:
+    if status or out == NULL:
+        spti_tensor_release(call.result)
+        call.result = NULL
+    if out:
+        out[0] = <spt_tensor*>call.result
+    if error and status:
+        error[0] = call.job.error
+    elif error:
+        memset(error, 0, sizeof(spt_error))
+    if status == SPT_ERROR_SYSTEM:
+        (&errno)[0] = call.job.system_error
+    return status
+
+
+cdef extern spt_status spti_require_known(
+    Job* job, bint found, const char* text, const char* option, const char* choices
+) noexcept nogil:
+    cdef Quote quote
+    if found or text == NULL:
+        return SPT_OK
+    return spti_fail(job, SPT_ERROR_ARGUMENT, "`%s` is %s, not %s", option, choices, spti_quote(&quote, span_of(text)))
+
+
+cdef extern spt_status spti_require_rank(Job* job, int ndim) noexcept nogil:
+    if ndim < 0:
+        return spti_fail(job, SPT_ERROR_ARGUMENT, "`ndim` cannot be %d", ndim)
+    return spti_check_rank(job, ndim)
+
+
+cdef extern spt_status spti_require_shape(Job* job, int ndim, const int64_t* shape) noexcept nogil:
+    cdef int dimension
+    if spti_require_rank(job, ndim):
+        return failure(job)
+    if ndim and shape == NULL:
+        return spti_fail(job, SPT_ERROR_ARGUMENT, "`shape` is NULL")
+    for dimension in range(ndim):
+        if shape[dimension] < 0:
+            return spti_fail(
+                job, SPT_ERROR_LAYOUT, "an extent is from 0 to 2^63 - 1, but `shape` has %ld", shape[dimension])
+    return SPT_OK
+
+
+cdef extern spt_status spti_borrow_array(
+    Job* job, const spt_array* given, const char* name, bint holds_indices, Array* array
+) noexcept nogil:
+    memset(array, 0, sizeof(Array))
+    if not is_dtype(enum_value(&given.dtype)):
+        return spti_fail(job, SPT_ERROR_ARGUMENT, "an array of `%s` has no valid dtype", name)
+    if holds_indices and (given.dtype == SPT_BOOL or not is_integral(given.dtype)):
+        return spti_fail(job, SPT_ERROR_LAYOUT, "`%s` must be integers, not %s", name, spti_dtype_name(given.dtype))
+    array.length, array.dtype, array.size = given.length, given.dtype, spti_dtype_size(given.dtype)
+    array.stride = saturated_product(given.stride, array.size) if given.length > 1 else array.size
+    if array.length < 0 or array.stride < 1 or saturated_product(array.length, array.stride) == INT64_MAX:
+        return spti_fail(
+            job, SPT_ERROR_ARGUMENT, "an array of `%s` cannot have the length %ld and the stride %ld",
+            name, given.length, given.stride)
+    if (given.length and given.data == NULL) or <uintptr_t>given.data % spti_dtype_size(part_dtype(given.dtype)):
+        return spti_fail(job, SPT_ERROR_ARGUMENT, "an array of `%s` has data that is NULL or not aligned", name)
+    array.data = <char*>given.data
+    return SPT_OK

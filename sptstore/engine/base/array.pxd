@@ -1,0 +1,120 @@
+# Strided arrays whose element type is data.
+#
+# Kernels stay free of type parameters by moving values by size, and by working on blocks of
+# indices widened to int64.
+
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memset
+
+from sptstore.engine.base cimport (
+    SPT_INT8, SPT_INT16, SPT_INT32, SPT_UINT32, atomic_load, fetch_add, prefetch, spt_dtype, spt_status,
+)
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.base.memory cimport Buffer, spti_buffer_release
+
+
+# All zeros is the absent array.
+cdef struct Array:
+    char* data
+    int64_t length
+    int64_t stride    # in bytes
+    int64_t size      # of an element, in bytes
+    spt_dtype dtype   # SPT_NO_DTYPE for opaque elements
+    Buffer* buffer    # one reference; NULL when the data is borrowed for the length of a call
+
+
+# Zeroed and contiguous. Whatever `array` held is released.
+cdef extern spt_status spti_array_new(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil
+# For an exclusive array. Added elements are undefined.
+cdef extern spt_status spti_array_resize(Job* job, Array* array, int64_t length) noexcept nogil
+# Copies source.length elements. Where the types differ, both are integers and the values fit.
+cdef extern spt_status spti_array_copy(Job* job, const Array* target, const Array* source) noexcept nogil
+# Replaces an array with an exclusive copy of type `dtype`, as spti_array_copy makes it.
+cdef extern spt_status spti_array_detach(Job* job, Array* array, spt_dtype dtype) noexcept nogil
+
+# Elements of one size, in bulk. Copying allows a target that overlaps its source from below.
+cdef extern void spti_copy_elements(const Array* target, const Array* source, int64_t count) noexcept nogil
+cdef extern void spti_gather_elements(
+    const Array* target, const Array* source, const int64_t* slots, int64_t count) noexcept nogil
+cdef extern void spti_scatter_elements(
+    const Array* target, const int64_t* slots, const Array* source, int64_t count) noexcept nogil
+
+# Integers of any type, to and from int64.
+cdef extern void spti_load_indices(const Array* array, int64_t start, int64_t count, int64_t* out) noexcept nogil
+cdef extern void spti_gather_indices(
+    const Array* array, const int64_t* slots, int64_t count, int64_t* out) noexcept nogil
+cdef extern void spti_store_indices(
+    const Array* array, int64_t start, int64_t count, const int64_t* indices) noexcept nogil
+
+
+cdef inline char* element(const Array* array, int64_t index) noexcept nogil:
+    return array.data + index * array.stride
+
+
+cdef inline int64_t index_at(const Array* array, int64_t index) noexcept nogil:
+    cdef char* place = element(array, index)
+    if array.dtype == SPT_INT32:
+        return (<int32_t*>place)[0]
+    if array.size == 8:
+        return (<int64_t*>place)[0]
+    if array.dtype == SPT_UINT32:
+        return (<uint32_t*>place)[0]
+    if array.size == 2:
+        return <int64_t>(<int16_t*>place)[0] if array.dtype == SPT_INT16 else <int64_t>(<uint16_t*>place)[0]
+    return <int64_t>(<int8_t*>place)[0] if array.dtype == SPT_INT8 else <int64_t>(<uint8_t*>place)[0]
+
+
+# For the int32 and int64 arrays that the engine makes.
+cdef inline void set_index(const Array* array, int64_t index, int64_t value) noexcept nogil:
+    if array.size == 4:
+        (<int32_t*>element(array, index))[0] = value
+    else:
+        (<int64_t*>element(array, index))[0] = value
+
+
+# A kernel that takes short blocks of many arrays in turn outruns the CPU's own prefetching.
+cdef inline void prefetch_elements(const Array* array, int64_t start, int64_t count) noexcept nogil:
+    cdef int64_t line
+    for line in range((min(count, array.length - start) * array.stride + 63) // 64 if 0 < array.stride <= 64 else 0):
+        prefetch(element(array, start) + 64 * line, 0)
+
+
+# A borrowed view of the elements from `start` on.
+cdef inline Array tail(const Array* array, int64_t start) noexcept nogil:
+    cdef Array view = array[0]
+    view.data = element(array, start)
+    view.length -= start
+    view.buffer = NULL
+    return view
+
+
+cdef inline Array part_of(const Array* array, int64_t start, int64_t length) noexcept nogil:
+    cdef Array view = tail(array, start)
+    view.length = length
+    return view
+
+
+cdef inline Array shared(const Array* array) noexcept nogil:
+    if array.buffer:
+        fetch_add(&array.buffer.references, 1)
+    return array[0]
+
+
+cdef inline void release_array(Array* array) noexcept nogil:
+    spti_buffer_release(array.buffer)
+    memset(array, 0, sizeof(Array))
+
+
+# Hands `source`'s reference over to `target`.
+cdef inline void move_array(Array* target, Array* source) noexcept nogil:
+    spti_buffer_release(target.buffer)
+    target[0] = source[0]
+    memset(source, 0, sizeof(Array))
+
+
+# Whether the array is all of a buffer that nobody else can see, and so may be changed.
+cdef inline bint is_exclusive(const Array* array) noexcept nogil:
+    return (
+        array.buffer != NULL and array.buffer.release == NULL and array.data == array.buffer.data
+        and array.stride == array.size and atomic_load(&array.buffer.references) == 1
+    )

@@ -1,0 +1,42 @@
+# Where bytes come from and go to: a descriptor, or a callback that runs on the calling thread.
+
+from libc.stdint cimport int64_t
+
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.base.memory cimport Buffer
+from sptstore.engine.base.text cimport Span, span_between
+
+
+cdef enum:
+    SLACK = 256  # readable bytes after the end of any Bytes
+
+
+# Returns how many bytes it moved: at least one, 0 at the end of input, or -1 to cancel.
+ctypedef int64_t (*Transfer)(void* context, char* data, int64_t size) noexcept nogil
+
+
+cdef struct Stream:
+    Transfer transfer  # NULL for a descriptor
+    void* context
+    int descriptor
+    int64_t size       # of an input; 0 where it is unknown
+
+
+# A growing run of bytes. All zeros is empty.
+cdef struct Bytes:
+    Buffer* buffer
+    int64_t length
+
+
+# Reads until `size` bytes have come or the input ends.
+cdef extern spt_status spti_read(Job* job, Stream* stream, char* data, int64_t size, int64_t* count) noexcept nogil
+cdef extern spt_status spti_write(Job* job, Stream* stream, Span data) noexcept nogil
+cdef extern spt_status spti_bytes_reserve(Job* job, Bytes* run, int64_t more) noexcept nogil
+cdef extern spt_status spti_bytes_append(Job* job, Bytes* run, Span data) noexcept nogil
+
+
+cdef inline Span contents(const Bytes* run) noexcept nogil:
+    if run.buffer == NULL:
+        return span_between(NULL, NULL)
+    return span_between(run.buffer.data, run.buffer.data + run.length)

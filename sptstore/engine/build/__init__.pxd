@@ -1,0 +1,1 @@
+# Making tensors, from entries or from stored arrays.

@@ -1,0 +1,12 @@
+from libc.stdint cimport int64_t
+
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.model.tensor cimport Tensor
+
+
+# Checks that a level's coordinates are in range and, where it ends a run, that the run is as
+# ordered and unique as its types claim. Lengths and positions are known to be sound down to this
+# level. `offsets`, if not NULL, gives each slot's offset in the array that the user passed.
+cdef extern spt_status spti_check_coordinates(
+    Job* job, const Tensor* tensor, int level, const int64_t* offsets) noexcept nogil

@@ -1,9 +1,0 @@
-from sptstore.engine.base cimport spt_status
-from sptstore.engine.job cimport Job
-from sptstore.engine.tensor cimport Tensor
-
-
-# Joins one or more tensors of one value type along `axis`, in the first one's layout. Widths
-# that the result has outgrown are chosen anew.
-cdef extern spt_status spti_concatenate(
-    Job* job, Tensor** tensors, int count, int axis, Tensor** out) noexcept nogil

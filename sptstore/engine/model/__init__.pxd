@@ -1,0 +1,1 @@
+# What a tensor is: level types, layouts, levels, and entries as columns.

@@ -1,0 +1,213 @@
+from libc.stdint cimport UINT64_MAX, uint16_t, uint32_t
+from libc.stdlib cimport free
+from libc.string cimport memchr, memset
+
+from sptstore.engine.base cimport BLOCK, SPT_OK, ceil_div
+from sptstore.engine.base.array cimport element, index_at
+from sptstore.engine.base.dtypes cimport largest_integer
+from sptstore.engine.base.job cimport failure
+from sptstore.engine.base.memory cimport spti_allocate
+from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+
+
+ctypedef fused word:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef extern from "vector.h" nogil:
+    Bounds widest_bounds "SPTI_WIDEST"(
+        Bounds (*scan)(const Array*, int64_t, int64_t) noexcept nogil, const Array*, int64_t, int64_t)
+    void widest_comparison "SPTI_WIDEST"(
+        void (*compare)(const Array*, int, int64_t, int64_t, uint8_t*, uint8_t*) noexcept nogil,
+        const Array*, int, int64_t, int64_t, uint8_t*, uint8_t*)
+
+
+cdef enum:
+    SCAN_GRAIN = 4 * GRAIN  # these loops take under a nanosecond an element
+    IN_CACHE = 8 * BLOCK    # so that interleaved columns are fetched once
+
+
+cdef inline word word_at(const word* data, int64_t stride, int64_t index) noexcept nogil:
+    return (<const word*>(<const char*>data + index * stride))[0]
+
+
+cdef inline Bounds strided_bounds(const word* data, int64_t stride, int64_t count) noexcept nogil:
+    cdef word value, low = <word>UINT64_MAX, high = 0
+    cdef Bounds bounds
+    cdef int64_t i
+    for i in range(count):
+        value = word_at(data, stride, i)
+        low = min(low, value)
+        high = max(high, value)
+    bounds.low, bounds.high = low, high
+    return bounds
+
+
+# A constant stride lets the compiler vectorise.
+cdef Bounds typed_bounds(const word* data, int64_t stride, int64_t count) noexcept nogil:
+    if stride == sizeof(word):
+        return strided_bounds(data, sizeof(word), count)
+    return strided_bounds(data, stride, count)
+
+
+cdef Bounds range_bounds(const Array* column, int64_t start, int64_t count) noexcept nogil:
+    cdef char* data = element(column, start)
+    cdef Bounds bounds
+    if column.size == 4:
+        bounds = typed_bounds(<uint32_t*>data, column.stride, count)
+    elif column.size == 8:
+        bounds = typed_bounds(<uint64_t*>data, column.stride, count)
+    elif column.size == 2:
+        bounds = typed_bounds(<uint16_t*>data, column.stride, count)
+    else:
+        bounds = typed_bounds(<uint8_t*>data, column.stride, count)
+    if bounds.high > largest_integer(column.dtype):
+        bounds.high = UINT64_MAX
+    return bounds
+
+
+cdef struct BoundsScan:
+    const Array* columns
+    int count
+    Bounds* of_range  # [range][column]
+    uint64_t limit
+
+
+cdef inline void widen(Bounds* bounds, Bounds other, bint is_first) noexcept nogil:
+    bounds.low = other.low if is_first else min(bounds.low, other.low)
+    bounds.high = max(bounds.high, other.high)
+
+
+cdef int64_t measure_range(void* context, Range part) noexcept nogil:
+    cdef BoundsScan* scan = <BoundsScan*>context
+    cdef int64_t count, start = part.begin
+    cdef int column
+    while start < part.end:
+        count = min(<int64_t>IN_CACHE, part.end - start)
+        for column in range(scan.count):
+            widen(
+                &scan.of_range[part.number * scan.count + column],
+                widest_bounds(range_bounds, &scan.columns[column], start, count), start == part.begin)
+        start += count
+    return NO_FAULT
+
+
+cdef extern spt_status spti_column_bounds(Job* job, const Array* columns, int count, Bounds* bounds) noexcept nogil:
+    cdef BoundsScan scan
+    cdef int64_t i, ranges = ceil_div(columns.length, SCAN_GRAIN)
+    cdef int column
+    scan.columns, scan.count = columns, count
+    scan.of_range = <Bounds*>spti_allocate(job, ranges * count, sizeof(Bounds))
+    if scan.of_range == NULL:
+        return failure(job)
+    cdef spt_status status = spti_for_ranges(job, columns.length, SCAN_GRAIN, measure_range, &scan, NULL)
+    for column in range(count):
+        bounds[column].low, bounds[column].high = UINT64_MAX, 0
+        for i in range(ranges):
+            widen(&bounds[column], scan.of_range[i * count + column], False)
+    free(scan.of_range)
+    return status
+
+
+cdef int64_t find_outside(void* context, Range part) noexcept nogil:
+    cdef BoundsScan* scan = <BoundsScan*>context
+    cdef int64_t i
+    if widest_bounds(range_bounds, scan.columns, part.begin, part.end - part.begin).high >= scan.limit:
+        for i in range(part.begin, part.end):
+            if <uint64_t>index_at(scan.columns, i) >= scan.limit:
+                return i
+    return NO_FAULT
+
+
+cdef extern spt_status spti_find_outside(Job* job, const Array* column, uint64_t limit, int64_t* offset) noexcept nogil:
+    cdef BoundsScan scan
+    scan.columns, scan.limit = column, limit
+    return spti_for_ranges(job, column.length, SCAN_GRAIN, find_outside, &scan, offset)
+
+
+cdef inline void compare_strided(
+    const word* data, int64_t stride, int64_t count, uint8_t depth, uint8_t* depths, uint8_t* descends
+) noexcept nogil:
+    cdef word before, value
+    cdef uint8_t differs
+    cdef int64_t i
+    for i in range(count):
+        before, value = word_at(data, stride, i - 1), word_at(data, stride, i)
+        differs = -<uint8_t>(value != before)
+        depths[i] = (depths[i] & ~differs) | (depth & differs)
+        descends[i] = (descends[i] & ~differs) | (value < before)
+
+
+cdef void compare_typed(
+    const word* data, int64_t stride, int64_t count, uint8_t depth, uint8_t* depths, uint8_t* descends
+) noexcept nogil:
+    if stride == sizeof(word):
+        compare_strided(data, sizeof(word), count, depth, depths, descends)
+    else:
+        compare_strided(data, stride, count, depth, depths, descends)
+
+
+cdef void compare_neighbours(
+    const Array* columns, int rank, int64_t start, int64_t count, uint8_t* depths, uint8_t* descends
+) noexcept nogil:
+    cdef const Array* column
+    cdef char* data
+    cdef int depth
+    memset(depths, rank + 1, count)
+    memset(descends, 0, count)
+    if start == 0 and count:
+        depths[0] = 0
+        start, count, depths, descends = 1, count - 1, depths + 1, descends + 1
+    for depth in range(rank, 0, -1):
+        column = &columns[depth - 1]
+        data = element(column, start)
+        if column.size == 4:
+            compare_typed(<uint32_t*>data, column.stride, count, depth, depths, descends)
+        elif column.size == 8:
+            compare_typed(<uint64_t*>data, column.stride, count, depth, depths, descends)
+        elif column.size == 2:
+            compare_typed(<uint16_t*>data, column.stride, count, depth, depths, descends)
+        else:
+            compare_typed(<uint8_t*>data, column.stride, count, depth, depths, descends)
+
+
+cdef extern void spti_compare_neighbours(
+    const Array* columns, int rank, int64_t start, int64_t count, uint8_t* depths, uint8_t* descends
+) noexcept nogil:
+    widest_comparison(compare_neighbours, columns, rank, start, count, depths, descends)
+
+
+cdef struct OrderScan:
+    const Array* columns
+    int rank
+    uint8_t* depths
+
+
+cdef int64_t find_descent(void* context, Range part) noexcept nogil:
+    cdef OrderScan* scan = <OrderScan*>context
+    cdef uint8_t unwanted[BLOCK]
+    cdef uint8_t descends[BLOCK]
+    cdef int64_t count, start = part.begin
+    while start < part.end:
+        count = min(<int64_t>BLOCK, part.end - start)
+        spti_compare_neighbours(
+            scan.columns, scan.rank, start, count, scan.depths + start if scan.depths else &unwanted[0], descends)
+        if memchr(descends, 1, count):
+            return start
+        start += count
+    return NO_FAULT
+
+
+cdef extern spt_status spti_check_order(
+    Job* job, const Array* columns, int rank, int64_t count, uint8_t* depths, bint* in_order
+) noexcept nogil:
+    cdef OrderScan scan
+    cdef int64_t descent = NO_FAULT
+    scan.columns, scan.rank, scan.depths = columns, rank, depths
+    if spti_for_ranges(job, count, GRAIN, find_descent, &scan, &descent):
+        return failure(job)
+    in_order[0] = descent == NO_FAULT
+    return SPT_OK

@@ -1,0 +1,107 @@
+# A layout: level types, the map from dimensions to levels, and index widths.
+#
+# A run is a level with positions and the singleton levels that follow it: one COO region.
+
+from libc.stdint cimport int64_t
+
+from sptstore.engine.base cimport (
+    MAX_LEVELS, SPT_MAX_RANK, SPT_SOA, is_dense, is_singleton, is_unique, spt_level_type, spt_status,
+)
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.model.level_type cimport pads
+
+
+# A width is 8, 16, 32, 64 or one of these.
+cdef enum:
+    OPEN_WIDTH = 0   # 32 where that fits, else 64
+    INDEX_WIDTH = 1  # MLIR's `index`: 64 bits, left out of the encoding's text
+
+
+# What a level holds of its dimension's coordinate.
+cdef enum Part:
+    WHOLE
+    BLOCK_NUMBER  # floordiv
+    IN_BLOCK      # mod
+
+
+# Start from all zeros, so that layouts compare with memcmp.
+cdef struct Layout:
+    int ndim
+    int levels
+    spt_level_type types[MAX_LEVELS]
+    int order[MAX_LEVELS]          # each level's dimension
+    Part parts[MAX_LEVELS]         # set by spti_layout_finish
+    int64_t blocks[SPT_MAX_RANK]   # each dimension's block size, or 0
+    int pos_width
+    int crd_width
+
+
+# One of a tensor's index arrays, as MLIR lists them.
+cdef struct Field:
+    int level
+    bint is_positions
+    int columns  # above 1 for an AoS run
+
+
+cdef extern spt_status spti_check_rank(Job* job, int64_t rank) noexcept nogil
+# Checks a layout whose other members are filled in. Every kernel relies on it.
+cdef extern spt_status spti_layout_finish(Job* job, Layout* layout) noexcept nogil
+# Equal but for the widths.
+cdef extern bint spti_same_levels(const Layout* a, const Layout* b) noexcept nogil
+# Returns their number, at most 2 * MAX_LEVELS.
+cdef extern int spti_layout_fields(const Layout* layout, Field* fields) noexcept nogil
+# The first level of the first AoS run, or -1.
+cdef extern int spti_coo_start(const Layout* layout) noexcept nogil
+
+
+# The level after the last of `level`'s run.
+cdef inline int run_end(const Layout* layout, int level) noexcept nogil:
+    level += 1
+    while level < layout.levels and is_singleton(layout.types[level]):
+        level += 1
+    return level
+
+
+# How many levels share the coordinates buffer that starts at `level`.
+cdef inline int buffer_columns(const Layout* layout, int level) noexcept nogil:
+    cdef int end = run_end(layout, level)
+    return 1 if layout.types[end - 1] & SPT_SOA else end - level
+
+
+cdef inline bint is_all_dense(const Layout* layout) noexcept nogil:
+    cdef int level
+    for level in range(layout.levels):
+        if not is_dense(layout.types[level]):
+            return False
+    return True
+
+
+# Whether a stored zero is padding rather than an entry of its own.
+cdef inline bint has_padding(const Layout* layout) noexcept nogil:
+    return layout.levels == 0 or pads(layout.types[layout.levels - 1])
+
+
+cdef inline bint merges_duplicates(const Layout* layout) noexcept nogil:
+    return layout.levels == 0 or is_unique(layout.types[layout.levels - 1])
+
+
+# Whether the level types promise that no two stored entries share their coordinates.
+cdef inline bint rules_out_duplicates(const Layout* layout) noexcept nogil:
+    cdef int level = 0
+    while level < layout.levels:
+        level = run_end(layout, level)
+        if not is_unique(layout.types[level - 1]):
+            return False
+    return True
+
+
+cdef inline int64_t level_coordinate(const Layout* layout, int level, int64_t coordinate) noexcept nogil:
+    cdef int64_t block = layout.blocks[layout.order[level]]
+    if layout.parts[level] == WHOLE:
+        return coordinate
+    return coordinate // block if layout.parts[level] == BLOCK_NUMBER else coordinate % block
+
+
+# A dimension's coordinate is the sum over its levels of coordinate * weight.
+cdef inline int64_t level_weight(const Layout* layout, int level) noexcept nogil:
+    return layout.blocks[layout.order[level]] if layout.parts[level] == BLOCK_NUMBER else 1

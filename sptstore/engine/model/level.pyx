@@ -1,0 +1,92 @@
+from sptstore.engine.base.array cimport spti_gather_indices
+from sptstore.engine.model.level_type cimport has_coordinates
+
+
+cdef enum:
+    NEARBY = 8  # parents stepped over one by one before a search pays
+    SPLASH = 16  # slots filled at once, whatever a parent has, so that short segments need no loop
+
+
+cdef extern void spti_slot_coordinates(
+    const Level* level, const int64_t* slots, int64_t count, int64_t* coordinates
+) noexcept nogil:
+    cdef int64_t i, size = level.size
+    if has_coordinates(level.type):
+        spti_gather_indices(&level.coordinates, slots, count, coordinates)
+    else:
+        for i in range(count):
+            coordinates[i] = slots[i] if slots[i] < size else slots[i] % size
+
+
+# The parent of `slot`, known not to be before `first`.
+cdef inline int64_t parent_from(const Level* level, int64_t slot, int64_t first) noexcept nogil:
+    cdef int64_t middle, last = level.parents - 1, nearby = first + NEARBY
+    while first < nearby:
+        if slot < children(level, first).end:
+            return first
+        first += 1
+    while first < last:
+        middle = first + (last - first) // 2
+        if slot < children(level, middle).end:
+            last = middle
+        else:
+            first = middle + 1
+    return first
+
+
+cdef void find_parents(const Level* level, int64_t* slots, int64_t count, int64_t lowest) noexcept nogil:
+    cdef int64_t i, step, parent = lowest - 1, end = 0
+    if has_positions(level.type):
+        for i in range(count):
+            if slots[i] >= end:
+                parent = parent_from(level, slots[i], parent + 1)
+                end = children(level, parent).end
+            slots[i] = parent
+    elif fanout(level) > 1:
+        step = fanout(level)
+        for i in range(count):
+            slots[i] //= step
+
+
+cdef extern void spti_slot_parents(const Level* level, int64_t* slots, int64_t count) noexcept nogil:
+    find_parents(level, slots, count, 0)
+
+
+cdef extern void spti_list_parents(const Level* level, int64_t start, int64_t count, int64_t* parents) noexcept nogil:
+    cdef int64_t i, end, done = 0
+    cdef Level stored = level[0]
+    cdef int64_t parent = parent_from(level, start, 0) if count and has_positions(level.type) else -1
+    while parent >= 0 and done + SPLASH <= count:
+        for i in range(SPLASH):
+            parents[done + i] = parent
+        end = children(&stored, parent).end - start
+        if end == done:
+            parent = parent_from(level, start + done, parent)
+        else:
+            parent += end <= done + SPLASH
+            done = min(end, done + SPLASH)
+    for i in range(done, count):
+        parents[i] = start + i
+    find_parents(level, parents + done, count - done, max(parent, 0))
+
+
+cdef int64_t first_above(const Level* level, Slots siblings, int64_t coordinate) noexcept nogil:
+    cdef int64_t middle
+    if not has_coordinates(level.type):
+        return siblings.begin + coordinate + 1
+    while siblings.begin < siblings.end:
+        middle = siblings.begin + (siblings.end - siblings.begin) // 2
+        if index_at(&level.coordinates, middle) > coordinate:
+            siblings.end = middle
+        else:
+            siblings.begin = middle + 1
+    return siblings.begin
+
+
+cdef extern Slots spti_locate(const Level* level, Slots siblings, int64_t first, int64_t last) noexcept nogil:
+    cdef Slots found = siblings
+    if first > 0:
+        found.begin = first_above(level, siblings, first - 1)
+    if last < level.size - 1:
+        found.end = first_above(level, siblings, last)
+    return found

@@ -1,0 +1,103 @@
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from sptstore.engine.base cimport SPT_BATCH, SPT_ERROR_LAYOUT, SPT_OK
+from sptstore.engine.base.array cimport release_array, shared
+from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.memory cimport spti_allocate
+from sptstore.engine.model.layout cimport IN_BLOCK, level_weight
+
+
+cdef spt_status check_shape(Job* job, const int64_t* shape, const Layout* layout) noexcept nogil:
+    cdef int dimension
+    if layout.levels and layout.types[0] == SPT_BATCH:
+        return spti_fail(job, SPT_ERROR_LAYOUT, "tensors with batch levels cannot be built; use dense levels")
+    for dimension in range(layout.ndim):
+        if shape[dimension] < 0:
+            return spti_fail(
+                job, SPT_ERROR_LAYOUT, "dimension %d has the negative extent %ld", dimension, shape[dimension])
+        if layout.blocks[dimension] and shape[dimension] % layout.blocks[dimension]:
+            return spti_fail(
+                job, SPT_ERROR_LAYOUT, "the block size %ld does not divide the extent %ld of dimension %d",
+                layout.blocks[dimension], shape[dimension], dimension)
+    return SPT_OK
+
+
+cdef extern Tensor* spti_tensor_new(
+    Job* job, const int64_t* shape, const Layout* layout, spt_dtype dtype
+) noexcept nogil:
+    cdef int level, dimension
+    if check_shape(job, shape, layout):
+        return NULL
+    cdef Tensor* tensor = <Tensor*>spti_allocate(job, 1, sizeof(Tensor) + layout.levels * sizeof(Level))
+    if tensor == NULL:
+        return NULL
+    tensor.references = 1
+    memcpy(tensor.shape, shape, layout.ndim * sizeof(int64_t))
+    tensor.dtype = dtype
+    tensor.layout = layout[0]
+    tensor.levels = <Level*>(tensor + 1)
+    for level in range(layout.levels):
+        dimension = layout.order[level]
+        tensor.levels[level].type = layout.types[level]
+        if layout.parts[level] == IN_BLOCK:
+            tensor.levels[level].size = layout.blocks[dimension]
+        else:
+            tensor.levels[level].size = shape[dimension] // level_weight(layout, level)
+    return tensor
+
+
+cdef extern Tensor* spti_tensor_clone(Job* job, const Tensor* tensor) noexcept nogil:
+    cdef Tensor* clone = spti_tensor_new(job, tensor.shape, &tensor.layout, tensor.dtype)
+    cdef int level
+    if clone == NULL:
+        return NULL
+    for level in range(tensor.layout.levels):
+        clone.levels[level] = tensor.levels[level]
+        shared(&tensor.levels[level].positions)
+        shared(&tensor.levels[level].coordinates)
+    clone.values = shared(&tensor.values)
+    return clone
+
+
+cdef extern void spti_tensor_release(Tensor* tensor) noexcept nogil:
+    cdef int level
+    if tensor == NULL or fetch_add(&tensor.references, -1) > 1:
+        return
+    for level in range(tensor.layout.levels):
+        release_array(&tensor.levels[level].positions)
+        release_array(&tensor.levels[level].coordinates)
+    release_array(&tensor.values)
+    spti_tensor_release(tensor.compact)
+    free(tensor)
+
+
+cdef extern int64_t spti_tensor_bytes(const Tensor* tensor) noexcept nogil:
+    cdef int64_t total = tensor.values.length * tensor.values.size
+    cdef const Level* level
+    cdef int number
+    for number in range(tensor.layout.levels):
+        level = &tensor.levels[number]
+        total += level.positions.length * level.positions.size + level.coordinates.length * level.coordinates.size
+    return total
+
+
+cdef extern spt_status spti_transpose(Job* job, const Tensor* tensor, const int* axes, Tensor** out) noexcept nogil:
+    cdef int renamed[SPT_MAX_RANK]
+    cdef int dimension, level, ndim = tensor.layout.ndim
+    memset(renamed, -1, sizeof(renamed))
+    for dimension in range(ndim):
+        if not 0 <= axes[dimension] < ndim or renamed[axes[dimension]] >= 0:
+            return spti_fail(job, SPT_ERROR_LAYOUT, "`axes` must name each of the %d dimensions once", ndim)
+        renamed[axes[dimension]] = dimension
+    cdef Tensor* result = spti_tensor_clone(job, tensor)
+    if result == NULL:
+        return failure(job)
+    for dimension in range(ndim):
+        result.shape[dimension] = tensor.shape[axes[dimension]]
+        result.layout.blocks[dimension] = tensor.layout.blocks[axes[dimension]]
+    for level in range(tensor.layout.levels):
+        result.layout.order[level] = renamed[tensor.layout.order[level]]
+    if tensor.compact:
+        return deliver(spti_transpose(job, tensor.compact, axes, &result.compact), result, out)
+    return deliver(SPT_OK, result, out)

@@ -1,0 +1,150 @@
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from sptstore.engine.base cimport SPT_OK, ceil_div, is_singleton
+from sptstore.engine.base.array cimport (
+    shared, spti_array_new, spti_gather_elements, spti_load_indices, spti_store_indices, tail,
+)
+from sptstore.engine.base.dtypes cimport index_dtype_for
+from sptstore.engine.base.job cimport failure
+from sptstore.engine.base.memory cimport spti_allocate
+from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.model.entries cimport clear_entries, spti_entries_new, values_of
+from sptstore.engine.model.layout cimport BLOCK_NUMBER, WHOLE, level_weight
+from sptstore.engine.model.level cimport spti_list_parents, spti_slot_coordinates, spti_slot_parents
+from sptstore.engine.model.level_type cimport has_coordinates
+from sptstore.engine.model.tensor cimport without_gaps
+from sptstore.engine.values.casts cimport spti_count_nonzero_values, spti_nonzero_slots
+
+
+cdef extern void spti_batch_coordinates(const Tensor* tensor, Batch* batch) noexcept nogil:
+    cdef int64_t slots[BLOCK]
+    cdef int64_t blocks[BLOCK]
+    cdef int64_t* column
+    cdef int64_t i, weight, count = batch.count
+    cdef int level
+    cdef bint is_range = count > 0 and batch.slots[count - 1] - batch.slots[0] == count - 1
+    memcpy(slots, batch.slots, count * sizeof(int64_t))
+    for level in range(tensor.layout.levels - 1, -1, -1):
+        column = batch_column(batch, tensor.layout.order[level])
+        if tensor.layout.parts[level] == BLOCK_NUMBER:
+            spti_slot_coordinates(&tensor.levels[level], slots, count, blocks)
+            weight = level_weight(&tensor.layout, level)
+            for i in range(count):
+                column[i] += blocks[i] * weight
+        elif is_range and has_coordinates(tensor.layout.types[level]):
+            spti_load_indices(&tensor.levels[level].coordinates, slots[0], count, column)
+        else:
+            spti_slot_coordinates(&tensor.levels[level], slots, count, column)
+        if level == 0 or is_singleton(tensor.layout.types[level]):
+            continue
+        if is_range:
+            spti_list_parents(&tensor.levels[level], slots[0], count, slots)
+        else:
+            spti_slot_parents(&tensor.levels[level], slots, count)
+        is_range = False
+
+
+cdef extern bint spti_next_batch(
+    const Tensor* tensor, int64_t* cursor, int64_t end, bint skip_zeros, Batch* batch
+) noexcept nogil:
+    cdef int64_t i, count, start = cursor[0]
+    batch.count = 0
+    while batch.count == 0 and start < end:
+        count = min(batch_capacity(tensor.layout.ndim), end - start)
+        if skip_zeros:
+            batch.count = spti_nonzero_slots(&tensor.values, start, count, batch.slots)
+        else:
+            batch.count = count
+            for i in range(count):
+                batch.slots[i] = start + i
+        start += count
+    cursor[0] = start
+    spti_batch_coordinates(tensor, batch)
+    return batch.count > 0
+
+
+cdef struct Listing:
+    const Tensor* tensor
+    const Array* columns  # absent ones are not wanted
+    const Array* values   # these two are NULL unless zeros are skipped
+    int64_t* offsets
+
+
+cdef int64_t list_range(void* context, Range part) noexcept nogil:
+    cdef Listing* listing = <Listing*>context
+    cdef int64_t cursor = part.begin, place = listing.offsets[part.number] if listing.offsets else part.begin
+    cdef Batch batch
+    cdef Array values
+    cdef int dimension
+    while spti_next_batch(listing.tensor, &cursor, part.end, listing.offsets != NULL, &batch):
+        for dimension in range(listing.tensor.layout.ndim):
+            if listing.columns[dimension].size:
+                spti_store_indices(&listing.columns[dimension], place, batch.count, batch_column(&batch, dimension))
+        if listing.values:
+            values = tail(listing.values, place)
+            spti_gather_elements(&values, &listing.tensor.values, batch.slots, batch.count)
+        place += batch.count
+    return NO_FAULT
+
+
+cdef extern spt_status spti_fill_coordinates(Job* job, const Tensor* tensor, const Array* columns) noexcept nogil:
+    cdef Listing listing
+    memset(&listing, 0, sizeof(listing))
+    listing.tensor, listing.columns = tensor, columns
+    return spti_for_ranges(job, tensor.values.length, GRAIN, list_range, &listing, NULL)
+
+
+cdef spt_status list_nonzero(Job* job, const Tensor* tensor, Entries* entries) noexcept nogil:
+    cdef Listing listing
+    cdef int64_t count = 0
+    listing.offsets = <int64_t*>spti_allocate(job, ceil_div(tensor.values.length, GRAIN), sizeof(int64_t))
+    try:
+        if listing.offsets == NULL or spti_count_nonzero_values(job, &tensor.values, listing.offsets, &count):
+            return failure(job)
+        if count == tensor.values.length:
+            return list_all(job, tensor, entries)
+        if spti_entries_new(job, entries, tensor.layout.ndim, tensor.shape, tensor.dtype, count):
+            return failure(job)
+        entries.count = count
+        listing.tensor, listing.columns, listing.values = tensor, entries.columns, values_of(entries)
+        return spti_for_ranges(job, tensor.values.length, GRAIN, list_range, &listing, NULL)
+    finally:
+        free(listing.offsets)
+
+
+# The last run has a slot for each value, so its coordinates are columns already.
+cdef void share_last_run(const Tensor* tensor, Entries* entries) noexcept nogil:
+    cdef int level
+    for level in range(tensor.layout.levels - 1, -1, -1):
+        if has_coordinates(tensor.layout.types[level]) and tensor.layout.parts[level] == WHOLE:
+            entries.columns[tensor.layout.order[level]] = shared(&tensor.levels[level].coordinates)
+        if not is_singleton(tensor.layout.types[level]):
+            return
+
+
+cdef spt_status list_all(Job* job, const Tensor* tensor, Entries* entries) noexcept nogil:
+    cdef Entries missing
+    cdef bint complete = True
+    cdef int dimension
+    entries.count = tensor.values.length
+    values_of(entries)[0] = shared(&tensor.values)
+    share_last_run(tensor, entries)
+    clear_entries(&missing, entries.rank)
+    for dimension in range(entries.rank):
+        if entries.columns[dimension].size == 0:
+            if spti_array_new(
+                job, &entries.columns[dimension], index_dtype_for(tensor.shape[dimension] - 1), entries.count
+            ):
+                return failure(job)
+            missing.columns[dimension] = entries.columns[dimension]
+            complete = False
+    return SPT_OK if complete else spti_fill_coordinates(job, tensor, missing.columns)
+
+
+cdef extern spt_status spti_list_entries(
+    Job* job, const Tensor* tensor, bint skip_zeros, Entries* entries
+) noexcept nogil:
+    tensor = without_gaps(tensor)
+    clear_entries(entries, tensor.layout.ndim)
+    return list_nonzero(job, tensor, entries) if skip_zeros else list_all(job, tensor, entries)

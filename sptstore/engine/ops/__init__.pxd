@@ -1,0 +1,1 @@
+# What is done with finished tensors: selecting, joining, comparing and mirroring.

@@ -1,0 +1,1 @@
+# Every line that knows an operating system, a CPU or a compiler.

@@ -1,0 +1,1 @@
+# The stable, threaded radix sort.

@@ -1,0 +1,98 @@
+from libc.string cimport memset
+
+from sptstore.engine.base cimport BLOCK, bit_length, load_word, store_word
+from sptstore.engine.base.array cimport (
+    spti_gather_elements, spti_load_indices, spti_scatter_elements, spti_store_indices, tail,
+)
+
+
+cdef extern void spti_plan_records(
+    RecordFormat* format, const Array* columns, const Bounds* bounds, int keys, int column_count
+) noexcept nogil:
+    cdef KeyField* field
+    cdef int column, word = 0
+    memset(format, 0, sizeof(RecordFormat))
+    for column in range(keys):
+        field = &format.fields[column]
+        field.low = bounds[column].low
+        field.bits = bit_length(bounds[column].high - field.low)
+        if format.word_bits[word] + field.bits > 64:
+            word += 1
+        format.word_bits[word] += field.bits
+        field.word = word
+        field.shift = 64 - format.word_bits[word] if field.bits else 0
+    format.keys, format.columns, format.words = keys, column_count, word + 1
+    format.size = 8 * format.words
+    for column in range(keys, column_count):
+        format.size += columns[column].size
+
+
+cdef extern void spti_pack_word(
+    const RecordFormat* format, const Array* columns, int word, int bits, int64_t start, int64_t count, uint64_t* out
+) noexcept nogil:
+    cdef int64_t keys[BLOCK]
+    cdef KeyField field
+    cdef int64_t i
+    cdef int column
+    memset(out, 0, count * sizeof(uint64_t))
+    for column in range(format.keys):
+        field = format.fields[column]
+        if field.word == word and field.bits and field.shift + field.bits > 64 - bits:
+            spti_load_indices(&columns[column], start, count, keys)
+            for i in range(count):
+                out[i] |= (<uint64_t>keys[i] - field.low) << field.shift
+
+
+cdef inline Array payload_in_records(const RecordFormat* format, char* first, const Array* column) noexcept nogil:
+    cdef Array view = tail(column, 0)
+    view.data, view.stride = first, format.size
+    return view
+
+
+cdef extern void spti_write_records(
+    const RecordFormat* format, char* records, const int64_t* slots,
+    const Array* columns, int64_t start, int64_t count, uint64_t* first_words
+) noexcept nogil:
+    cdef int64_t i, size = format.size
+    cdef Array source, target
+    cdef int word, column
+    for word in range(format.words):
+        if word:
+            spti_pack_word(format, columns, word, 64, start, count, first_words)
+        for i in range(count):
+            store_word(records + slots[i] * size, first_words[i])
+        records += 8
+    for column in range(format.keys, format.columns):
+        source = tail(&columns[column], start)
+        target = payload_in_records(format, records, &source)
+        spti_scatter_elements(&target, slots, &source, count)
+        records += source.size
+
+
+cdef extern void spti_read_records(
+    const RecordFormat* format, char* records, const int64_t* slots,
+    const Array* columns, int64_t start, int64_t count
+) noexcept nogil:
+    cdef uint64_t words[BLOCK]
+    cdef int64_t keys[BLOCK]
+    cdef int64_t i, size = format.size
+    cdef uint64_t mask
+    cdef KeyField field
+    cdef Array source, target
+    cdef int column, word = -1
+    for column in range(format.keys):
+        field = format.fields[column]
+        if field.word != word:
+            word = field.word
+            for i in range(count):
+                words[i] = load_word(records + slots[i] * size + 8 * word)
+        mask = ~<uint64_t>0 >> (64 - field.bits) if field.bits else 0
+        for i in range(count):
+            keys[i] = ((words[i] >> field.shift) & mask) + field.low
+        spti_store_indices(&columns[column], start, count, keys)
+    records += 8 * format.words
+    for column in range(format.keys, format.columns):
+        target = tail(&columns[column], start)
+        source = payload_in_records(format, records, &target)
+        spti_gather_elements(&target, &source, slots, count)
+        records += target.size

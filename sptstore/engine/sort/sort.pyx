@@ -1,0 +1,241 @@
+# One pass scatters the entries, as records, into buckets by the top bits of their keys. Each bucket
+# is then ordered in cache and written out. A bucket too large for that is written out as it is and
+# sorted again, on all threads, by the bits that vary within it.
+
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
+from libc.stdlib cimport free
+
+from sptstore.engine.base cimport (
+    BLOCK, MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, bit_length, ceil_div, prefetch, saturated_product,
+)
+from sptstore.engine.base.array cimport index_at, part_of, prefetch_elements
+from sptstore.engine.base.dtypes cimport is_signed_integer
+from sptstore.engine.base.job cimport failure, spti_fail, spti_thread_count
+from sptstore.engine.base.memory cimport (
+    Buffer, spti_allocate, spti_buffer_discard, spti_buffer_new, spti_buffer_release,
+)
+from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges, spti_worker_count
+from sptstore.engine.model.columns cimport Bounds, spti_check_order, spti_column_bounds, spti_find_outside
+from sptstore.engine.sort.bucket_sort cimport MAX_BUCKET, spti_order_records
+from sptstore.engine.sort.records cimport (
+    RecordFormat, spti_pack_word, spti_plan_records, spti_read_records, spti_write_records,
+)
+
+
+cdef enum:
+    MAX_BUCKET_BITS = 11  # more write streams than this fall out of L2
+    BUCKET_GOAL_BITS = 12
+    MAX_GRAIN = 1 << 22
+
+
+cdef struct Sort:
+    const Array* source
+    const Array* target
+    int64_t count
+    Bounds bounds[MAX_LEVELS]
+    RecordFormat format
+    Buffer* records
+    int bucket_bits
+    int64_t grain
+    int64_t* places    # [range][bucket]: a count, then where the range's next record goes
+    int64_t* starts    # [bucket], and the end
+    int64_t* scratch   # [worker][2][scratch_length]
+    int64_t scratch_length
+    bint* written      # [range]
+    bint abandoned     # write buckets out without ordering them
+
+
+cdef inline int64_t bucket_of(uint64_t word, int bucket_bits) noexcept nogil:
+    return word >> 1 >> (63 - bucket_bits)
+
+
+cdef inline int64_t bucket_size(const Sort* sort, int64_t bucket) noexcept nogil:
+    return sort.starts[bucket + 1] - sort.starts[bucket]
+
+
+cdef int64_t count_buckets(void* context, Range part) noexcept nogil:
+    cdef Sort* sort = <Sort*>context
+    cdef int bits = sort.bucket_bits
+    cdef int64_t* counts = sort.places + (part.number << bits)
+    cdef uint64_t words[BLOCK]
+    cdef int64_t i, count, start = part.begin
+    while start < part.end:
+        count = min(<int64_t>BLOCK, part.end - start)
+        prefetch_elements(sort.source, start + BLOCK, BLOCK)
+        spti_pack_word(&sort.format, sort.source, 0, bits, start, count, words)
+        for i in range(count):
+            counts[bucket_of(words[i], bits)] += 1
+        start += count
+    return NO_FAULT
+
+
+cdef void place_buckets(Sort* sort, int64_t ranges) noexcept nogil:
+    cdef int64_t bucket, number, count, total = 0
+    cdef int64_t* place
+    for bucket in range(1 << sort.bucket_bits):
+        for number in range(ranges):
+            place = &sort.places[(number << sort.bucket_bits) + bucket]
+            count = place[0]
+            place[0] = total
+            total += count
+        sort.starts[bucket + 1] = total
+        if bucket_size(sort, bucket) <= MAX_BUCKET:
+            sort.scratch_length = max(sort.scratch_length, bucket_size(sort, bucket))
+
+
+cdef int64_t scatter(void* context, Range part) noexcept nogil:
+    cdef Sort* sort = <Sort*>context
+    cdef int bits = sort.bucket_bits
+    cdef int64_t* places = sort.places + (part.number << bits)
+    cdef char* records = sort.records.data
+    cdef uint64_t words[BLOCK]
+    cdef int64_t slots[BLOCK]
+    cdef int64_t i, bucket, slot, count, start = part.begin, size = sort.format.size
+    while start < part.end:
+        count = min(<int64_t>BLOCK // 2, part.end - start)
+        for i in range(sort.format.columns):
+            prefetch_elements(&sort.source[i], start + count, count)
+        spti_pack_word(&sort.format, sort.source, 0, 64, start, count, words)
+        for i in range(count):
+            bucket = bucket_of(words[i], bits)
+            slots[i] = slot = places[bucket]
+            places[bucket] = slot + 1
+            prefetch(records + slot * size + size - 1, 1)
+        spti_write_records(&sort.format, records, slots, sort.source, start, count, words)
+        start += count
+    return NO_FAULT
+
+
+# Writes out the records from `begin` to `end`, in `order` if there is one.
+cdef void write_out(Sort* sort, int64_t begin, int64_t end, const int64_t* order) noexcept nogil:
+    cdef char* records = sort.records.data + begin * sort.format.size
+    cdef int64_t unchanged[BLOCK]
+    cdef int64_t i, count, done = 0
+    while done < end - begin:
+        count = min(<int64_t>BLOCK, end - begin - done)
+        if order == NULL:
+            for i in range(count):
+                unchanged[i] = done + i
+        spti_read_records(
+            &sort.format, records, order + done if order else &unchanged[0], sort.target, begin + done, count)
+        done += count
+
+
+# A range takes the small buckets that start in it, and its own share of the large ones.
+cdef int64_t finish_buckets(void* context, Range part) noexcept nogil:
+    cdef Sort* sort = <Sort*>context
+    cdef int64_t* order = sort.scratch + 2 * part.worker * sort.scratch_length
+    cdef int64_t bucket, begin, end, first = sort.count, last = 0
+    cdef bint ties_are_common = False
+    if sort.written[part.number]:
+        return NO_FAULT
+    for bucket in range(1 << sort.bucket_bits):
+        begin, end = sort.starts[bucket], sort.starts[bucket + 1]
+        if end - begin > MAX_BUCKET:
+            begin, end = max(begin, part.begin), min(end, part.end)
+        if begin >= end or not part.begin <= begin < part.end:
+            continue
+        if sort.abandoned or bucket_size(sort, bucket) > MAX_BUCKET:
+            write_out(sort, begin, end, NULL)
+        else:
+            spti_order_records(
+                &sort.format, sort.records.data + begin * sort.format.size, end - begin, sort.bucket_bits,
+                order, order + sort.scratch_length, &ties_are_common)
+            write_out(sort, begin, end, order)
+        first, last = min(first, begin), end
+    sort.written[part.number] = True
+    # The records shrink as the result grows, so the two are never both whole.
+    spti_buffer_discard(sort.records, first * sort.format.size, last * sort.format.size)
+    return NO_FAULT
+
+
+cdef void write_back_unsorted(Job* job, Sort* sort) noexcept nogil:
+    cdef Job unwatched = job[0]
+    unwatched.monitor = NULL
+    sort.abandoned = True
+    spti_for_ranges(&unwatched, sort.count, sort.grain, finish_buckets, sort, NULL)
+
+
+cdef spt_status sort_small_buckets(Job* job, Sort* sort) noexcept nogil:
+    cdef int64_t ranges = ceil_div(sort.count, sort.grain)
+    try:
+        sort.places = <int64_t*>spti_allocate(job, ranges << sort.bucket_bits, sizeof(int64_t))
+        sort.written = <bint*>spti_allocate(job, ranges, sizeof(bint))
+        sort.records = spti_buffer_new(job, saturated_product(sort.count, sort.format.size))
+        if sort.places == NULL or sort.written == NULL or sort.records == NULL:
+            return failure(job)
+        if spti_for_ranges(job, sort.count, sort.grain, count_buckets, sort, NULL):
+            return failure(job)
+        place_buckets(sort, ranges)
+        sort.scratch = <int64_t*>spti_allocate(
+            job, 2 * spti_worker_count(job, sort.count, sort.grain) * sort.scratch_length, sizeof(int64_t))
+        if sort.scratch == NULL or spti_for_ranges(job, sort.count, sort.grain, scatter, sort, NULL):
+            return failure(job)
+        if spti_for_ranges(job, sort.count, sort.grain, finish_buckets, sort, NULL):
+            if sort.target == sort.source:
+                write_back_unsorted(job, sort)
+            return failure(job)
+        return SPT_OK
+    finally:
+        free(sort.places)
+        free(sort.written)
+        free(sort.scratch)
+        spti_buffer_release(sort.records)
+
+
+cdef spt_status sort_large_buckets(Job* job, Sort* sort) noexcept nogil:
+    cdef Array* columns = <Array*>spti_allocate(job, sort.format.columns, sizeof(Array))
+    cdef spt_status status = SPT_OK
+    cdef int64_t bucket
+    cdef int i
+    if columns == NULL:
+        return failure(job)
+    for bucket in range(1 << sort.bucket_bits):
+        if status == SPT_OK and bucket_size(sort, bucket) > MAX_BUCKET:
+            for i in range(sort.format.columns):
+                columns[i] = part_of(&sort.target[i], sort.starts[bucket], bucket_size(sort, bucket))
+            status = spti_sort(job, columns, sort.format.keys, sort.format.columns)
+    free(columns)
+    return status
+
+
+cdef spt_status refuse_negative_keys(Job* job, const Sort* sort, int keys) noexcept nogil:
+    cdef int64_t offset = NO_FAULT
+    cdef int key
+    for key in range(keys):
+        if is_signed_integer(sort.source[key].dtype) and sort.bounds[key].high > INT64_MAX:
+            return spti_find_outside(job, &sort.source[key], <uint64_t>INT64_MAX + 1, &offset) or spti_fail(
+                job, SPT_ERROR_LAYOUT, "entry %ld has the negative key %ld; keys are coordinates, from 0 up",
+                offset, index_at(&sort.source[key], offset))
+    return SPT_OK
+
+
+cdef extern spt_status spti_sort_into(
+    Job* job, const Array* target, const Array* source, int keys, int column_count
+) noexcept nogil:
+    # On the heap, because skewed keys recurse.
+    cdef Sort* sort = <Sort*>spti_allocate(job, 1, sizeof(Sort))
+    cdef bint in_order = False
+    if sort == NULL:
+        return failure(job)
+    try:
+        sort.source, sort.target, sort.count = source, target, source[0].length
+        if spti_column_bounds(job, source, keys, sort.bounds) or refuse_negative_keys(job, sort, keys):
+            return failure(job)
+        if target == source and (spti_check_order(job, source, keys, sort.count, NULL, &in_order) or in_order):
+            return SPT_OK if in_order else failure(job)
+        spti_plan_records(&sort.format, source, sort.bounds, keys, column_count)
+        sort.bucket_bits = max(0, min(
+            bit_length(sort.count) - BUCKET_GOAL_BITS, <int>MAX_BUCKET_BITS, sort.format.word_bits[0]))
+        sort.grain = max(<int64_t>GRAIN, min(<int64_t>MAX_GRAIN, ceil_div(sort.count, 8 * spti_thread_count(job))))
+        sort.starts = <int64_t*>spti_allocate(job, (1 << sort.bucket_bits) + 1, sizeof(int64_t))
+        if sort.starts == NULL or sort_small_buckets(job, sort):
+            return failure(job)
+        return sort_large_buckets(job, sort)
+    finally:
+        free(sort.starts)
+        free(sort)
+
+
+cdef extern spt_status spti_sort(Job* job, const Array* columns, int keys, int column_count) noexcept nogil:
+    return spti_sort_into(job, columns, columns, keys, column_count) if keys else SPT_OK

@@ -1,0 +1,21 @@
+# Whole arrays of values: zeros and casts.
+
+from libc.stdint cimport int64_t
+
+from sptstore.engine.base cimport spt_dtype, spt_status
+from sptstore.engine.base.array cimport Array
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.base.text cimport Text
+from sptstore.engine.values.number cimport Loss, Number
+
+
+# Lists which of at most BLOCK slots from `start` are not zero, and returns how many.
+cdef extern int64_t spti_nonzero_slots(const Array* values, int64_t start, int64_t count, int64_t* slots) noexcept nogil
+# Counts the non-zero values. `offsets`, which may be NULL, gets the count before each GRAIN of them.
+cdef extern spt_status spti_count_nonzero_values(
+    Job* job, const Array* values, int64_t* offsets, int64_t* total) noexcept nogil
+# Replaces `values` by their checked cast, unless they have that type already.
+cdef extern spt_status spti_cast_values(Job* job, Array* values, spt_dtype dtype) noexcept nogil
+cdef extern spt_status spti_refuse_cast(Job* job, Number number, spt_dtype dtype, Loss loss) noexcept nogil
+# Replaces the text with a number, for a message.
+cdef extern const char* spti_number_text(Text* text, Number number) noexcept nogil

@@ -1,0 +1,1 @@
+"""One module or folder for each format that needs Python."""

@@ -1,0 +1,59 @@
+"""Stored arrays into a tensor, with faults named by their dataset."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from numpy.typing import NDArray
+
+from sptstore._core.call import Call
+from sptstore._core.errors import FormatError, LayoutError
+from sptstore._core.exchange import assemble_truthfully, weakened
+from sptstore._core.layout import Layout
+from sptstore._core.tensor import Tensor
+from sptstore.io.formats.hdf5.arrays import ArrayReader, check_indices
+from sptstore.io.formats.hdf5.nodes import Levels, Node, dataset
+
+
+def assemble_datasets(
+    group: Node,
+    shape: Sequence[int],
+    layouts: Sequence[Layout],
+    arrays: Sequence[Any],
+    values: NDArray[Any],
+    names: dict[str, str],
+    call: Call,
+) -> Tensor:
+    """`names` gives the dataset behind each of "positions[1]", "values" and so on."""
+    try:
+        return assemble_truthfully(shape, layouts, arrays, values, copy=False, call=call)
+    except LayoutError as error:
+        paths = {array: f"{group.name.rstrip('/')}/{name}" for array, name in names.items()}
+        message = re.sub(r"\w+\[\d+\]|^values", lambda array: paths.get(array[0], array[0]), error.args[0])
+        raise FormatError(message) from None
+
+
+def read_compressed(
+    group: Node, shape: Sequence[int], layout: Layout, names: tuple[str, str, str], reader: ArrayReader
+) -> Tensor:
+    """A CSR or CSC matrix from its pointers, indices and data."""
+    arrays = [reader.indices(dataset(group, name)) for name in names[:2]]
+    roles = dict(zip(("positions[1]", "coordinates[1]", "values"), names, strict=True))
+    return assemble_datasets(
+        group, shape, weakened(layout), arrays, reader.read(dataset(group, names[2])), roles, reader.call
+    )
+
+
+def compressed_levels(group: Node, layout: Layout, names: tuple[str, str, str], reader: ArrayReader) -> Levels:
+    pointers, indices, data = (dataset(group, name) for name in names)
+    if data.ndim != 1:
+        raise FormatError(f"{data.name} must be flat, but has the shape {data.shape}")
+    return Levels(
+        "ds",
+        layout.order,
+        {1: check_indices(pointers)},
+        {1: check_indices(indices)},
+        data.size,
+        partial(reader.part, data),
+    )

@@ -1,0 +1,186 @@
+"""Reading Binsparse."""
+
+import re
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from sptstore._core.errors import FormatError, LayoutError
+from sptstore._core.exchange import weakened
+from sptstore._core.hdf5 import expand_triangle
+from sptstore._core.layout import Layout
+from sptstore._core.level_type import SOA
+from sptstore._core.tensor import Tensor, repack
+from sptstore.io.formats.hdf5.arrays import ArrayReader, check_indices, stored_type
+from sptstore.io.formats.hdf5.assembly import assemble_datasets
+from sptstore.io.formats.hdf5.descriptor import Descriptor, layout_of, letters_of, read_descriptor
+from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, dataset, find
+
+
+def recognises(node: Node) -> bool:
+    return isinstance(node, h5py.Group) and "binsparse" in node.attrs
+
+
+def describe(group: Node) -> Facts:
+    found = read_descriptor(group)
+    count = None if found.symmetry or found.omits_padding else found.number_of_values
+    return Facts(found.shape, found.dtype, count, found.layout, found.comment, found.symmetry, found)
+
+
+def is_stored_as_it_is(layout: Layout) -> bool:
+    """Binsparse has neither blocks nor n:m groups."""
+    return layout.blocks is None and not any(level.is_structured for level in layout.levels)
+
+
+def check_sum(stored: Node, name: str, descriptor: Descriptor, reader: ArrayReader) -> None:
+    if descriptor.checksums is not None and descriptor.checksums.get(name) != reader.checksums.get(stored.name, 0):
+        raise FormatError(f"{stored.name} does not match its checksum, so it was damaged or changed since it was saved")
+
+
+def check_header(group: Node, descriptor: Descriptor) -> None:
+    if not descriptor.is_intact:
+        raise FormatError(f"the Binsparse descriptor of {group.name} does not match its checksum")
+
+
+def check_fill(group: Node, descriptor: Descriptor, reader: ArrayReader) -> None:
+    if descriptor.has_fill and (fill := reader.read(dataset(group, "fill_value"))).any():
+        raise FormatError(
+            f"{group.name} has the non-zero fill_value {fill.flat[0]}, but a tensor is zero where it has no entry"
+        )
+
+
+def index_dataset(group: Node, name: str, descriptor: Descriptor) -> Node | None:
+    # The C reference leaves out the indices of an empty tensor.
+    if descriptor.number_of_values == 0 and name.startswith("indices") and find(group, name) is None:
+        return None
+    stored = check_indices(dataset(group, name))
+    if descriptor.types.get(name) != stored.dtype.name:
+        raise FormatError(f"{stored.name} holds {stored.dtype.name}, but data_types says {descriptor.types.get(name)}")
+    return stored
+
+
+def parts_of(dtype: np.dtype[Any]) -> int:
+    return 2 if dtype.kind == "c" else 1
+
+
+def values_dataset(group: Node, descriptor: Descriptor) -> Node:
+    stored, dtype = dataset(group, "values"), descriptor.stored_dtype
+    found, length = stored_type(stored), (1 if descriptor.is_iso else descriptor.number_of_values) * parts_of(dtype)
+    if found is None or (found != np.empty(0, dtype).real.dtype and not (dtype.kind == "b" and found.itemsize == 1)):
+        raise FormatError(f"{stored.name} holds {stored.dtype}, but data_types says {descriptor.types['values']}")
+    if stored.shape != (length,):
+        raise FormatError(f"{stored.name} has the shape {stored.shape}, but the descriptor needs ({length},)")
+    return stored
+
+
+def decoded(values: NDArray[Any], count: int, descriptor: Descriptor, name: str) -> NDArray[Any]:
+    dtype = descriptor.stored_dtype
+    if dtype.kind == "b" and values.view(np.uint8).max(initial=0) > 1:
+        raise FormatError(f"{name} is declared bint8, but holds more than 0 and 1")
+    values = values.view(dtype)
+    if descriptor.dtype != dtype:
+        values = narrowed(values, descriptor.dtype, name)
+    return np.broadcast_to(values, count) if descriptor.is_iso else values
+
+
+def read_values(group: Node, descriptor: Descriptor, reader: ArrayReader) -> NDArray[Any]:
+    reader.admit(dataset(group, "values"))
+    stored = values_dataset(group, descriptor)
+    values = reader.read(stored)
+    check_sum(stored, "values", descriptor, reader)
+    return decoded(values, descriptor.number_of_values, descriptor, stored.name)
+
+
+def narrowed(singles: NDArray[Any], dtype: np.dtype[Any], name: str) -> NDArray[Any]:
+    """The reverse of the writer's widening."""
+    if singles.dtype != np.float32 or dtype.itemsize > 2 or dtype.kind in "biu":
+        raise FormatError(f"{name} holds {singles.dtype}, which sptstore never writes for {dtype}")
+    if dtype.name == "bfloat16":
+        return singles.view(np.uint16)[1::2].view(dtype)
+    with np.errstate(all="ignore"):
+        return singles.astype(dtype)
+
+
+def read_levels(
+    group: Node, descriptor: Descriptor, layout: Layout, reader: ArrayReader
+) -> tuple[list[Any], dict[str, str]]:
+    """The arrays in MLIR's field order, and the datasets behind them."""
+
+    def read(name: str) -> NDArray[Any]:
+        if (stored := index_dataset(group, name, descriptor)) is None:
+            return np.empty(0, np.int32)
+        array = reader.read(stored)
+        check_sum(stored, name, descriptor, reader)
+        return array
+
+    arrays: list[Any] = []
+    names = {"values": "values"}
+    for run in re.finditer(r"s\+*", descriptor.levels):
+        first, levels = run.start(), range(*run.span())
+        names |= {f"positions[{first}]": f"pointers_to_{first}"} | {f"coordinates[{k}]": f"indices_{k}" for k in levels}
+        columns = [read(f"indices_{level}") for level in levels]
+        if len({len(column) for column in columns}) > 1:
+            raise FormatError(f"indices_{first} to indices_{levels[-1]} of {group.name} differ in length")
+        positions = (
+            read(f"pointers_to_{first}")
+            if first
+            else np.array([0, len(columns[0])], np.min_scalar_type(len(columns[0])))
+        )
+        arrays.append(np.repeat(positions, 2)[1:] if layout.levels[first].is_loose_compressed else positions)
+        is_aos = len(levels) > 1 and not layout.levels[levels[-1]] & SOA
+        arrays += [np.stack(columns, axis=1)] if is_aos else columns
+    return arrays, names
+
+
+def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
+    descriptor: Descriptor = facts.details
+    check_fill(group, descriptor, reader)
+    layout = descriptor.layout
+    if not is_stored_as_it_is(layout) or (letters_of(layout), layout.order) != (descriptor.levels, descriptor.order):
+        layout = layout_of(descriptor.levels, descriptor.order)
+    arrays, names = read_levels(group, descriptor, layout, reader)
+    values = read_values(group, descriptor, reader)
+    # Binsparse demands sorted, unique indices, but its reference writes SciPy's as they come.
+    layouts = weakened(layout) if descriptor.checksums is None else [layout]
+    tensor = assemble_datasets(group, descriptor.shape, layouts, arrays, values, names, reader.call)
+    check_header(group, descriptor)
+    try:
+        if descriptor.symmetry:
+            return expand_triangle(tensor, descriptor.symmetry, layout, reader.call)
+        return tensor if layout is descriptor.layout else repack(tensor, descriptor.layout, None, None, reader.call)
+    except (FormatError, LayoutError) as error:
+        # The engine's advice after the semicolon is about options for text files.
+        raise FormatError(f"{group.name} is not what its descriptor says: {error.args[0].partition(';')[0]}") from None
+
+
+def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:
+    descriptor: Descriptor = facts.details
+    check_fill(group, descriptor, reader)
+    check_header(group, descriptor)
+    letters, values = descriptor.levels, values_dataset(group, descriptor)
+    pointers = {at: f"pointers_to_{at}" for at, letter in enumerate(letters) if at and letter == "s"}
+    indices = {at: f"indices_{at}" for at, letter in enumerate(letters) if letter != "d"}
+    datasets = {name: index_dataset(group, name, descriptor) for name in (*pointers.values(), *indices.values())}
+
+    def read(start: int, stop: int) -> NDArray[Any]:
+        first, last = (0, 1) if descriptor.is_iso else (start, stop)
+        parts = parts_of(descriptor.stored_dtype)
+        return decoded(reader.part(values, first * parts, last * parts), stop - start, descriptor, values.name)
+
+    def verify() -> None:
+        for name, stored in {**datasets, "values": values}.items():
+            if stored is not None:
+                check_sum(stored, name, descriptor, reader)
+
+    return Levels(
+        letters,
+        descriptor.order,
+        {at: datasets[name] for at, name in pointers.items()},
+        {at: datasets[name] for at, name in indices.items() if datasets[name] is not None},
+        descriptor.number_of_values,
+        read,
+        descriptor.checksums is not None,
+        verify,
+    )

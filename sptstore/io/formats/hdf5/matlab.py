@@ -1,0 +1,69 @@
+"""MATLAB v7.3 variables: sparse ones are CSC, and dense ones have their axes reversed."""
+
+import math
+from typing import Any
+
+import h5py
+import numpy as np
+
+from sptstore._core.errors import FormatError
+from sptstore._core.layout import Layout
+from sptstore._core.shapes import MAX_RANK
+from sptstore._core.tensor import Tensor
+from sptstore.io.formats.hdf5 import plain
+from sptstore.io.formats.hdf5.arrays import ArrayReader, filters_of, stored_type
+from sptstore.io.formats.hdf5.assembly import assemble_datasets, compressed_levels, read_compressed
+from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, checked_shape, dataset, find, text_attribute
+
+INTEGERS = {f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+CLASSES = {"double": "float64", "single": "float32", "logical": "bool", **INTEGERS}
+
+
+def recognises(node: Node) -> bool:
+    is_array = isinstance(node, h5py.Dataset) or "MATLAB_sparse" in node.attrs
+    return is_array and text_attribute(node, "MATLAB_class") in CLASSES
+
+
+def value_type(variable: Node, data: Node | None) -> np.dtype[Any] | None:
+    declared = np.dtype(CLASSES[text_attribute(variable, "MATLAB_class") or ""])
+    return declared if data is None or declared.kind == "b" else stored_type(data)
+
+
+def describe(node: Node) -> Facts:
+    if isinstance(node, h5py.Group):
+        data = dataset(node, "data") if find(node, "data") is not None else None
+        shape = checked_shape([np.asarray(node.attrs["MATLAB_sparse"]).item(), dataset(node, "jc").size - 1], node.name)
+        return Facts(shape, value_type(node, data), 0 if data is None else data.size, Layout.parse("csc"))
+    if not node.attrs.get("MATLAB_empty"):
+        facts = plain.describe(node)
+        return facts._replace(shape=facts.shape[::-1], dtype=value_type(node, node))
+    filters_of(node)
+    # An empty array stores its sizes in place of its data.
+    shape = checked_shape(node[()] if node.size <= MAX_RANK else None, node.name)
+    if math.prod(shape):
+        raise FormatError(f"{node.name} is marked as empty, but has the shape {shape}")
+    return Facts(shape, value_type(node, None), 0, Layout.parse("dense", len(shape)))
+
+
+def load(node: Node, facts: Facts, reader: ArrayReader) -> Tensor:
+    dtype = np.dtype(facts.dtype)
+    nothing = np.empty(0, dtype)
+    if isinstance(node, h5py.Dataset):
+        if node.attrs.get("MATLAB_empty"):
+            return Tensor.assemble(facts.shape, "dense", [], nothing)
+        tensor = plain.load(node, facts, reader).T.to_layout("dense", threads=reader.call.threads)
+    elif find(node, "data") is None:
+        pointers = reader.indices(dataset(node, "jc"))
+        names = {"positions[1]": "jc", "coordinates[1]": "ir"}
+        return assemble_datasets(node, facts.shape, [facts.layout], [pointers, []], nothing, names, reader.call)
+    else:
+        tensor = read_compressed(node, facts.shape, facts.layout, ("jc", "ir", "data"), reader)
+    return tensor.astype(dtype)
+
+
+def levels(node: Node, facts: Facts, reader: ArrayReader) -> Levels:
+    """Of a variable that has entries."""
+    if isinstance(node, h5py.Group):
+        return compressed_levels(node, facts.layout, ("jc", "ir", "data"), reader)
+    stored = plain.levels(node, facts, reader)
+    return stored._replace(order=stored.order[::-1])

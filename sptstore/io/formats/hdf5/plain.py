@@ -1,0 +1,29 @@
+"""Any dataset of numbers, as a dense tensor."""
+
+from functools import partial
+
+import h5py
+
+from sptstore._core.layout import Layout
+from sptstore._core.operations import assemble
+from sptstore._core.tensor import Tensor
+from sptstore.io.formats.hdf5.arrays import ArrayReader, stored_type
+from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node
+
+
+def recognises(node: Node) -> bool:
+    # MATLAB's text is stored as numbers.
+    is_array = isinstance(node, h5py.Dataset) and node.shape is not None and "MATLAB_class" not in node.attrs
+    return is_array and stored_type(node) is not None
+
+
+def describe(node: Node) -> Facts:
+    return Facts(node.shape, stored_type(node), node.size, Layout.parse("dense", node.ndim))
+
+
+def load(node: Node, _facts: Facts, reader: ArrayReader) -> Tensor:
+    return assemble(node.shape, "dense", [], reader.read(node).reshape(-1), False, reader.call)
+
+
+def levels(node: Node, _facts: Facts, reader: ArrayReader) -> Levels:
+    return Levels("d" * node.ndim, tuple(range(node.ndim)), {}, {}, node.size, partial(reader.part, node), True)

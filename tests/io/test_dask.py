@@ -1,0 +1,167 @@
+import json
+import os
+import signal
+
+import distributed
+import numpy as np
+import pytest
+import scipy.io
+from binsparse import load_binsparse
+from binsparse.conversions import to_scipy
+from helpers import BANNER, listed, random_tensor
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from spilling import assert_same_storage, outcome, packings, sources
+
+import sptstore as spt
+import sptstore.dask
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 2, "threads_per_worker": 1}
+    with distributed.LocalCluster(processes=True, **options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def matrix_file(tmp_path):
+    spt.save(path := tmp_path / "a.mtx", random_tensor(30_000, (400, 300), layout="coo_unordered"), comment="noise")
+    return path
+
+
+def manifest_of(folder):
+    return json.loads((folder / "manifest.json").read_text())
+
+
+@settings(max_examples=settings().max_examples * 2 // 5)
+@given(sources(("tns", "mtx")), st.integers(20, 200), st.integers(1, 4), st.data())
+def test_a_cluster_gives_what_memory_gives(tmp_path_factory, source, block_size, slabs, data):
+    folder = tmp_path_factory.mktemp("cluster")
+    path, options = source.saved(folder), {**source.reading, **data.draw(packings(source.tensor.shape))}
+    options.update(layout=options["layout"] or "coo", fsync=False)
+    expected = outcome(lambda: spt.convert(path, folder / "whole.h5", **options))
+    actual = outcome(lambda: sptstore.dask.convert(path, folder / "out", block_size=block_size, slabs=slabs, **options))
+    assert actual == expected
+    if expected is None:
+        assert_same_storage(spt.load(folder / "out"), spt.load(folder / "whole.h5"))
+    else:
+        assert not (folder / "out").exists()
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_every_cut_through_a_line(tmp_path, ending):
+    text = "# note\n\n1 2 1.5\n2 1 2.5\n# more\n1 2 0.25\n3 3 -1".replace("\n", ending)
+    (path := tmp_path / "a.tns").write_bytes(text.encode())
+    sptstore.dask.convert(path, tmp_path / "out", block_size=1, slabs=2)
+    assert listed(spt.load(tmp_path / "out")) == [((0, 1), 1.75), ((1, 0), 2.5), ((2, 2), -1)]
+
+
+def test_a_folder_is_one_tensor_to_every_call(tmp_path, matrix_file):
+    sptstore.dask.convert(matrix_file, folder := tmp_path / "out", layout="csr", slabs=5, memory_limit="100KB")
+    expected = spt.load(matrix_file, layout="csr")
+    assert_same_storage(spt.load(folder), expected)
+    (facts,) = spt.info(folder)
+    assert (facts.shape, facts.number_of_entries, facts.comment) == (expected.shape, expected.nnz, "noise")
+    with spt.open(folder) as lazy:
+        assert_same_storage(lazy[70:250], expected[70:250])
+    spt.convert(folder, tmp_path / "one.h5", memory_limit="100KB")
+    assert_same_storage(spt.load(tmp_path / "one.h5"), expected)
+
+
+def test_each_slab_is_plain_binsparse(tmp_path, matrix_file):
+    sptstore.dask.convert(matrix_file, folder := tmp_path / "out", layout="csr", slabs=3)
+    slabs = [to_scipy(load_binsparse(folder / slab["file"])) for slab in manifest_of(folder)["slabs"]]
+    assert len(slabs) == 3
+    assert abs(scipy.sparse.vstack(slabs) - scipy.io.mmread(matrix_file)).max() < 1e-12
+
+
+def test_slabs_are_balanced_on_skewed_data(tmp_path):
+    rows = (100_000 ** np.random.default_rng(0).random(50_000)).astype(int)
+    spt.save(path := tmp_path / "a.tns", spt.Tensor.from_coo([rows, np.arange(50_000)], np.ones(50_000)))
+    sptstore.dask.convert(path, tmp_path / "out", slabs=5)
+    assert [slab["number_of_entries"] for slab in manifest_of(tmp_path / "out")["slabs"]] == pytest.approx(
+        [10_000] * 5, rel=0.15
+    )
+
+
+def test_a_list_of_files_is_read_in_its_order(tmp_path):
+    paths = [tmp_path / "b.tns", tmp_path / "a.tns"]
+    paths[0].write_text("1 1 1\n2 5 2\n")
+    paths[1].write_text("1 1 3\n4 1 4\n")
+    sptstore.dask.convert(paths, tmp_path / "out", duplicates="last")
+    assert listed(spt.load(tmp_path / "out")) == [((0, 0), 3), ((1, 4), 2), ((3, 0), 4)]
+    paths[1].write_text("0 1 3\n")
+    with pytest.raises(spt.FormatError, match="index_base"):
+        sptstore.dask.convert(paths, tmp_path / "out")
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_read_gives_sparse_chunks(tmp_path, matrix_file, layout):
+    sptstore.dask.convert(matrix_file, tmp_path / "out", layout=layout, slabs=3)
+    spt.convert(matrix_file, tmp_path / "one.h5", layout=layout)
+    assert sptstore.dask.read(tmp_path / "out").numblocks == ((3, 1) if layout == "csr" else (1, 3))
+    for name in ("out", "one.h5"):
+        assert spt.as_tensor(sptstore.dask.read(tmp_path / name).compute()).equals(spt.load(matrix_file))
+
+
+def test_the_client_reads_no_entries(tmp_path, matrix_file, monkeypatch):
+    for method in ("TextFile.load", "TextFile.unfinished_batches"):
+        monkeypatch.delattr(f"sptstore.io.formats.text.{method}")
+    sptstore.dask.convert(matrix_file, tmp_path / "out")
+    assert spt.info(tmp_path / "out")[0].shape == (400, 300)
+
+
+@pytest.mark.parametrize("step", ["write_runs", "LargeTensor"], ids=["while parsing", "while writing"])
+def test_a_killed_worker_changes_nothing(client, tmp_path, matrix_file, step):
+    def die_once(mark):
+        from sptstore.io.cluster import tasks as parts
+
+        original = getattr(parts, step)
+
+        def dying(*arguments):
+            result = original(*arguments)
+            try:
+                os.mkdir(mark)
+            except (FileExistsError, FileNotFoundError):
+                return result
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        setattr(parts, step, dying)
+
+    client.wait_for_workers(2)
+    client.run(die_once, mark := tmp_path / "died")
+    sptstore.dask.convert(matrix_file, folder := tmp_path / "out", layout="csr", block_size=100_000, slabs=4)
+    assert mark.exists()
+    assert_same_storage(spt.load(folder), spt.load(matrix_file, layout="csr"))
+    assert len(os.listdir(folder)) == 5
+
+
+def test_a_bad_line_has_its_number_and_the_old_folder_stands(tmp_path, matrix_file):
+    sptstore.dask.convert(matrix_file, folder := tmp_path / "out")
+    names, old = sorted(os.listdir(folder)), spt.load(folder)
+    (bad := tmp_path / "bad.mtx").write_text(BANNER + "9 9 5002\n" + "1 1 1\n" * 5000 + "1 x 1\n1 y 1\n")
+    with pytest.raises(spt.FormatError, match="x") as caught:
+        sptstore.dask.convert(bad, folder, block_size=1000)
+    assert (caught.value.path, caught.value.line) == (str(bad), 5003)
+    assert sorted(os.listdir(folder)) == names
+    assert_same_storage(spt.load(folder), old)
+
+
+def test_converting_again_replaces_our_files_and_spares_others(tmp_path, matrix_file):
+    folder = tmp_path / "out"
+    for slabs in (4, 2):
+        sptstore.dask.convert(matrix_file, folder, slabs=slabs)
+    assert len(os.listdir(folder)) == 3
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(FileExistsError, match="overwrite"):
+        sptstore.dask.convert(matrix_file, folder)
+    sptstore.dask.convert(matrix_file, folder, overwrite=True)
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("layout", "entries"), [("csr", 1), ("dense", 4)])
+def test_the_zeros_of_an_array_file_are_padding(tmp_path, layout, entries):
+    spt.save(tmp_path / "a.mtx", np.array([[0.0, 2.0], [0.0, 0.0]]))
+    sptstore.dask.convert(tmp_path / "a.mtx", tmp_path / "out", layout=layout)
+    assert spt.load(tmp_path / "out").nnz == entries
