@@ -7,7 +7,7 @@ from formats.mlir.literal cimport DENSE_LITERAL, spti_container_name, string_at
 from formats.mlir.scalar_printer cimport PART_ROOM, spti_print_part, spti_print_string
 from formats.numbers.digits cimport LONGEST_NUMBER, print_unsigned
 from formats.rows.lines cimport CHUNK_SIZE
-from sptstore.engine.base cimport BLOCK, SPT_OK
+from sptstore.engine.base cimport SPT_OK, STRIP
 from sptstore.engine.base.job cimport failure, spti_admit, spti_poll
 from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_bytes_reserve, spti_write
 from sptstore.engine.base.text cimport Span, Text, clear_text, span_length, span_of, spti_append
@@ -99,7 +99,7 @@ cdef spt_status print_blob(Printer* printer) noexcept nogil:
     cdef int64_t count, start = 0
     cdef char* out
     while start < literal.count:
-        count = min(literal.count - start, 8 * BLOCK)
+        count = min(literal.count - start, 8 * STRIP)
         out = room(printer, 2 * count * literal.values.size)
         if out == NULL:
             return failure(printer.job)
@@ -158,7 +158,7 @@ cdef spt_status print_indices(Printer* printer) noexcept nogil:
     if put(printer, "["):
         return failure(printer.job)
     while start < literal.count:
-        end = min(start + BLOCK, literal.count)
+        end = min(start + STRIP, literal.count)
         out = room(printer, (end - start) * (literal.ndim + 1) * LONGEST_NUMBER)
         if out == NULL:
             return failure(printer.job)

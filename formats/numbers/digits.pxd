@@ -27,7 +27,7 @@ cdef struct Digits:
     bint is_finite
 
 
-# The fewest digits that read back as the same `dtype` value, for each of at most BLOCK values.
+# The fewest digits that read back as the same `dtype` value, for each of at most STRIP values.
 cdef extern void spti_shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil
 # With `marked`, a whole number gets ".0".
 cdef extern char* spti_print_digits(char* out, const Digits* digits, bint marked) noexcept nogil

@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 
 from formats.numbers.powers cimport INTEGER_POWER, LOWEST_POWER, POWER_HIGH, POWER_LOW, binary_exponent
 from sptstore.engine.base cimport (
-    BLOCK, SPT_FLOAT8_E8M0FNU, SPT_FLOAT64, leading_zeros, load_word, multiply_wide, rarely,
+    SPT_FLOAT8_E8M0FNU, SPT_FLOAT64, STRIP, leading_zeros, load_word, multiply_wide, rarely,
 )
 from sptstore.engine.base.dtypes cimport FloatFormat, spti_float_format
 
@@ -125,7 +125,7 @@ cdef inline void spell(Decimal decimal, Digits* out) noexcept nogil:
 
 
 cdef void shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil:
-    cdef Decimal decimals[BLOCK]
+    cdef Decimal decimals[STRIP]
     cdef int64_t i
     for i in range(count):
         decimals[i] = decimal_of(fabs(values[i]) if isfinite(values[i]) else 0, dtype)

@@ -9,7 +9,7 @@ cdef enum:
     MAX_COLUMN = 256
 
 
-cdef struct Column:
+cdef struct TokenColumn:
     const char* text
     const uint64_t* nondigits  # the text's bitmap
     const uint32_t* edges      # token i runs from edges[i * stride] up to the edge after it
@@ -19,6 +19,6 @@ cdef struct Column:
 
 
 # Each returns how many tokens it converted before one that needs more care.
-cdef extern int64_t spti_scan_index_column(Column column, int64_t base, int64_t* out) noexcept nogil
-cdef extern int64_t spti_scan_integer_column(Column column, Array out) noexcept nogil
-cdef extern int64_t spti_scan_real_column(Column column, Array out) noexcept nogil
+cdef extern int64_t spti_scan_index_column(TokenColumn column, int64_t base, int64_t* out) noexcept nogil
+cdef extern int64_t spti_scan_integer_column(TokenColumn column, Array out) noexcept nogil
+cdef extern int64_t spti_scan_real_column(TokenColumn column, Array out) noexcept nogil

@@ -13,7 +13,7 @@ from sptstore.engine.values.minifloat cimport spti_minifloat_is_tie
 from sptstore.engine.values.number cimport NO_LOSS, float_number, integer_number, spti_store_number
 
 
-ctypedef int64_t (*ColumnScan)(Column column, Array out) noexcept nogil
+ctypedef int64_t (*ColumnScan)(TokenColumn column, Array out) noexcept nogil
 
 cdef extern from "avx2.h" nogil:
     bint four_integers "spti_four_integers"(
@@ -21,9 +21,9 @@ cdef extern from "avx2.h" nogil:
     bint four_reals "spti_four_reals"(const char* text, const uint32_t* edges, int64_t stride, double* out)
     void join_around_point "spti_join_around_point"(
         const char* end, uint64_t adjacent, uint64_t count, uint64_t* groups)
-    int64_t with_avx2 "SPTI_WITH_AVX2"(ColumnScan scan, Column column, Array out)
+    int64_t with_avx2 "SPTI_WITH_AVX2"(ColumnScan scan, TokenColumn column, Array out)
     int64_t indices_with_avx2 "SPTI_WITH_AVX2"(
-        int64_t (*scan)(Column, int64_t, int64_t*) noexcept nogil, Column column, int64_t base, int64_t* out)
+        int64_t (*scan)(TokenColumn, int64_t, int64_t*) noexcept nogil, TokenColumn column, int64_t base, int64_t* out)
 
 
 cdef enum:
@@ -57,7 +57,7 @@ cdef int64_t scan_long(const char* text, const uint64_t* nondigits, uint64_t sta
 
 
 # Negative unless the bytes are digits of a number below 2^63.
-cdef inline int64_t scan_unsigned(const Column* column, uint64_t start, uint64_t end) noexcept nogil:
+cdef inline int64_t scan_unsigned(const TokenColumn* column, uint64_t start, uint64_t end) noexcept nogil:
     if rarely(end - start - 1 >= 8):
         return scan_long(column.text, column.nondigits, start, end - start)
     cdef uint64_t digits = (load_word(column.text + start) ^ 0x3030303030303030ULL) << (8 * (start - end) & 63)
@@ -71,7 +71,7 @@ cdef inline bint is_sign(char byte) noexcept nogil:
 
 
 # Returns how many tokens it took, in fours, before one that is not one to eight digits.
-cdef int64_t scan_short_by_fours(Column column, int64_t base, int64_t* out) noexcept nogil:
+cdef int64_t scan_short_by_fours(TokenColumn column, int64_t base, int64_t* out) noexcept nogil:
     cdef int64_t done = 0
     while done + 4 <= column.count and four_integers(
         column.text, column.edges + done * column.stride, column.stride, base, out + done
@@ -80,7 +80,7 @@ cdef int64_t scan_short_by_fours(Column column, int64_t base, int64_t* out) noex
     return done
 
 
-cdef extern int64_t spti_scan_index_column(Column column, int64_t base, int64_t* out) noexcept nogil:
+cdef extern int64_t spti_scan_index_column(TokenColumn column, int64_t base, int64_t* out) noexcept nogil:
     cdef int64_t i, index
     for i in range(indices_with_avx2(scan_short_by_fours, column, base, out) if column.vector else 0, column.count):
         index = scan_unsigned(&column, column.edges[i * column.stride], column.edges[i * column.stride + 1])
@@ -90,7 +90,7 @@ cdef extern int64_t spti_scan_index_column(Column column, int64_t base, int64_t*
     return column.count
 
 
-cdef extern int64_t spti_scan_integer_column(Column column, Array out) noexcept nogil:
+cdef extern int64_t spti_scan_integer_column(TokenColumn column, Array out) noexcept nogil:
     cdef int64_t i, start, magnitude, done = 0
     cdef char first
     if column.vector and out.dtype == SPT_INT64:
@@ -120,7 +120,9 @@ cdef inline uint64_t parts_word(uint64_t start, uint64_t whole, uint64_t count, 
     return start | whole << 32 | count << 40 | exponent << 48
 
 
-cdef inline bint add_exponent(const Column* column, uint64_t start, uint64_t end, int64_t* exponent) noexcept nogil:
+cdef inline bint add_exponent(
+    const TokenColumn* column, uint64_t start, uint64_t end, int64_t* exponent
+) noexcept nogil:
     cdef char sign = column.text[start + 1]
     if column.text[start] | 32 not in (c'e', c'd'):
         return False
@@ -129,7 +131,7 @@ cdef inline bint add_exponent(const Column* column, uint64_t start, uint64_t end
     return 0 <= size <= 999
 
 
-cdef int64_t find_parts(Column column, Parts* out) noexcept nogil:
+cdef int64_t find_parts(TokenColumn column, Parts* out) noexcept nogil:
     cdef uint64_t start, end, stops, has_sign, whole, has_point, length
     cdef int64_t i, exponent
     for i in range(column.count):
@@ -177,7 +179,7 @@ cdef inline bint join_mantissa_at_once(const char* text, Parts parts, uint64_t* 
     return groups[1] < 1000
 
 
-cdef int64_t join_mantissas(Column column, const Parts* parts, uint64_t* out) noexcept nogil:
+cdef int64_t join_mantissas(TokenColumn column, const Parts* parts, uint64_t* out) noexcept nogil:
     cdef uint64_t mantissa = 0
     cdef int64_t i
     for i in range(column.count):
@@ -207,7 +209,7 @@ cdef bint scale_slowly(const char* text, const uint32_t* edges, uint64_t* bits) 
     return in_range
 
 
-cdef int64_t scan_reals(Column column, Array out) noexcept nogil:
+cdef int64_t scan_reals(TokenColumn column, Array out) noexcept nogil:
     cdef Parts parts[MAX_COLUMN]
     cdef uint64_t mantissas[MAX_COLUMN]
     cdef const uint32_t* edges
@@ -228,7 +230,7 @@ cdef int64_t scan_reals(Column column, Array out) noexcept nogil:
     return column.count
 
 
-cdef int64_t scan_reals_by_fours(Column column, Array out) noexcept nogil:
+cdef int64_t scan_reals_by_fours(TokenColumn column, Array out) noexcept nogil:
     cdef int64_t done = 0
     while out.dtype == SPT_FLOAT64 and out.stride == sizeof(double) and column.count >= 4 and four_reals(
         column.text, column.edges, column.stride, <double*>element(&out, done)
@@ -239,5 +241,5 @@ cdef int64_t scan_reals_by_fours(Column column, Array out) noexcept nogil:
     return done + scan_reals(column, tail(&out, done))
 
 
-cdef extern int64_t spti_scan_real_column(Column column, Array out) noexcept nogil:
+cdef extern int64_t spti_scan_real_column(TokenColumn column, Array out) noexcept nogil:
     return with_avx2(scan_reals_by_fours, column, out) if column.vector else scan_reals(column, out)

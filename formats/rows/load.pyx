@@ -42,7 +42,7 @@ cdef spt_status widen_outgrown_columns(Load* load) noexcept nogil:
     cdef int dimension
     for dimension in range(0 if load.header.has_sizes else load.entries.rank):
         column = &load.entries.columns[dimension]
-        if column.dtype != SPT_INT64 and index_dtype_for(load.reader.census.high[dimension] + 1) == SPT_INT64:
+        if column.dtype != SPT_INT64 and index_dtype_for(load.reader.tally.high[dimension] + 1) == SPT_INT64:
             column.length = load.entries.count
             if spti_array_detach(load.job, column, SPT_INT64) or spti_array_resize(
                 load.job, column, values_of(&load.entries).length
@@ -73,10 +73,10 @@ cdef spt_status load_coordinates(Load* load, Tensor** out) noexcept nogil:
     if spti_reader_run(load.reader, gather, load):
         return failure(load.job)
     for dimension in range(load.entries.rank):
-        spti_entries_shift(&load.entries, dimension, 0, load.reader.census.shift)
+        spti_entries_shift(&load.entries, dimension, 0, load.reader.tally.shift)
     if is_mirrored(load.header) and spti_check_one_sided(load.job, &load.entries, load.header.rows.base):
         return failure(load.job)
-    return spti_entries_trim(load.job, &load.entries) or build_unordered(load, load.reader.census.shape, out)
+    return spti_entries_trim(load.job, &load.entries) or build_unordered(load, load.reader.tally.shape, out)
 
 
 cdef spt_status move_to_dense(Load* load) noexcept nogil:
@@ -102,7 +102,7 @@ cdef spt_status gather_cells(void* context, const Entries* batch) noexcept nogil
     cdef Load* load = <Load*>context
     if gather(load, batch):
         return failure(load.job)
-    if load.count_is_backed or load.reader.census.rows > load.header.count // BACKING_SHARE:
+    if load.count_is_backed or load.reader.tally.rows > load.header.count // BACKING_SHARE:
         return move_to_dense(load)
     return SPT_OK
 
@@ -151,6 +151,6 @@ cdef extern spt_status spti_load_rows(Reader* reader, int64_t rows, Entries* out
         or spti_reader_advance(reader, rows, gather, &load) or spti_entries_trim(load.job, &load.entries)
     )
     for dimension in range(header.ndim if status == SPT_OK else 0):
-        spti_entries_shift(&load.entries, dimension, 0, reader.census.first_zero_line != 0)
+        spti_entries_shift(&load.entries, dimension, 0, reader.tally.first_zero_line != 0)
     out[0] = load.entries
     return status

@@ -6,7 +6,7 @@ from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from formats.numbers.plain_numbers cimport (
-    MAX_COLUMN, Column, spti_scan_index_column, spti_scan_integer_column, spti_scan_real_column,
+    MAX_COLUMN, TokenColumn, spti_scan_index_column, spti_scan_integer_column, spti_scan_real_column,
 )
 from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER
 from formats.rows.row cimport row_width
@@ -106,7 +106,7 @@ cdef void fill_with_ones(Array values, int64_t count) noexcept nogil:
 
 
 # Returns how many rows are good.
-cdef int64_t convert_rows(const RowFormat* rows, Column column, const Entries* entries) noexcept nogil:
+cdef int64_t convert_rows(const RowFormat* rows, TokenColumn column, const Entries* entries) noexcept nogil:
     cdef Array values = tail(values_of(entries), entries.count)
     cdef int number
     for number in range(rows.indices):
@@ -131,7 +131,7 @@ cdef int64_t scan_blocks(
     const RowFormat* rows, const char* text, const Bitmaps* bitmaps, int64_t offset, int64_t length, Entries* entries
 ) noexcept nogil:
     cdef Block block
-    cdef Column column
+    cdef TokenColumn column
     cdef int64_t good, wanted = 1
     if rows.field in (REAL, COMPLEX) and is_complex(rows.dtype) != (rows.field == COMPLEX):
         return offset

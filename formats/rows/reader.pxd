@@ -7,7 +7,7 @@ from formats.options cimport ReadOptions
 from formats.rows.chunk cimport Chunk
 from formats.rows.header cimport Header
 from formats.rows.prelude cimport Prelude
-from formats.rows.tally cimport Census
+from formats.rows.tally cimport Tally
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.pipeline cimport MAX_SLOTS
@@ -15,7 +15,7 @@ from sptstore.engine.base.stream cimport Stream
 from sptstore.engine.model.entries cimport Entries
 
 
-# `batch` is borrowed, has the tensor's rank, and is not yet mirrored or shifted (see Census).
+# `batch` is borrowed, has the tensor's rank, and is not yet mirrored or shifted (see Tally).
 ctypedef spt_status (*Consumer)(void* context, const Entries* batch) noexcept nogil
 
 
@@ -23,7 +23,7 @@ cdef struct Reader:
     Job* job
     Prelude prelude
     Header header
-    Census census
+    Tally tally
     Consumer consumer
     void* context
     Chunk* chunks[MAX_SLOTS]
@@ -36,7 +36,7 @@ cdef extern Reader* spti_reader_open(Job* job, Stream stream, const ReadOptions*
 # Reads the rest, once. The job's progress is in bytes.
 cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer, void* context) noexcept nogil
 # Reads on for at most `rows` rows, or one chunk if that has more. Once the reader has `ended`, the
-# caller finishes its census.
+# caller finishes its tally.
 cdef extern spt_status spti_reader_advance(
     Reader* reader, int64_t rows, Consumer consumer, void* context) noexcept nogil
 cdef extern void spti_reader_close(Reader* reader) noexcept nogil

@@ -7,7 +7,7 @@ from formats.rows.header cimport spti_read_header
 from formats.rows.lines cimport CHUNK_SIZE
 from formats.rows.prelude cimport spti_next_data, spti_prelude_close
 from formats.rows.row cimport most_rows
-from formats.rows.tally cimport spti_census_finish, spti_census_start, spti_census_take
+from formats.rows.tally cimport spti_tally_finish, spti_tally_start, spti_tally_take
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport failure
@@ -24,7 +24,7 @@ cdef extern Reader* spti_reader_open(Job* job, Stream stream, const ReadOptions*
     if spti_read_header(job, &reader.prelude, options, &reader.header):
         spti_reader_close(reader)
         return NULL
-    spti_census_start(&reader.census, &reader.header)
+    spti_tally_start(&reader.tally, &reader.header)
     return reader
 
 
@@ -53,7 +53,7 @@ cdef spt_status hand_on(void* context, int slot) noexcept nogil:
     cdef Reader* reader = <Reader*>context
     cdef Chunk* chunk = reader.chunks[slot]
     cdef Entries batch
-    if spti_census_take(reader.job, &reader.census, &reader.header, chunk):
+    if spti_tally_take(reader.job, &reader.tally, &reader.header, chunk):
         return failure(reader.job)
     reader.room += most_rows(&reader.header.rows, chunk.text.length) - chunk.entries.count
     batch.rank, batch.count = reader.header.ndim, chunk.entries.count
@@ -75,7 +75,7 @@ cdef extern spt_status spti_reader_advance(
 cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer, void* context) noexcept nogil:
     return (
         spti_reader_advance(reader, INT64_MAX, consumer, context)
-        or spti_census_finish(reader.job, &reader.census, &reader.header)
+        or spti_tally_finish(reader.job, &reader.tally, &reader.header)
     )
 
 

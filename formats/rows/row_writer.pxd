@@ -7,7 +7,7 @@ from sptstore.engine.base cimport spt_dtype, spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.stream cimport Stream
 from sptstore.engine.model.tensor cimport Tensor
-from sptstore.engine.model.traverse cimport Batch, batch_column
+from sptstore.engine.model.traverse cimport Strip, strip_column
 from sptstore.engine.ops.symmetry cimport GENERAL, SKEW_SYMMETRIC, Symmetry
 
 
@@ -25,6 +25,6 @@ cdef struct RowStyle:
 cdef extern spt_status spti_write_rows(Job* job, const RowStyle* style, Stream* stream) noexcept nogil
 
 
-cdef inline bint is_written(Symmetry symmetry, const Batch* batch, int64_t entry) noexcept nogil:
+cdef inline bint is_written(Symmetry symmetry, const Strip* strip, int64_t entry) noexcept nogil:
     return symmetry == GENERAL or (
-        batch_column(batch, 0)[entry] >= batch_column(batch, 1)[entry] + (symmetry == SKEW_SYMMETRIC))
+        strip_column(strip, 0)[entry] >= strip_column(strip, 1)[entry] + (symmetry == SKEW_SYMMETRIC))

@@ -6,14 +6,14 @@ from formats.numbers.digits cimport (
 )
 from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER, spti_field_dtype
 from formats.rows.short_rows cimport spti_print_short_rows
-from sptstore.engine.base cimport BLOCK, SPT_FLOAT64, store_result
+from sptstore.engine.base cimport SPT_FLOAT64, STRIP, store_result
 from sptstore.engine.base.array cimport Array, element
 from sptstore.engine.base.memory cimport spti_buffer_release
 from sptstore.engine.base.pipeline cimport MAX_SLOTS, Stages, spti_run_pipeline
 from sptstore.engine.base.stream cimport Bytes, contents, spti_bytes_reserve, spti_write
 from sptstore.engine.build.dense cimport spti_dense_slots
 from sptstore.engine.model.layout cimport has_padding
-from sptstore.engine.model.traverse cimport BATCH_COORDINATES, Batch, batch_capacity, batch_column, spti_next_batch
+from sptstore.engine.model.traverse cimport STRIP_COORDINATES, Strip, spti_next_strip, strip_capacity, strip_column
 from sptstore.engine.values.number cimport Number, spti_load_number, spti_store_number
 
 
@@ -21,25 +21,25 @@ cdef enum:
     PIECE_SIZE = 1 << 20  # room for one piece of text, of which ordinary rows use a third
 
 
-cdef bint next_cells(const Tensor* tensor, int64_t* cursor, int64_t end, Batch* batch) noexcept nogil:
+cdef bint next_cells(const Tensor* tensor, int64_t* cursor, int64_t end, Strip* strip) noexcept nogil:
     cdef int64_t i, cell
     cdef int dimension
-    batch.count = min(batch_capacity(tensor.layout.ndim), end - cursor[0])
-    for i in range(batch.count):
+    strip.count = min(strip_capacity(tensor.layout.ndim), end - cursor[0])
+    for i in range(strip.count):
         cell = cursor[0] + i
         for dimension in range(tensor.layout.ndim):
-            batch_column(batch, dimension)[i] = cell % tensor.shape[dimension]
+            strip_column(strip, dimension)[i] = cell % tensor.shape[dimension]
             cell //= tensor.shape[dimension]
-    spti_dense_slots(tensor, batch, batch.slots)
-    cursor[0] += batch.count
-    return batch.count > 0
+    spti_dense_slots(tensor, strip, strip.slots)
+    cursor[0] += strip.count
+    return strip.count > 0
 
 
-cdef inline bint next_rows(const RowStyle* style, int64_t* cursor, int64_t end, Batch* batch) noexcept nogil:
+cdef inline bint next_rows(const RowStyle* style, int64_t* cursor, int64_t end, Strip* strip) noexcept nogil:
     if style.is_array:
-        return next_cells(style.tensor, cursor, end, batch)
+        return next_cells(style.tensor, cursor, end, strip)
     # A scalar's row is its value alone, and is kept so that a zero keeps its sign.
-    return spti_next_batch(style.tensor, cursor, end, style.indices > 0 and has_padding(&style.tensor.layout), batch)
+    return spti_next_strip(style.tensor, cursor, end, style.indices > 0 and has_padding(&style.tensor.layout), strip)
 
 
 cdef struct Piece:
@@ -76,40 +76,40 @@ cdef char* print_value(char* out, const RowStyle* style, const char* stored) noe
 # Working out a column's digits is a loop of independent steps, so it is done ahead of the rows,
 # where each step must wait for the length of the one before.
 cdef struct Prepared:
-    Word indices[BATCH_COORDINATES]
-    Digits reals[BLOCK]
+    Word indices[STRIP_COORDINATES]
+    Digits reals[STRIP]
 
 
 cdef extern from "vector.h" nogil:
     char* widest "SPTI_WIDEST"(
-        char* (*function)(char*, RowStyle, const Batch*, Prepared*) noexcept nogil,
-        char*, RowStyle, const Batch*, Prepared*)
+        char* (*function)(char*, RowStyle, const Strip*, Prepared*) noexcept nogil,
+        char*, RowStyle, const Strip*, Prepared*)
 
 
-cdef char* print_rows(char* out, RowStyle style, const Batch* batch, Prepared* prepared) noexcept nogil:
+cdef char* print_rows(char* out, RowStyle style, const Strip* strip, Prepared* prepared) noexcept nogil:
     cdef int dimension, _dimension, ndim = min(style.indices, style.tensor.layout.ndim)
     cdef bint doubles = style.tensor.dtype == SPT_FLOAT64 and style.field == REAL
     cdef Array values = style.tensor.values
-    cdef double reals[BLOCK]
+    cdef double reals[STRIP]
     cdef Word word
-    cdef int64_t i, place, count = batch.count
+    cdef int64_t i, place, count = strip.count
     for i in range(ndim * count):
-        word = short_word(batch.coordinates[i] + 1)
+        word = short_word(strip.coordinates[i] + 1)
         store_result(&prepared.indices[i].text, word.text)
         store_result(&prepared.indices[i].length, word.length)
     if doubles:
         for i in range(count):
-            reals[i] = (<const double*>element(&values, batch.slots[i]))[0]
+            reals[i] = (<const double*>element(&values, strip.slots[i]))[0]
         spti_shortest_digits(reals, count, SPT_FLOAT64, prepared.reals)
     for i in range(count):
-        if not is_written(style.symmetry, batch, i):
+        if not is_written(style.symmetry, strip, i):
             continue
         for dimension in range(ndim):
             place = dimension * count + i
-            if batch.coordinates[place] < SHORT_LIMIT - 1:
+            if strip.coordinates[place] < SHORT_LIMIT - 1:
                 out = print_word(out, prepared.indices[place]) + 1
             else:
-                out = print_unsigned(out, batch.coordinates[place] + 1) + 1
+                out = print_unsigned(out, strip.coordinates[place] + 1) + 1
             out[-1] = c' '
         for _dimension in range(ndim, style.indices):
             memcpy(out, b"1 ", 2)
@@ -117,7 +117,7 @@ cdef char* print_rows(char* out, RowStyle style, const Batch* batch, Prepared* p
         if doubles:
             out = spti_print_digits(out, &prepared.reals[i], style.marks_reals) + 1
         elif style.field != PATTERN:
-            out = print_value(out, &style, element(&values, batch.slots[i])) + 1
+            out = print_value(out, &style, element(&values, strip.slots[i])) + 1
         out[-1] = c'\n'
     return out
 
@@ -138,11 +138,11 @@ cdef void format_piece(void* context, int slot) noexcept nogil:
     cdef char* out = piece.text.buffer.data
     cdef char* end
     cdef int64_t cursor = piece.begin
-    cdef Batch batch
+    cdef Strip strip
     cdef Prepared prepared
-    while next_rows(writing.style, &cursor, piece.end, &batch):
-        end = spti_print_short_rows(out, writing.style, &batch)
-        out = end if end else widest(print_rows, out, writing.style[0], &batch, &prepared)
+    while next_rows(writing.style, &cursor, piece.end, &strip):
+        end = spti_print_short_rows(out, writing.style, &strip)
+        out = end if end else widest(print_rows, out, writing.style[0], &strip, &prepared)
     piece.text.length = out - piece.text.buffer.data
 
 

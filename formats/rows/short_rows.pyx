@@ -5,16 +5,16 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 from formats.options cimport COMPLEX, PATTERN, REAL
-from sptstore.engine.base cimport BLOCK, SPT_BOOL, SPT_FLOAT64, leading_zeros, store_word, trailing_zeros
+from sptstore.engine.base cimport SPT_BOOL, SPT_FLOAT64, STRIP, leading_zeros, store_word, trailing_zeros
 from sptstore.engine.base.array cimport Array, spti_gather_elements, spti_gather_indices
 from sptstore.engine.base.dtypes cimport is_integral, is_signed_integer
-from sptstore.engine.model.traverse cimport BATCH_COORDINATES
+from sptstore.engine.model.traverse cimport STRIP_COORDINATES
 from sptstore.engine.ops.symmetry cimport GENERAL
 
 
 cdef extern from "vector.h" nogil:
     char* widest "SPTI_WIDEST"(
-        char* (*function)(char*, const RowStyle*, const Batch*) noexcept nogil, char*, const RowStyle*, const Batch*)
+        char* (*function)(char*, const RowStyle*, const Strip*) noexcept nogil, char*, const RowStyle*, const Strip*)
 
 
 cdef enum:
@@ -23,8 +23,8 @@ cdef enum:
 
 # Each number, below 10^8, as one digit a byte.
 cdef void spell(const uint32_t* numbers, int64_t count, uint64_t* out) noexcept nogil:
-    cdef uint32_t fours[BLOCK]
-    cdef uint16_t pairs[4 * BLOCK]
+    cdef uint32_t fours[STRIP]
+    cdef uint16_t pairs[4 * STRIP]
     cdef uint32_t high
     cdef uint16_t number, half
     cdef int64_t i
@@ -51,7 +51,7 @@ cdef inline uint64_t significant(uint64_t digits) noexcept nogil:
 
 
 cdef bint index_words(const int64_t* coordinates, int64_t count, uint64_t separator, uint64_t* out) noexcept nogil:
-    cdef uint32_t numbers[BLOCK]
+    cdef uint32_t numbers[STRIP]
     cdef uint64_t marks
     cdef int64_t i, room = 0
     for i in range(count):
@@ -67,15 +67,15 @@ cdef bint index_words(const int64_t* coordinates, int64_t count, uint64_t separa
 
 
 cdef struct Values:
-    int64_t signs[BLOCK]  # in the top bit
-    uint32_t wholes[BLOCK]
-    uint32_t fractions[BLOCK]  # in ten-millionths
+    int64_t signs[STRIP]  # in the top bit
+    uint32_t wholes[STRIP]
+    uint32_t fractions[STRIP]  # in ten-millionths
 
 
-cdef bint split_integers(const Array* stored, const Batch* batch, Values* values) noexcept nogil:
-    cdef int64_t i, count = batch.count, lowest = -LIMIT if is_signed_integer(stored.dtype) else -1
+cdef bint split_integers(const Array* stored, const Strip* strip, Values* values) noexcept nogil:
+    cdef int64_t i, count = strip.count, lowest = -LIMIT if is_signed_integer(stored.dtype) else -1
     cdef int64_t misfits = 0
-    spti_gather_indices(stored, batch.slots, count, values.signs)
+    spti_gather_indices(stored, strip.slots, count, values.signs)
     for i in range(count):
         misfits += (values.signs[i] <= lowest) | (values.signs[i] >= LIMIT)
         values.wholes[i], values.fractions[i] = -values.signs[i] if values.signs[i] < 0 else values.signs[i], 0
@@ -92,13 +92,13 @@ cdef inline bint is_short(double size) noexcept nogil:
     return (in_millionths(size) / 1e6 == size) & (size < LIMIT) & ((size >= 1e-4) | (size == 0))
 
 
-cdef bint split_reals(const Array* stored, const Batch* batch, Values* values) noexcept nogil:
+cdef bint split_reals(const Array* stored, const Strip* strip, Values* values) noexcept nogil:
     cdef double* reals = <double*>values.signs
     cdef Array gathered = stored[0]
-    cdef int64_t i, count = batch.count, misfits = 0
+    cdef int64_t i, count = strip.count, misfits = 0
     cdef int32_t whole
     gathered.data, gathered.stride = <char*>reals, sizeof(double)
-    spti_gather_elements(&gathered, stored, batch.slots, count)
+    spti_gather_elements(&gathered, stored, strip.slots, count)
     for i in range(count):
         misfits += not is_short(fabs(reals[i]))
     for i in range(0 if misfits else count):
@@ -135,19 +135,19 @@ cdef inline char* put(char* out, uint64_t word) noexcept nogil:
     return out + 8 - (leading_zeros(word) >> 3)
 
 
-cdef char* print_words(char* out, const RowStyle* style, const Batch* batch) noexcept nogil:
-    cdef uint64_t words[BATCH_COORDINATES + 2 * BLOCK]
+cdef char* print_words(char* out, const RowStyle* style, const Strip* strip) noexcept nogil:
+    cdef uint64_t words[STRIP_COORDINATES + 2 * STRIP]
     cdef const Array* stored = &style.tensor.values
     cdef bint has_values = style.field != PATTERN, has_reals = stored.dtype == SPT_FLOAT64
-    cdef int64_t i, column, count = batch.count, columns = style.indices + 2 * has_values
+    cdef int64_t i, column, count = strip.count, columns = style.indices + 2 * has_values
     cdef Values values
     if has_values:
-        if not (split_reals(stored, batch, &values) if has_reals else split_integers(stored, batch, &values)):
+        if not (split_reals(stored, strip, &values) if has_reals else split_integers(stored, strip, &values)):
             return NULL
         value_words(&values, count, has_reals and style.marks_reals, words + style.indices * count)
     for column in range(style.indices):
         if not index_words(
-            batch.coordinates + column * count, count, c' ' if column + 1 < columns else c'\n', words + column * count
+            strip.coordinates + column * count, count, c' ' if column + 1 < columns else c'\n', words + column * count
         ):
             return NULL
     for i in range(count):
@@ -156,10 +156,10 @@ cdef char* print_words(char* out, const RowStyle* style, const Batch* batch) noe
     return out
 
 
-cdef extern char* spti_print_short_rows(char* out, const RowStyle* style, const Batch* batch) noexcept nogil:
+cdef extern char* spti_print_short_rows(char* out, const RowStyle* style, const Strip* strip) noexcept nogil:
     cdef bint has_integers = is_integral(style.tensor.dtype) and style.tensor.dtype != SPT_BOOL
     cdef bint suits_values = style.field == PATTERN or (
         style.field != COMPLEX if has_integers else style.field == REAL and style.tensor.dtype == SPT_FLOAT64)
     if not suits_values or style.symmetry != GENERAL or style.indices > style.tensor.layout.ndim:
         return NULL
-    return widest(print_words, out, style, batch)
+    return widest(print_words, out, style, strip)

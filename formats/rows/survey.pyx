@@ -5,7 +5,7 @@ from sptstore.engine.base cimport fetch_add, fetch_or
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.layout cimport has_padding
 from sptstore.engine.model.tensor cimport Tensor
-from sptstore.engine.model.traverse cimport Batch, batch_column, spti_next_batch
+from sptstore.engine.model.traverse cimport Strip, spti_next_strip, strip_column
 
 
 cdef struct Survey:
@@ -18,10 +18,10 @@ cdef int64_t count_range(void* context, Range part) noexcept nogil:
     cdef Survey* survey = <Survey*>context
     cdef RowStyle style = survey.style[0]
     cdef int64_t i, rows = 0, cursor = part.begin
-    cdef Batch batch
-    while spti_next_batch(style.tensor, &cursor, part.end, has_padding(&style.tensor.layout), &batch):
-        for i in range(batch.count):
-            rows += is_written(style.symmetry, &batch, i)
+    cdef Strip strip
+    while spti_next_strip(style.tensor, &cursor, part.end, has_padding(&style.tensor.layout), &strip):
+        for i in range(strip.count):
+            rows += is_written(style.symmetry, &strip, i)
     fetch_add(&survey.rows, rows)
     return NO_FAULT
 
@@ -41,13 +41,13 @@ cdef int64_t find_last_indices(void* context, Range part) noexcept nogil:
     # From the end, where a sorted tensor has its largest.
     cdef int64_t i, last, cursor = tensor.values.length - part.end, end = tensor.values.length - part.begin
     cdef uint64_t found, reached = 0
-    cdef Batch batch
+    cdef Strip strip
     cdef int dimension
-    while spti_next_batch(tensor, &cursor, end, has_padding(&tensor.layout), &batch):
+    while spti_next_strip(tensor, &cursor, end, has_padding(&tensor.layout), &strip):
         for dimension in range(tensor.layout.ndim):
             found, last = 0, tensor.shape[dimension] - 1
-            for i in range(batch.count):
-                found |= batch_column(&batch, dimension)[i] == last
+            for i in range(strip.count):
+                found |= strip_column(&strip, dimension)[i] == last
             reached |= found << dimension
     reached |= fetch_or(&survey.reached, reached)
     return part.begin if reached == ~<uint64_t>0 >> (64 - tensor.layout.ndim) else NO_FAULT

@@ -10,7 +10,7 @@ from sptstore.engine.base.job cimport Job
 
 
 # Coordinates are indices less the row format's base, which is 1 until shown otherwise.
-cdef struct Census:
+cdef struct Tally:
     int64_t rows
     int64_t lines
     bint has_negative[SPT_MAX_RANK]
@@ -23,11 +23,11 @@ cdef struct Census:
     int64_t shape[SPT_MAX_RANK]
 
 
-cdef extern void spti_census_start(Census* census, const Header* header) noexcept nogil
+cdef extern void spti_tally_start(Tally* tally, const Header* header) noexcept nogil
 # Takes in the next parsed chunk and gives an array file's entries their coordinates. Fails at the
 # chunk's first bad line, whatever kind of fault it has.
-cdef extern spt_status spti_census_take(Job* job, Census* census, const Header* header, Chunk* chunk) noexcept nogil
-# Takes in the census of the lines that follow, which were counted by themselves.
-cdef extern spt_status spti_census_join(
-    Job* job, Census* census, const Header* header, const Census* later) noexcept nogil
-cdef extern spt_status spti_census_finish(Job* job, Census* census, const Header* header) noexcept nogil
+cdef extern spt_status spti_tally_take(Job* job, Tally* tally, const Header* header, Chunk* chunk) noexcept nogil
+# Takes in the tally of the lines that follow, which were counted by themselves.
+cdef extern spt_status spti_tally_join(
+    Job* job, Tally* tally, const Header* header, const Tally* later) noexcept nogil
+cdef extern spt_status spti_tally_finish(Job* job, Tally* tally, const Header* header) noexcept nogil

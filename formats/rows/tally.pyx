@@ -11,23 +11,23 @@ from sptstore.engine.base.parallel cimport NO_FAULT
 from sptstore.engine.ops.symmetry cimport GENERAL, SKEW_SYMMETRIC, spti_find_unmirrorable
 
 
-cdef extern void spti_census_start(Census* census, const Header* header) noexcept nogil:
+cdef extern void spti_tally_start(Tally* tally, const Header* header) noexcept nogil:
     cdef int dimension
-    memset(census, 0, sizeof(Census))
+    memset(tally, 0, sizeof(Tally))
     for dimension in range(header.rank):
-        census.high[dimension] = -2
-    census.cell[0] = header.symmetry == SKEW_SYMMETRIC
+        tally.high[dimension] = -2
+    tally.cell[0] = header.symmetry == SKEW_SYMMETRIC
 
 
 # Drops the entry and those after it, so that later checks can only find an earlier fault.
-cdef int64_t stop_at(const Census* census, const Header* header, Chunk* chunk, int64_t entry) noexcept nogil:
+cdef int64_t stop_at(const Tally* tally, const Header* header, Chunk* chunk, int64_t entry) noexcept nogil:
     chunk.entries.count = entry
-    return census.lines + spti_line_of_entry(&header.rows, chunk, entry)
+    return tally.lines + spti_line_of_entry(&header.rows, chunk, entry)
 
 
 # Column by column; for a symmetric matrix, each from its diagonal down.
-cdef void number_cells(Census* census, const Header* header, Chunk* chunk) noexcept nogil:
-    cdef int64_t* cell = census.cell
+cdef void number_cells(Tally* tally, const Header* header, Chunk* chunk) noexcept nogil:
+    cdef int64_t* cell = tally.cell
     cdef int64_t entry
     cdef int dimension
     for entry in range(chunk.entries.count):
@@ -45,131 +45,131 @@ cdef inline int64_t size_of(const Header* header, int dimension) noexcept nogil:
     return header.sizes[dimension] if header.has_sizes else INT64_MAX
 
 
-cdef spt_status refuse_both_bases(Job* job, const Census* census) noexcept nogil:
+cdef spt_status refuse_both_bases(Job* job, const Tally* tally) noexcept nogil:
     return spti_fail_at(
-        job, census.first_zero_line,
+        job, tally.first_zero_line,
         "the file has an index 0 and also an index equal to its size, so it fits neither `index_base`; check `shape`")
 
 
-cdef spt_status check_entry(Job* job, Census* census, const Header* header, Chunk* chunk, int64_t entry) noexcept nogil:
+cdef spt_status check_entry(Job* job, Tally* tally, const Header* header, Chunk* chunk, int64_t entry) noexcept nogil:
     cdef int64_t coordinate, size
     cdef int dimension
     for dimension in range(header.rank):
         coordinate, size = index_at(&chunk.entries.columns[dimension], entry), size_of(header, dimension)
         if coordinate >= size:
             return spti_fail_at(
-                job, stop_at(census, header, chunk, entry),
+                job, stop_at(tally, header, chunk, entry),
                 "the index %ld in column %d is beyond the size %ld; check `shape` and `index_base`",
                 coordinate + header.rows.base, dimension + 1, size)
         if coordinate < 0 and header.base == FROM_ONE:
             return spti_fail_at(
-                job, stop_at(census, header, chunk, entry),
+                job, stop_at(tally, header, chunk, entry),
                 "index 0 in a file that counts from 1; if it counts from 0, set `index_base` to 0")
-        if coordinate < 0 and not census.first_zero_line:
-            census.first_zero_line = census.lines + spti_line_of_entry(&header.rows, chunk, entry)
-        census.reaches_size |= coordinate == size - 1
-        if census.first_zero_line and census.reaches_size:
+        if coordinate < 0 and not tally.first_zero_line:
+            tally.first_zero_line = tally.lines + spti_line_of_entry(&header.rows, chunk, entry)
+        tally.reaches_size |= coordinate == size - 1
+        if tally.first_zero_line and tally.reaches_size:
             chunk.entries.count = entry
-            return refuse_both_bases(job, census)
+            return refuse_both_bases(job, tally)
     return SPT_OK
 
 
 # Entries are looked at one by one only when the chunk's bounds show that something is new or wrong.
-cdef spt_status check_indices(Job* job, Census* census, const Header* header, Chunk* chunk) noexcept nogil:
+cdef spt_status check_indices(Job* job, Tally* tally, const Header* header, Chunk* chunk) noexcept nogil:
     cdef bint suspicious = False, reaches_size = False
     cdef int64_t entry
     cdef int dimension
     for dimension in range(header.rank):
-        census.has_negative[dimension] |= chunk.has_negative[dimension]
-        census.high[dimension] = max(census.high[dimension], chunk.high[dimension])
+        tally.has_negative[dimension] |= chunk.has_negative[dimension]
+        tally.high[dimension] = max(tally.high[dimension], chunk.high[dimension])
         suspicious |= chunk.high[dimension] >= size_of(header, dimension)
-        suspicious |= chunk.has_negative[dimension] and not census.first_zero_line
+        suspicious |= chunk.has_negative[dimension] and not tally.first_zero_line
         reaches_size |= chunk.high[dimension] == size_of(header, dimension) - 1
-    for entry in range(chunk.entries.count if suspicious or (reaches_size and census.first_zero_line) else 0):
-        if check_entry(job, census, header, chunk, entry):
+    for entry in range(chunk.entries.count if suspicious or (reaches_size and tally.first_zero_line) else 0):
+        if check_entry(job, tally, header, chunk, entry):
             return failure(job)
-    census.reaches_size |= reaches_size
+    tally.reaches_size |= reaches_size
     return SPT_OK
 
 
-cdef extern spt_status spti_census_take(Job* job, Census* census, const Header* header, Chunk* chunk) noexcept nogil:
+cdef extern spt_status spti_tally_take(Job* job, Tally* tally, const Header* header, Chunk* chunk) noexcept nogil:
     cdef spt_status status = failure(&chunk.job)
     cdef const char* reason = NULL
     if chunk.first_line:
-        census.lines = chunk.first_line - 1
+        tally.lines = chunk.first_line - 1
     if status:
         job.error = chunk.job.error
-        job.error.line += census.lines if job.error.line else 0
-    if header.count != UNDECLARED and chunk.entries.count > header.count - census.rows:
+        job.error.line += tally.lines if job.error.line else 0
+    if header.count != UNDECLARED and chunk.entries.count > header.count - tally.rows:
         status = spti_fail_at(
-            job, stop_at(census, header, chunk, header.count - census.rows),
+            job, stop_at(tally, header, chunk, header.count - tally.rows),
             "more entries than the %ld that the header declares", header.count)
     if header.is_array:
-        number_cells(census, header, chunk)
+        number_cells(tally, header, chunk)
     else:
-        status = check_indices(job, census, header, chunk) or status
+        status = check_indices(job, tally, header, chunk) or status
     cdef int64_t entry = spti_find_unmirrorable(&chunk.entries, header.symmetry, &reason)
     if entry != NO_FAULT:
-        status = spti_fail_at(job, stop_at(census, header, chunk, entry), "%s", reason)
-    census.rows += chunk.entries.count
-    census.lines += chunk.lines
+        status = spti_fail_at(job, stop_at(tally, header, chunk, entry), "%s", reason)
+    tally.rows += chunk.entries.count
+    tally.lines += chunk.lines
     return status
 
 
-cdef extern spt_status spti_census_join(
-    Job* job, Census* census, const Header* header, const Census* later
+cdef extern spt_status spti_tally_join(
+    Job* job, Tally* tally, const Header* header, const Tally* later
 ) noexcept nogil:
     cdef int dimension
     for dimension in range(header.rank):
-        census.has_negative[dimension] |= later.has_negative[dimension]
-        census.high[dimension] = max(census.high[dimension], later.high[dimension])
-    if later.first_zero_line and not census.first_zero_line:
-        census.first_zero_line = census.lines + later.first_zero_line
-    census.reaches_size |= later.reaches_size
-    census.rows += later.rows
-    census.lines += later.lines
-    if header.count != UNDECLARED and census.rows > header.count:
+        tally.has_negative[dimension] |= later.has_negative[dimension]
+        tally.high[dimension] = max(tally.high[dimension], later.high[dimension])
+    if later.first_zero_line and not tally.first_zero_line:
+        tally.first_zero_line = tally.lines + later.first_zero_line
+    tally.reaches_size |= later.reaches_size
+    tally.rows += later.rows
+    tally.lines += later.lines
+    if header.count != UNDECLARED and tally.rows > header.count:
         return spti_fail_at(job, 0, "more entries than the %ld that the header declares", header.count)
-    return refuse_both_bases(job, census) if census.first_zero_line and census.reaches_size else SPT_OK
+    return refuse_both_bases(job, tally) if tally.first_zero_line and tally.reaches_size else SPT_OK
 
 
-cdef bint first_row_could_be_sizes(const Census* census, const Header* header) noexcept nogil:
+cdef bint first_row_could_be_sizes(const Tally* tally, const Header* header) noexcept nogil:
     cdef int dimension
     for dimension in range(header.rank):
-        if census.high[dimension] + header.rows.base > header.suspect_sizes[dimension]:
+        if tally.high[dimension] + header.rows.base > header.suspect_sizes[dimension]:
             return False
-    return header.suspect_count > 0 and header.suspect_count == census.rows - 1
+    return header.suspect_count > 0 and header.suspect_count == tally.rows - 1
 
 
-cdef spt_status decide_base(Job* job, Census* census, const Header* header) noexcept nogil:
+cdef spt_status decide_base(Job* job, Tally* tally, const Header* header) noexcept nogil:
     cdef int dimension
-    census.shift = census.first_zero_line != 0
+    tally.shift = tally.first_zero_line != 0
     if header.dialect == SPTENSOR:
-        if census.rows and not census.shift and not census.reaches_size:
+        if tally.rows and not tally.shift and not tally.reaches_size:
             return spti_fail_at(
                 job, header.line, "the indices could count from 0 (GenTen) or 1 (Tensor Toolbox); set `index_base`")
         return SPT_OK
     for dimension in range(header.rank):
-        if census.shift and not census.has_negative[dimension]:
+        if tally.shift and not tally.has_negative[dimension]:
             return spti_fail_at(
-                job, census.first_zero_line,
+                job, tally.first_zero_line,
                 "index 0 occurs in some columns but not all, so it is unclear where indices start; set `index_base`")
     return SPT_OK
 
 
-cdef extern spt_status spti_census_finish(Job* job, Census* census, const Header* header) noexcept nogil:
+cdef extern spt_status spti_tally_finish(Job* job, Tally* tally, const Header* header) noexcept nogil:
     cdef int dimension
-    if census.rows < header.count:
-        return spti_fail_at(job, 0, "the file ends after %ld of %ld entries", census.rows, header.count)
-    if first_row_could_be_sizes(census, header):
+    if tally.rows < header.count:
+        return spti_fail_at(job, 0, "the file ends after %ld of %ld entries", tally.rows, header.count)
+    if first_row_could_be_sizes(tally, header):
         return spti_fail_at(
             job, header.line, "this row could be the sizes and the number of entries; if so remove it and give "
             "`shape`, and if it is an entry set `dialect` to frostt")
-    if not header.base and decide_base(job, census, header):
+    if not header.base and decide_base(job, tally, header):
         return failure(job)
     for dimension in range(header.rank):
         if header.has_sizes:
-            census.shape[dimension] = header.sizes[dimension]
+            tally.shape[dimension] = header.sizes[dimension]
         else:
-            census.shape[dimension] = census.high[dimension] + census.shift + 1
+            tally.shape[dimension] = tally.high[dimension] + tally.shift + 1
     return SPT_OK

@@ -17,7 +17,7 @@ from sptstore.engine.build.build cimport spti_build
 from sptstore.engine.build.duplicates cimport Duplicates
 from sptstore.engine.model cimport tensor as engine
 from sptstore.engine.model.entries cimport Entries, spti_entries_check, spti_entries_shape
-from sptstore.engine.model.layout cimport Field, spti_layout_fields
+from sptstore.engine.model.layout cimport LevelArray, spti_level_arrays
 from sptstore.engine.model.tensor cimport without_gaps
 from sptstore.engine.model.traverse cimport spti_fill_coordinates
 from sptstore.engine.ops.concatenate cimport spti_concatenate
@@ -61,13 +61,13 @@ def from_coo(coords, values, shape, layout, index_width, duplicates, threads):
     return wrap_tensor(result)
 
 
-cdef str field_name(Field field):
+cdef str field_name(LevelArray field):
     return f"{'positions' if field.is_positions else 'coordinates'}[{field.level}]"
 
 
 cdef list flat_fields(Layout layout, list level_arrays):
-    cdef Field fields[2 * MAX_LEVELS]
-    cdef int i, count = spti_layout_fields(&layout.value, fields)
+    cdef LevelArray fields[2 * MAX_LEVELS]
+    cdef int i, count = spti_level_arrays(&layout.value, fields)
     names = [field_name(fields[i]) for i in range(count)]
     if len(level_arrays) != count:
         raise LayoutError(f"the layout has {count} level arrays ({', '.join(names)}), not {len(level_arrays)}")

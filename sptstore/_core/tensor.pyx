@@ -11,10 +11,10 @@ from sptstore._core.call cimport Call
 from sptstore._core.layout cimport Layout, duplicates_policy, resolve_layout, wrap_layout
 from sptstore.engine.base cimport MAX_LEVELS, SPT_MAX_RANK, spt_dtype, spt_status
 from sptstore.engine.base.array cimport Array
-from sptstore.engine.build.assemble cimport spti_field_array
+from sptstore.engine.build.assemble cimport spti_level_array
 from sptstore.engine.build.build cimport spti_astype, spti_to_layout
 from sptstore.engine.build.duplicates cimport Duplicates
-from sptstore.engine.model.layout cimport Field, spti_layout_fields
+from sptstore.engine.model.layout cimport LevelArray, spti_level_arrays
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport spti_tensor_bytes, spti_tensor_release, spti_transpose
 from sptstore.engine.ops.compare cimport spti_count_nonzero, spti_equals
@@ -154,12 +154,12 @@ cdef class Tensor:
 
     def disassemble(self, *, copy=False):
         """`(level_arrays, values)`, as `assemble` takes them. Copies are writable."""
-        cdef Field fields[2 * MAX_LEVELS]
+        cdef LevelArray fields[2 * MAX_LEVELS]
         cdef Array stored
         cdef int i
         arrays = []
-        for i in range(spti_layout_fields(&self.handle.layout, fields)):
-            stored = spti_field_array(self.handle, fields[i])
+        for i in range(spti_level_arrays(&self.handle.layout, fields)):
+            stored = spti_level_array(self.handle, fields[i])
             array = view(&stored, False)
             arrays.append(array.reshape(-1, fields[i].columns) if fields[i].columns > 1 else array)
         return ([array.copy() for array in arrays], self.values.copy()) if copy else (arrays, self.values)

@@ -8,7 +8,7 @@ from formats.options cimport FROM_ONE, FROM_ZERO, MTX, ReadOptions, spti_dialect
 from formats.rows.header cimport UNDECLARED, Header
 from formats.rows.load cimport spti_load_rows, spti_load_text
 from formats.rows.reader cimport Reader, spti_reader_close, spti_reader_open
-from formats.rows.tally cimport Census, spti_census_finish, spti_census_join
+from formats.rows.tally cimport Tally, spti_tally_finish, spti_tally_join
 from sptstore._core.arrays cimport engine_dtype, numpy_dtype
 from sptstore._core.call cimport Call
 from sptstore._core.columns cimport column_views
@@ -78,7 +78,7 @@ cdef class TextReader:
         cdef bint is_mtx = header.rows.format == MTX
         shape = tuple([header.sizes[dimension] for dimension in range(header.ndim)]) if header.has_sizes else None
         if self.is_finished:
-            shape = tuple([self.reader.census.shape[dimension] for dimension in range(header.ndim)])
+            shape = tuple([self.reader.tally.shape[dimension] for dimension in range(header.ndim)])
         if header.is_array or header.ndim == 0:
             count = math.prod(shape or ())
         else:
@@ -123,7 +123,7 @@ cdef class TextReader:
     @property
     def shift(self):
         """1 once an index 0 has shown that the file counts from 0."""
-        return int(self.reader.census.first_zero_line != 0)
+        return int(self.reader.tally.first_zero_line != 0)
 
     @property
     def ended(self):
@@ -146,7 +146,7 @@ cdef class TextReader:
 
     def finish(self):
         """The checks that need every row. They also settle the shape."""
-        self.channel.call.check(spti_census_finish(self.reader.job, &self.reader.census, &self.reader.header))
+        self.channel.call.check(spti_tally_finish(self.reader.job, &self.reader.tally, &self.reader.header))
         self.is_finished = True
 
     @property
@@ -160,15 +160,15 @@ cdef class TextReader:
 
     @property
     def lines_counted(self):
-        return self.reader.census.lines
+        return self.reader.tally.lines
 
-    def census(self):
-        return (<const char*>&self.reader.census)[:sizeof(Census)]
+    def tally(self):
+        return (<const char*>&self.reader.tally)[:sizeof(Tally)]
 
-    def join(self, bytes census not None):
-        """Count in the next part of the file, from the `census` of the reader that read it."""
-        cdef Census later
-        if len(census) != sizeof(Census):
+    def join(self, bytes tally not None):
+        """Count in the next part of the file, from the `tally` of the reader that read it."""
+        cdef Tally later
+        if len(tally) != sizeof(Tally):
             raise ValueError("a worker runs another version of sptstore")
-        memcpy(&later, <const char*>census, sizeof(Census))
-        self.channel.call.check(spti_census_join(self.reader.job, &self.reader.census, &self.reader.header, &later))
+        memcpy(&later, <const char*>tally, sizeof(Tally))
+        self.channel.call.check(spti_tally_join(self.reader.job, &self.reader.tally, &self.reader.header, &later))

@@ -11,11 +11,11 @@ from sptstore.engine.base cimport (
 from sptstore.engine.base.array cimport Array, element
 from sptstore.engine.base.job cimport spti_fail
 from sptstore.engine.base.text cimport Text, clear_text, spti_append
-from sptstore.engine.build.assemble cimport spti_field_array
+from sptstore.engine.build.assemble cimport spti_level_array
 from sptstore.engine.model.encoding cimport spti_encoding_print
-from sptstore.engine.model.layout cimport Field, buffer_columns, spti_coo_start
+from sptstore.engine.model.layout cimport LevelArray, buffer_columns, spti_coo_start
 from sptstore.engine.model.tensor cimport Tensor, retained, spti_tensor_release, without_gaps
-from sptstore.engine.model.traverse cimport Batch, batch_column, spti_next_batch
+from sptstore.engine.model.traverse cimport Strip, spti_next_strip, strip_column
 
 
 cdef public void spt_tensor_retain(spt_tensor* tensor) noexcept nogil:
@@ -87,12 +87,12 @@ cdef public spt_array spt_coordinates(const spt_tensor* tensor, int level) noexc
 
 
 cdef public spt_array spt_coordinates_buffer(const spt_tensor* tensor) noexcept nogil:
-    cdef Field field
+    cdef LevelArray field
     field.level = spti_coo_start(&tensor_of(tensor).layout) if tensor else -1
     if field.level < 0:
         return view_of(NULL)
     field.is_positions, field.columns = False, buffer_columns(&tensor_of(tensor).layout, field.level)
-    cdef Array region = spti_field_array(tensor_of(tensor), field)
+    cdef Array region = spti_level_array(tensor_of(tensor), field)
     return view_of(&region)
 
 
@@ -109,14 +109,14 @@ cdef public size_t spt_encoding(const spt_tensor* tensor, char* text, size_t siz
 
 
 cdef void copy_coordinates(const Tensor* tensor, int64_t start, int64_t end, int64_t* out) noexcept nogil:
-    cdef Batch batch
+    cdef Strip strip
     cdef int64_t i
     cdef int dimension, ndim = tensor.layout.ndim
-    while spti_next_batch(tensor, &start, end, False, &batch):
+    while spti_next_strip(tensor, &start, end, False, &strip):
         for dimension in range(ndim):
-            for i in range(batch.count):
-                out[i * ndim + dimension] = batch_column(&batch, dimension)[i]
-        out += batch.count * ndim
+            for i in range(strip.count):
+                out[i * ndim + dimension] = strip_column(&strip, dimension)[i]
+        out += strip.count * ndim
 
 
 cdef public spt_status spt_entries(

@@ -20,7 +20,7 @@ from sptstore.engine.build.build cimport spti_build
 from sptstore.engine.model.entries cimport (
     Entries, clear_entries, release_entries, spti_entries_check, spti_entries_shape, values_of,
 )
-from sptstore.engine.model.layout cimport Field, Layout, spti_check_rank, spti_layout_fields
+from sptstore.engine.model.layout cimport Layout, LevelArray, spti_check_rank, spti_level_arrays
 from sptstore.engine.model.layout_names cimport spti_layout_parse
 from sptstore.engine.sort.sort cimport spti_sort
 from sptstore.engine.values.casts cimport spti_cast_values
@@ -83,10 +83,10 @@ cdef spt_status assemble_arrays(
     Call* call, const int64_t* shape, const Layout* layout, const spt_array* level_arrays, int array_count,
     const spt_array* values, Buffer* owner
 ) noexcept nogil:
-    cdef Field fields[2 * MAX_LEVELS]
+    cdef LevelArray fields[2 * MAX_LEVELS]
     cdef Array stored[2 * MAX_LEVELS + 1]
     cdef int64_t no_extents = 0
-    cdef int i, count = spti_layout_fields(layout, fields)
+    cdef int i, count = spti_level_arrays(layout, fields)
     if array_count != count:
         return spti_fail(&call.job, SPT_ERROR_LAYOUT, "the layout has %d level arrays, not %d", count, array_count)
     if count and require(call, level_arrays, "level_arrays"):

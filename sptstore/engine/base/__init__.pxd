@@ -39,7 +39,7 @@ cdef extern from "support.h" nogil:
 
 cdef enum:
     MAX_LEVELS = 128  # a blocked dimension takes two levels
-    BLOCK = 512       # entries that a kernel handles at once, so that its scratch stays in L1
+    STRIP = 512       # entries that a kernel handles at once, so that its scratch stays in L1
 
 
 cdef inline double double_of(uint64_t bits) noexcept nogil:

@@ -1,6 +1,6 @@
 from libc.string cimport memmove
 
-from sptstore.engine.base cimport BLOCK, SPT_OK, SPT_UINT16, saturated_product
+from sptstore.engine.base cimport SPT_OK, SPT_UINT16, STRIP, saturated_product
 from sptstore.engine.base.dtypes cimport spti_dtype_size
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_buffer_new, spti_buffer_resize
@@ -50,7 +50,7 @@ cdef struct Copy:
 
 cdef int64_t copy_range(void* context, Range part) noexcept nogil:
     cdef Copy* copy = <Copy*>context
-    cdef int64_t indices[BLOCK]
+    cdef int64_t indices[STRIP]
     cdef int64_t count, start = part.begin
     cdef Array target = tail(copy.target, start), source = tail(copy.source, start)
     if target.size == source.size:
@@ -60,7 +60,7 @@ cdef int64_t copy_range(void* context, Range part) noexcept nogil:
         spti_store_indices(&target, 0, part.end - start, <const int64_t*>source.data)
         return NO_FAULT
     while start < part.end:
-        count = min(<int64_t>BLOCK, part.end - start)
+        count = min(<int64_t>STRIP, part.end - start)
         spti_load_indices(copy.source, start, count, indices)
         spti_store_indices(copy.target, start, count, indices)
         start += count

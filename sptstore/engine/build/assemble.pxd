@@ -5,14 +5,14 @@ from libc.stdint cimport int64_t
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job
-from sptstore.engine.model.layout cimport Field, Layout
+from sptstore.engine.model.layout cimport Layout, LevelArray
 from sptstore.engine.model.tensor cimport Tensor
 
 
-# `fields` has an integer array for each of spti_layout_fields, an AoS run flat. Arrays that have
+# `fields` has an integer array for each of spti_level_arrays, an AoS region flat. Arrays that have
 # a buffer are shared where their type suits the layout, and an open width follows them.
 cdef extern spt_status spti_assemble(
     Job* job, const int64_t* shape, const Layout* layout, const Array* fields, const Array* values, Tensor** out
 ) noexcept nogil
-# One field, an AoS run flat. The reference stays the tensor's.
-cdef extern Array spti_field_array(const Tensor* tensor, Field field) noexcept nogil
+# One of them, an AoS region flat. The reference stays the tensor's.
+cdef extern Array spti_level_array(const Tensor* tensor, LevelArray field) noexcept nogil

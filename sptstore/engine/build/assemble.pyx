@@ -5,13 +5,13 @@ from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_rang
 from sptstore.engine.build.gaps cimport spti_compact_and_check
 from sptstore.engine.build.validate cimport spti_check_coordinates
 from sptstore.engine.build.widths cimport spti_settle_arrays
-from sptstore.engine.model.layout cimport OPEN_WIDTH, spti_layout_fields
+from sptstore.engine.model.layout cimport OPEN_WIDTH, spti_level_arrays
 from sptstore.engine.model.level cimport Level, Slots, children, fanout
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_new
 
 
-cdef spt_status attach(Job* job, Tensor* tensor, Field field, const Array* array) noexcept nogil:
+cdef spt_status attach(Job* job, Tensor* tensor, LevelArray field, const Array* array) noexcept nogil:
     cdef int* width = &tensor.layout.pos_width if field.is_positions else &tensor.layout.crd_width
     cdef Array* column
     cdef int i
@@ -96,10 +96,10 @@ cdef spt_status check_structure(Job* job, Tensor* tensor, bint* has_gaps) noexce
 
 
 cdef spt_status fill_and_check(Job* job, Tensor* tensor, const Array* arrays) noexcept nogil:
-    cdef Field fields[2 * MAX_LEVELS]
+    cdef LevelArray fields[2 * MAX_LEVELS]
     cdef bint has_gaps = False
     cdef int i
-    for i in range(spti_layout_fields(&tensor.layout, fields)):
+    for i in range(spti_level_arrays(&tensor.layout, fields)):
         if attach(job, tensor, fields[i], &arrays[i]):
             return failure(job)
     if check_structure(job, tensor, &has_gaps):
@@ -122,7 +122,7 @@ cdef extern spt_status spti_assemble(
     return deliver(fill_and_check(job, tensor, fields) or spti_settle_arrays(job, tensor), tensor, out)
 
 
-cdef extern Array spti_field_array(const Tensor* tensor, Field field) noexcept nogil:
+cdef extern Array spti_level_array(const Tensor* tensor, LevelArray field) noexcept nogil:
     cdef const Level* level = &tensor.levels[field.level]
     cdef Array view = level.positions if field.is_positions else level.coordinates
     view.length *= field.columns

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint8_t
 
-from sptstore.engine.base cimport BLOCK, SPT_ERROR_LAYOUT, SPT_OK, is_ordered, is_unique
+from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK, STRIP, is_ordered, is_unique
 from sptstore.engine.base.array cimport Array, shared, spti_array_new, spti_load_indices, spti_store_indices
 from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport failure, spti_fail
@@ -31,10 +31,10 @@ cdef struct Split:
 
 cdef int64_t split_range(void* context, Range part) noexcept nogil:
     cdef Split* split = <Split*>context
-    cdef int64_t coordinates[BLOCK]
+    cdef int64_t coordinates[STRIP]
     cdef int64_t i, count, start = part.begin
     while start < part.end:
-        count = min(<int64_t>BLOCK, part.end - start)
+        count = min(<int64_t>STRIP, part.end - start)
         spti_load_indices(split.source, start, count, coordinates)
         for i in range(count):
             coordinates[i] = level_coordinate(split.layout, split.level, coordinates[i])

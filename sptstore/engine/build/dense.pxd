@@ -6,13 +6,13 @@ from sptstore.engine.base cimport spt_dtype, spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.model.layout cimport Layout
 from sptstore.engine.model.tensor cimport Tensor
-from sptstore.engine.model.traverse cimport Batch
+from sptstore.engine.model.traverse cimport Strip
 
 
 # A tensor of zeros, whose widths are still to be settled; or NULL.
 cdef extern Tensor* spti_dense_new(Job* job, const int64_t* shape, const Layout* layout, spt_dtype dtype) noexcept nogil
-# The slots in `dense` of the batch's coordinates.
-cdef extern void spti_dense_slots(const Tensor* dense, const Batch* batch, int64_t* slots) noexcept nogil
+# The slots in `dense` of the strip's coordinates.
+cdef extern void spti_dense_slots(const Tensor* dense, const Strip* strip, int64_t* slots) noexcept nogil
 # Writes the entries of `source`, which has neither gaps nor duplicates, into `dense`.
 cdef extern spt_status spti_dense_scatter(Job* job, Tensor* dense, const Tensor* source) noexcept nogil
 # Refuses to pad `entries` out to the tensor's slots when its value type has no zero.

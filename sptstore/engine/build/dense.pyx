@@ -1,13 +1,13 @@
 from libc.string cimport memset
 
-from sptstore.engine.base cimport BLOCK, SPT_ERROR_LAYOUT, SPT_OK, saturated_product
+from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK, STRIP, saturated_product
 from sptstore.engine.base.array cimport Array, spti_array_new, spti_scatter_elements, tail
 from sptstore.engine.base.dtypes cimport has_zero, spti_dtype_name, spti_dtype_size
 from sptstore.engine.base.job cimport spti_admit, spti_fail
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.layout cimport level_coordinate
 from sptstore.engine.model.tensor cimport spti_tensor_new, spti_tensor_release
-from sptstore.engine.model.traverse cimport batch_column, spti_next_batch
+from sptstore.engine.model.traverse cimport spti_next_strip, strip_column
 
 
 cdef extern Tensor* spti_dense_new(
@@ -30,14 +30,14 @@ cdef extern Tensor* spti_dense_new(
     return tensor
 
 
-cdef extern void spti_dense_slots(const Tensor* dense, const Batch* batch, int64_t* slots) noexcept nogil:
+cdef extern void spti_dense_slots(const Tensor* dense, const Strip* strip, int64_t* slots) noexcept nogil:
     cdef const int64_t* column
     cdef int64_t i, size
     cdef int level
-    memset(slots, 0, batch.count * sizeof(int64_t))
+    memset(slots, 0, strip.count * sizeof(int64_t))
     for level in range(dense.layout.levels):
-        column, size = batch_column(batch, dense.layout.order[level]), dense.levels[level].size
-        for i in range(batch.count):
+        column, size = strip_column(strip, dense.layout.order[level]), dense.levels[level].size
+        for i in range(strip.count):
             slots[i] = slots[i] * size + level_coordinate(&dense.layout, level, column[i])
 
 
@@ -48,14 +48,14 @@ cdef struct Scatter:
 
 cdef int64_t scatter_range(void* context, Range part) noexcept nogil:
     cdef Scatter* scatter = <Scatter*>context
-    cdef int64_t slots[BLOCK]
+    cdef int64_t slots[STRIP]
     cdef int64_t cursor = part.begin
-    cdef Batch batch
+    cdef Strip strip
     cdef Array values
-    while spti_next_batch(scatter.source, &cursor, part.end, False, &batch):
-        spti_dense_slots(scatter.dense, &batch, slots)
-        values = tail(&scatter.source.values, batch.slots[0])
-        spti_scatter_elements(&scatter.dense.values, slots, &values, batch.count)
+    while spti_next_strip(scatter.source, &cursor, part.end, False, &strip):
+        spti_dense_slots(scatter.dense, &strip, slots)
+        values = tail(&scatter.source.values, strip.slots[0])
+        spti_scatter_elements(&scatter.dense.values, slots, &values, strip.count)
     return NO_FAULT
 
 

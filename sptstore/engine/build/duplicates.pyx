@@ -1,6 +1,6 @@
 from libc.string cimport memchr, memmove, memset
 
-from sptstore.engine.base cimport BLOCK, SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK
+from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, STRIP
 from sptstore.engine.base.array cimport (
     Array, element, index_at, is_exclusive, spti_array_detach, spti_copy_elements, spti_gather_elements, tail,
 )
@@ -67,7 +67,7 @@ cdef int64_t fold_groups(void* context, Range part) noexcept nogil:
 # Moves the stretch's surviving elements down, and returns the place after them.
 cdef int64_t compact(const Merge* merge, const Array* column) noexcept nogil:
     cdef uint8_t duplicate = merge.entries.rank + 1
-    cdef int64_t slots[BLOCK]
+    cdef int64_t slots[STRIP]
     cdef int64_t i, kept, stop, start = merge.begin, place = merge.place
     cdef Array source, target
     while start < merge.end:
@@ -75,7 +75,7 @@ cdef int64_t compact(const Merge* merge, const Array* column) noexcept nogil:
         source, target = tail(column, start), tail(column, place)
         spti_copy_elements(&target, &source, stop - start if place != start else 0)
         place += stop - start
-        start, kept = min(stop + BLOCK, merge.end), 0
+        start, kept = min(stop + STRIP, merge.end), 0
         for i in range(stop, start):
             slots[kept] = i
             kept += merge.depths[i] != duplicate

@@ -7,7 +7,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from sptstore.engine.base cimport (
-    BLOCK, MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, ceil_div, is_dense, is_loose, is_singleton, is_structured, is_unique,
+    MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, STRIP, ceil_div, is_dense, is_loose, is_singleton, is_structured, is_unique,
     saturated_product, saturated_sum,
 )
 from sptstore.engine.base.array cimport (
@@ -23,7 +23,7 @@ from sptstore.engine.build.dense cimport spti_check_padding
 from sptstore.engine.build.duplicates cimport spti_entry_text
 from sptstore.engine.build.groups cimport spti_pack_groups
 from sptstore.engine.model.entries cimport values_of
-from sptstore.engine.model.layout cimport Layout, merges_duplicates, run_end
+from sptstore.engine.model.layout cimport Layout, merges_duplicates, region_end
 from sptstore.engine.model.level cimport Level, fanout
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 
@@ -49,12 +49,12 @@ cdef bint dense_below(const Layout* layout, int level) noexcept nogil:
     return False
 
 
-# A non-unique run gives each entry its own slot, as in MLIR, unless that would repeat padding.
+# A non-unique region gives each entry its own slot, as in MLIR, unless that would repeat padding.
 cdef void plan_reach(Pack* pack) noexcept nogil:
     cdef const Layout* layout = &pack.tensor.layout
     cdef int level, end, reach = 0
     for level in range(layout.levels):
-        end = run_end(layout, level)
+        end = region_end(layout, level)
         reach = max(reach, end)
         if not is_unique(layout.types[end - 1]) and not dense_below(layout, end):
             reach = EVERY_ENTRY
@@ -151,11 +151,11 @@ cdef spt_status allocate_arrays(Job* job, Pack* pack) noexcept nogil:
 cdef struct Descent:
     int64_t start
     int64_t count
-    int64_t slots[BLOCK + 1]
+    int64_t slots[STRIP + 1]
 
 
 cdef void descend_dense(const Pack* pack, int number, Descent* block) noexcept nogil:
-    cdef int64_t coordinates[BLOCK + 1]
+    cdef int64_t coordinates[STRIP + 1]
     cdef int64_t i, first = block.start == 0, size = pack.tensor.levels[number].size
     spti_load_indices(
         &pack.entries.columns[number], block.start - 1 + first, block.count + 1 - first, coordinates + first)
@@ -164,7 +164,7 @@ cdef void descend_dense(const Pack* pack, int number, Descent* block) noexcept n
 
 
 cdef void append_coordinates(const Pack* pack, int number, const Descent* block) noexcept nogil:
-    cdef int64_t coordinates[BLOCK]
+    cdef int64_t coordinates[STRIP]
     cdef int64_t i, kept = 0
     spti_load_indices(&pack.entries.columns[number], block.start, block.count, coordinates)
     for i in range(block.count):
@@ -177,8 +177,8 @@ cdef void descend_compressed(const Pack* pack, int number, Descent* block, int64
     cdef const Level* level = &pack.tensor.levels[number]
     cdef Array positions = level.positions
     cdef uint8_t reach = pack.reach[number]
-    cdef int64_t firsts[BLOCK]  # the entries that are their parent's first, found without a branch to mispredict
-    cdef int64_t parents[BLOCK + 1]
+    cdef int64_t firsts[STRIP]  # the entries that are their parent's first, found without a branch to mispredict
+    cdef int64_t parents[STRIP + 1]
     cdef int64_t i, found = 0, parent = block.slots[0], slot = opened[0] - 1
     memcpy(parents, block.slots, (block.count + 1) * sizeof(int64_t))
     for i in range(block.count):
@@ -206,7 +206,7 @@ cdef int64_t fill_range(void* context, Range part) noexcept nogil:
     cdef Array values
     block.start = part.begin
     while block.start < part.end:
-        block.count = min(<int64_t>BLOCK, part.end - block.start)
+        block.count = min(<int64_t>STRIP, part.end - block.start)
         memset(block.slots, 0, (block.count + 1) * sizeof(int64_t))
         block.slots[0] = -(block.start == 0)
         for number in range(levels):
@@ -231,8 +231,8 @@ cdef spt_status fill_arrays(Job* job, Pack* pack) noexcept nogil:
         return SPT_OK
     if is_structured(layout.types[layout.levels - 1]):
         return spti_pack_groups(job, pack.tensor, pack.entries)
-    if has_positions(layout.types[0]) and run_end(layout, 0) == layout.levels:
-        # One run is the entries as they are.
+    if has_positions(layout.types[0]) and region_end(layout, 0) == layout.levels:
+        # One region is the entries as they are.
         set_index(&pack.tensor.levels[0].positions, 1, pack.entries.count)
         return SPT_OK
     return spti_for_ranges(job, pack.entries.count, GRAIN, fill_range, pack, NULL)

@@ -9,7 +9,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from sptstore.engine.base cimport (
-    BLOCK, SPT_OK, SPT_UINT16, bit_length, ceil_div, is_compressed, is_dense, prefetch, saturated_product,
+    SPT_OK, SPT_UINT16, STRIP, bit_length, ceil_div, is_compressed, is_dense, prefetch, saturated_product,
     saturated_sum,
 )
 from sptstore.engine.base.array cimport (
@@ -69,12 +69,12 @@ cdef extern bint spti_can_swap_levels(const Layout* source, const Layout* target
 
 
 cdef bint is_scattered(const Level* level) noexcept nogil:
-    cdef int64_t coordinates[BLOCK]
+    cdef int64_t coordinates[STRIP]
     cdef int64_t sample, i, low, high, scattered = 0
     for sample in range(SAMPLES if level.slots >= 4 * GRAIN else 0):
-        spti_load_indices(&level.coordinates, level.slots // SAMPLES * sample, BLOCK, coordinates)
+        spti_load_indices(&level.coordinates, level.slots // SAMPLES * sample, STRIP, coordinates)
         low, high = INT64_MAX, 0
-        for i in range(BLOCK):
+        for i in range(STRIP):
             low, high = min(low, coordinates[i]), max(high, coordinates[i])
         scattered += high - low > NEAR
     return 2 * scattered > SAMPLES
@@ -96,7 +96,7 @@ cdef int64_t next_block(const Swap* swap, int64_t share, int64_t start, int64_t*
     cdef const Level* level = &swap.source.levels[1]
     cdef char* places = element(&swap.places, share * swap.buckets)
     cdef int64_t end = share * swap.share_length + min(swap.done + STRETCH, swap.share_length)
-    cdef int64_t count = min(<int64_t>BLOCK, min(end, level.slots) - start)
+    cdef int64_t count = min(<int64_t>STRIP, min(end, level.slots) - start)
     if count <= 0:
         return 0
     memset(slots + count, 0, AHEAD * sizeof(int64_t))
@@ -111,16 +111,16 @@ cdef int64_t next_block(const Swap* swap, int64_t share, int64_t start, int64_t*
 
 cdef int64_t count_share(void* context, Range part) noexcept nogil:
     cdef Swap* swap = <Swap*>context
-    cdef int64_t slots[BLOCK + AHEAD]
+    cdef int64_t slots[STRIP + AHEAD]
     cdef int64_t start = part.number * swap.share_length + swap.done
-    while next_block(swap, part.number, start, slots) == BLOCK:
-        start += BLOCK
+    while next_block(swap, part.number, start, slots) == STRIP:
+        start += STRIP
     return NO_FAULT
 
 
 cdef void note_offsets(const Swap* swap, int64_t start, int64_t count, const int64_t* slots) noexcept nogil:
     cdef uint16_t* offsets = <uint16_t*>swap.offsets.data
-    cdef int64_t coordinates[BLOCK]
+    cdef int64_t coordinates[STRIP]
     cdef int64_t i, mask = (1 << swap.shift) - 1
     spti_load_indices(&swap.source.levels[1].coordinates, start, count, coordinates)
     for i in range(count):
@@ -130,10 +130,10 @@ cdef void note_offsets(const Swap* swap, int64_t start, int64_t count, const int
 cdef int64_t move_share(void* context, Range part) noexcept nogil:
     cdef Swap* swap = <Swap*>context
     cdef Array coordinates = swap.result.levels[1].coordinates, values = swap.result.values, source
-    cdef int64_t slots[BLOCK + AHEAD]
-    cdef int64_t parents[BLOCK]
-    cdef int64_t i, count = BLOCK, start = part.number * swap.share_length + swap.done
-    while count == BLOCK:
+    cdef int64_t slots[STRIP + AHEAD]
+    cdef int64_t parents[STRIP]
+    cdef int64_t i, count = STRIP, start = part.number * swap.share_length + swap.done
+    while count == STRIP:
         count = next_block(swap, part.number, start, slots)
         spti_list_parents(&swap.source.levels[1], start, count, parents)
         prefetch_elements(&swap.source.values, start, count)
@@ -219,7 +219,7 @@ cdef int64_t order_bucket(void* context, Range part) noexcept nogil:
     cdef Array spare_values = tail(&swap.spare_values, part.worker * swap.fullest)
     cdef const uint16_t* offsets = <uint16_t*>swap.offsets.data + begin
     cdef int64_t* places = swap.spare_places + (<int64_t>part.worker << swap.shift)
-    cdef int64_t slots[BLOCK]
+    cdef int64_t slots[STRIP]
     cdef int64_t i, count, done = 0
     memset(places, 0, width * sizeof(int64_t))
     for i in range(size):
@@ -230,7 +230,7 @@ cdef int64_t order_bucket(void* context, Range part) noexcept nogil:
     spti_copy_elements(&spare_coordinates, &coordinates, size)
     spti_copy_elements(&spare_values, &values, size)
     while done < size:
-        count = min(<int64_t>BLOCK, size - done)
+        count = min(<int64_t>STRIP, size - done)
         for i in range(count):
             slots[i] = places[offsets[done + i]]
             places[offsets[done + i]] += 1

@@ -5,7 +5,7 @@ from sptstore.engine.base.job cimport Job
 from sptstore.engine.model.tensor cimport Tensor
 
 
-# Checks that a level's coordinates are in range and, where it ends a run, that the run is as
+# Checks that a level's coordinates are in range and, where it ends a region, that the region is as
 # ordered and unique as its types claim. Lengths and positions are known to be sound down to this
 # level. `offsets`, if not NULL, gives each slot's offset in the array that the user passed.
 cdef extern spt_status spti_check_coordinates(

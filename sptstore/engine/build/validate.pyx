@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memchr
 
-from sptstore.engine.base cimport BLOCK, MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, is_ordered, is_singleton, is_unique
+from sptstore.engine.base cimport MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, STRIP, is_ordered, is_singleton, is_unique
 from sptstore.engine.base.array cimport (
     Array, index_at, set_index, spti_array_detach, spti_array_new, spti_store_indices, tail,
 )
@@ -10,44 +10,44 @@ from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.columns cimport spti_compare_neighbours, spti_find_outside
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries, values_of
-from sptstore.engine.model.layout cimport run_end
+from sptstore.engine.model.layout cimport region_end
 from sptstore.engine.model.level cimport Level, children, spti_list_parents
 from sptstore.engine.model.level_type cimport has_coordinates
 from sptstore.engine.sort.sort cimport spti_sort
 
 
-cdef struct Run:
+cdef struct Region:
     const Level* levels
     int length
     int unique_length  # siblings differ within this many levels; above `length` if they need not
     Array columns[MAX_LEVELS]
-    Entries sorted     # for a run that is unique but not ordered: parent, coordinates, slot
+    Entries sorted     # for a region that is unique but not ordered: parent, coordinates, slot
 
 
 # Marks each slot that would be wrong if the slot before it were its sibling.
-cdef void mark_suspects(const Run* run, int64_t start, int64_t count, uint8_t* suspects) noexcept nogil:
-    cdef uint8_t depths[BLOCK]
-    cdef uint8_t descends[BLOCK]
-    cdef uint8_t depth, unique_length = run.unique_length
+cdef void mark_suspects(const Region* region, int64_t start, int64_t count, uint8_t* suspects) noexcept nogil:
+    cdef uint8_t depths[STRIP]
+    cdef uint8_t descends[STRIP]
+    cdef uint8_t depth, unique_length = region.unique_length
     cdef int64_t i
-    spti_compare_neighbours(run.columns, run.length, start, count, depths, descends)
+    spti_compare_neighbours(region.columns, region.length, start, count, depths, descends)
     for i in range(count):
         suspects[i] = depths[i] > unique_length
-    for depth in range(1, run.length + 1):
-        for i in range(count if is_ordered(run.levels[depth - 1].type) else 0):
+    for depth in range(1, region.length + 1):
+        for i in range(count if is_ordered(region.levels[depth - 1].type) else 0):
             suspects[i] |= descends[i] & (depths[i] == depth)
 
 
 cdef int64_t find_bad_neighbour(void* context, Range part) noexcept nogil:
-    cdef Run* run = <Run*>context
-    cdef Level head = run.levels[0]
-    cdef uint8_t suspects[BLOCK]
+    cdef Region* region = <Region*>context
+    cdef Level head = region.levels[0]
+    cdef uint8_t suspects[STRIP]
     cdef const uint8_t* found
     cdef int64_t count, first_child, parent = 0, start = part.begin
-    spti_list_parents(run.levels, start, 1, &parent)
+    spti_list_parents(region.levels, start, 1, &parent)
     while start < part.end:
-        count = min(<int64_t>BLOCK, part.end - start)
-        mark_suspects(run, start, count, suspects)
+        count = min(<int64_t>STRIP, part.end - start)
+        mark_suspects(region, start, count, suspects)
         while parent < head.parents:
             first_child = children(&head, parent).begin
             if first_child >= start + count:
@@ -63,26 +63,26 @@ cdef int64_t find_bad_neighbour(void* context, Range part) noexcept nogil:
 
 
 cdef int64_t number_slots(void* context, Range part) noexcept nogil:
-    cdef Run* run = <Run*>context
-    cdef int64_t parents[BLOCK]
+    cdef Region* region = <Region*>context
+    cdef int64_t parents[STRIP]
     cdef int64_t i, count, start = part.begin
     while start < part.end:
-        count = min(<int64_t>BLOCK, part.end - start)
-        spti_list_parents(run.levels, start, count, parents)
-        spti_store_indices(&run.sorted.columns[0], start, count, parents)
+        count = min(<int64_t>STRIP, part.end - start)
+        spti_list_parents(region.levels, start, count, parents)
+        spti_store_indices(&region.sorted.columns[0], start, count, parents)
         start += count
     for i in range(part.begin, part.end):
-        set_index(values_of(&run.sorted), i, i)
+        set_index(values_of(&region.sorted), i, i)
     return NO_FAULT
 
 
 cdef int64_t find_repeat(void* context, Range part) noexcept nogil:
     cdef Entries* entries = <Entries*>context
-    cdef uint8_t depths[BLOCK]
-    cdef uint8_t descends[BLOCK]
+    cdef uint8_t depths[STRIP]
+    cdef uint8_t descends[STRIP]
     cdef int64_t i, count, start = part.begin
     while start < part.end:
-        count = min(<int64_t>BLOCK, part.end - start)
+        count = min(<int64_t>STRIP, part.end - start)
         spti_compare_neighbours(entries.columns, entries.rank, start, count, depths, descends)
         for i in range(count):
             if depths[i] > entries.rank:
@@ -91,20 +91,20 @@ cdef int64_t find_repeat(void* context, Range part) noexcept nogil:
     return NO_FAULT
 
 
-cdef spt_status find_distant_repeat(Job* job, Run* run, int64_t* slot) noexcept nogil:
-    cdef Entries* entries = &run.sorted
-    cdef int64_t count = run.levels.slots
+cdef spt_status find_distant_repeat(Job* job, Region* region, int64_t* slot) noexcept nogil:
+    cdef Entries* entries = &region.sorted
+    cdef int64_t count = region.levels.slots
     cdef int i
-    clear_entries(entries, run.unique_length + 1)
+    clear_entries(entries, region.unique_length + 1)
     try:
-        for i in range(run.unique_length):
-            entries.columns[i + 1] = run.columns[i]
-            if spti_array_detach(job, &entries.columns[i + 1], run.columns[i].dtype):
+        for i in range(region.unique_length):
+            entries.columns[i + 1] = region.columns[i]
+            if spti_array_detach(job, &entries.columns[i + 1], region.columns[i].dtype):
                 return failure(job)
         if (
-            spti_array_new(job, &entries.columns[0], index_dtype_for(run.levels.parents), count)
+            spti_array_new(job, &entries.columns[0], index_dtype_for(region.levels.parents), count)
             or spti_array_new(job, values_of(entries), index_dtype_for(count), count)
-            or spti_for_ranges(job, count, GRAIN, number_slots, run, NULL)
+            or spti_for_ranges(job, count, GRAIN, number_slots, region, NULL)
             or spti_sort(job, entries.columns, entries.rank, entries.rank + 1)
             or spti_for_ranges(job, count, GRAIN, find_repeat, entries, slot)
         ):
@@ -116,35 +116,36 @@ cdef spt_status find_distant_repeat(Job* job, Run* run, int64_t* slot) noexcept 
         release_entries(entries)
 
 
-cdef spt_status check_run(Job* job, const Tensor* tensor, int first, int end, const int64_t* offsets) noexcept nogil:
-    cdef Run run
+cdef spt_status check_region(Job* job, const Tensor* tensor, int first, int end, const int64_t* offsets) noexcept nogil:
+    cdef Region region
     cdef bint any_ordered = False, repeats_are_adjacent = True
     cdef uint8_t depth = 0, descends = 0
     cdef int64_t slot = NO_FAULT
     cdef int i
-    run.levels, run.length, run.unique_length = &tensor.levels[first], end - first, end - first + 1
-    for i in range(run.length):
-        run.columns[i] = tail(&run.levels[i].coordinates, 0)
-        any_ordered = any_ordered or is_ordered(run.levels[i].type)
-        if run.unique_length > run.length:
-            repeats_are_adjacent = repeats_are_adjacent and is_ordered(run.levels[i].type)
-            if is_unique(run.levels[i].type):
-                run.unique_length = i + 1
+    region.levels, region.length, region.unique_length = &tensor.levels[first], end - first, end - first + 1
+    for i in range(region.length):
+        region.columns[i] = tail(&region.levels[i].coordinates, 0)
+        any_ordered = any_ordered or is_ordered(region.levels[i].type)
+        if region.unique_length > region.length:
+            repeats_are_adjacent = repeats_are_adjacent and is_ordered(region.levels[i].type)
+            if is_unique(region.levels[i].type):
+                region.unique_length = i + 1
 
-    if any_ordered and spti_for_ranges(job, run.levels.slots, GRAIN, find_bad_neighbour, &run, &slot):
+    if any_ordered and spti_for_ranges(job, region.levels.slots, GRAIN, find_bad_neighbour, &region, &slot):
         return failure(job)
     if slot != NO_FAULT:
-        spti_compare_neighbours(run.columns, run.length, slot, 1, &depth, &descends)
-        if depth <= run.unique_length:
+        spti_compare_neighbours(region.columns, region.length, slot, 1, &depth, &descends)
+        if depth <= region.unique_length:
             return spti_fail(
                 job, SPT_ERROR_LAYOUT, "coordinates[%d] is out of order at offset %ld, but its level is ordered",
                 first + depth - 1, offsets[slot] if offsets else slot)
-    elif run.unique_length <= run.length and not repeats_are_adjacent and find_distant_repeat(job, &run, &slot):
-        return failure(job)
+    elif region.unique_length <= region.length and not repeats_are_adjacent:
+        if find_distant_repeat(job, &region, &slot):
+            return failure(job)
     if slot != NO_FAULT:
         return spti_fail(
             job, SPT_ERROR_LAYOUT, "coordinates[%d] has a duplicate at offset %ld, but its level is unique",
-            first + run.unique_length - 1, offsets[slot] if offsets else slot)
+            first + region.unique_length - 1, offsets[slot] if offsets else slot)
     return SPT_OK
 
 
@@ -164,4 +165,6 @@ cdef extern spt_status spti_check_coordinates(
             level, offsets[slot] if offsets else slot, index_at(&stored.coordinates, slot), stored.size)
     while is_singleton(tensor.layout.types[first]):
         first -= 1
-    return check_run(job, tensor, first, level + 1, offsets) if run_end(&tensor.layout, level) == level + 1 else SPT_OK
+    if region_end(&tensor.layout, level) != level + 1:
+        return SPT_OK
+    return check_region(job, tensor, first, level + 1, offsets)

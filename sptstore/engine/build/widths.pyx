@@ -64,38 +64,39 @@ cdef spt_status settle(Job* job, Array* array, spt_dtype dtype) noexcept nogil:
     return spti_array_detach(job, array, dtype)
 
 
-cdef bint is_interleaved(const Level* run, int columns, int size) noexcept nogil:
-    cdef const Array* first = &run[0].coordinates
+cdef bint is_interleaved(const Level* region, int columns, int size) noexcept nogil:
+    cdef const Array* first = &region[0].coordinates
     cdef const Array* other
     cdef int i
     for i in range(columns):
-        other = &run[i].coordinates
+        other = &region[i].coordinates
         if other.size != size or other.stride != columns * size or other.data != first.data + i * size:
             return False
     return first.buffer != NULL
 
 
-cdef spt_status settle_run(Job* job, Level* run, int columns, spt_dtype dtype) noexcept nogil:
-    cdef Array region, column
+cdef spt_status settle_region(Job* job, Level* region, int columns, spt_dtype dtype) noexcept nogil:
+    cdef Array buffer, column
     cdef int i
-    if is_interleaved(run, columns, spti_dtype_size(dtype)):
+    if is_interleaved(region, columns, spti_dtype_size(dtype)):
         for i in range(columns):
-            run[i].coordinates.dtype = dtype
+            region[i].coordinates.dtype = dtype
         return SPT_OK
-    memset(&region, 0, sizeof(region))
+    memset(&buffer, 0, sizeof(buffer))
     try:
-        if spti_array_new(job, &region, dtype, run.slots * columns):
+        if spti_array_new(job, &buffer, dtype, region.slots * columns):
             return failure(job)
         for i in range(columns):
-            column = region
-            column.data, column.length, column.stride = region.data + i * region.size, run.slots, columns * region.size
-            if spti_array_copy(job, &column, &run[i].coordinates):
+            column = buffer
+            column.data, column.length = buffer.data + i * buffer.size, region.slots
+            column.stride = columns * buffer.size
+            if spti_array_copy(job, &column, &region[i].coordinates):
                 return failure(job)
             column = shared(&column)
-            move_array(&run[i].coordinates, &column)
+            move_array(&region[i].coordinates, &column)
         return SPT_OK
     finally:
-        release_array(&region)
+        release_array(&buffer)
 
 
 cdef extern spt_status spti_settle_arrays(Job* job, Tensor* tensor) noexcept nogil:
@@ -126,7 +127,7 @@ cdef extern spt_status spti_settle_arrays(Job* job, Tensor* tensor) noexcept nog
         level, columns = &tensor.levels[number], buffer_columns(&tensor.layout, number)
         if has_positions(level.type) and settle(job, &level.positions, pos_dtype):
             return failure(job)
-        if has_coordinates(level.type) and settle_run(job, level, columns, crd_dtype):
+        if has_coordinates(level.type) and settle_region(job, level, columns, crd_dtype):
             return failure(job)
         number += columns
     return settle(job, &tensor.values, tensor.dtype)

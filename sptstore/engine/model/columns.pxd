@@ -20,7 +20,7 @@ cdef extern spt_status spti_find_outside(Job* job, const Array* column, uint64_t
 
 # An entry's depth is the number, from 1, of the first column in which it differs from the entry
 # before it: rank + 1 for a duplicate, and 0 for the very first entry. It descends when it is the
-# smaller one in that column. This handles at most BLOCK entries.
+# smaller one in that column. This handles at most STRIP entries.
 cdef extern void spti_compare_neighbours(
     const Array* columns, int rank, int64_t start, int64_t count, uint8_t* depths, uint8_t* descends) noexcept nogil
 # Whether no entry descends. If so, `depths`, which may be NULL, has every entry's depth.

@@ -2,7 +2,7 @@ from libc.stdint cimport UINT64_MAX, uint16_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memset
 
-from sptstore.engine.base cimport BLOCK, SPT_OK, ceil_div
+from sptstore.engine.base cimport SPT_OK, STRIP, ceil_div
 from sptstore.engine.base.array cimport element, index_at
 from sptstore.engine.base.dtypes cimport largest_integer
 from sptstore.engine.base.job cimport failure
@@ -27,7 +27,7 @@ cdef extern from "vector.h" nogil:
 
 cdef enum:
     SCAN_GRAIN = 4 * GRAIN  # these loops take under a nanosecond an element
-    IN_CACHE = 8 * BLOCK    # so that interleaved columns are fetched once
+    IN_CACHE = 8 * STRIP    # so that interleaved columns are fetched once
 
 
 cdef inline word word_at(const word* data, int64_t stride, int64_t index) noexcept nogil:
@@ -188,11 +188,11 @@ cdef struct OrderScan:
 
 cdef int64_t find_descent(void* context, Range part) noexcept nogil:
     cdef OrderScan* scan = <OrderScan*>context
-    cdef uint8_t unwanted[BLOCK]
-    cdef uint8_t descends[BLOCK]
+    cdef uint8_t unwanted[STRIP]
+    cdef uint8_t descends[STRIP]
     cdef int64_t count, start = part.begin
     while start < part.end:
-        count = min(<int64_t>BLOCK, part.end - start)
+        count = min(<int64_t>STRIP, part.end - start)
         spti_compare_neighbours(
             scan.columns, scan.rank, start, count, scan.depths + start if scan.depths else &unwanted[0], descends)
         if memchr(descends, 1, count):

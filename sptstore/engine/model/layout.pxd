@@ -1,6 +1,6 @@
 # A layout: level types, the map from dimensions to levels, and index widths.
 #
-# A run is a level with positions and the singleton levels that follow it: one COO region.
+# A region is a level with positions and the singleton levels that follow it: what MLIR calls a COO region.
 
 from libc.stdint cimport int64_t
 
@@ -37,10 +37,10 @@ cdef struct Layout:
 
 
 # One of a tensor's index arrays, as MLIR lists them.
-cdef struct Field:
+cdef struct LevelArray:
     int level
     bint is_positions
-    int columns  # above 1 for an AoS run
+    int columns  # above 1 for an AoS region
 
 
 cdef extern spt_status spti_check_rank(Job* job, int64_t rank) noexcept nogil
@@ -49,13 +49,13 @@ cdef extern spt_status spti_layout_finish(Job* job, Layout* layout) noexcept nog
 # Equal but for the widths.
 cdef extern bint spti_same_levels(const Layout* a, const Layout* b) noexcept nogil
 # Returns their number, at most 2 * MAX_LEVELS.
-cdef extern int spti_layout_fields(const Layout* layout, Field* fields) noexcept nogil
-# The first level of the first AoS run, or -1.
+cdef extern int spti_level_arrays(const Layout* layout, LevelArray* fields) noexcept nogil
+# The first level of the first AoS region, or -1.
 cdef extern int spti_coo_start(const Layout* layout) noexcept nogil
 
 
-# The level after the last of `level`'s run.
-cdef inline int run_end(const Layout* layout, int level) noexcept nogil:
+# The level after the last of `level`'s region.
+cdef inline int region_end(const Layout* layout, int level) noexcept nogil:
     level += 1
     while level < layout.levels and is_singleton(layout.types[level]):
         level += 1
@@ -64,7 +64,7 @@ cdef inline int run_end(const Layout* layout, int level) noexcept nogil:
 
 # How many levels share the coordinates buffer that starts at `level`.
 cdef inline int buffer_columns(const Layout* layout, int level) noexcept nogil:
-    cdef int end = run_end(layout, level)
+    cdef int end = region_end(layout, level)
     return 1 if layout.types[end - 1] & SPT_SOA else end - level
 
 
@@ -89,7 +89,7 @@ cdef inline bint merges_duplicates(const Layout* layout) noexcept nogil:
 cdef inline bint rules_out_duplicates(const Layout* layout) noexcept nogil:
     cdef int level = 0
     while level < layout.levels:
-        level = run_end(layout, level)
+        level = region_end(layout, level)
         if not is_unique(layout.types[level - 1]):
             return False
     return True

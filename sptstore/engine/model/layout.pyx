@@ -52,7 +52,7 @@ cdef const char* misplaced(const Layout* layout, int level) noexcept nogil:
     cdef spt_level_type current = layout.types[level], above = layout.types[level - 1] if level else SPT_BATCH
     if is_singleton(current) and is_singleton(above):
         if (current ^ above) & SPT_SOA:
-            return "singleton levels in a run must be all soa or all not"
+            return "singleton levels in a region must be all soa or all not"
     elif is_singleton(current) and not has_positions(above):
         return "a singleton level must follow a compressed or loose_compressed level"
     if current == SPT_BATCH and above != SPT_BATCH:
@@ -78,13 +78,13 @@ cdef extern bint spti_same_levels(const Layout* a, const Layout* b) noexcept nog
     return memcmp(a, &other, sizeof(Layout)) == 0
 
 
-cdef inline Field field_of(int level, bint is_positions, int columns) noexcept nogil:
-    cdef Field field
+cdef inline LevelArray field_of(int level, bint is_positions, int columns) noexcept nogil:
+    cdef LevelArray field
     field.level, field.is_positions, field.columns = level, is_positions, columns
     return field
 
 
-cdef extern int spti_layout_fields(const Layout* layout, Field* fields) noexcept nogil:
+cdef extern int spti_level_arrays(const Layout* layout, LevelArray* fields) noexcept nogil:
     cdef int level = 0, count = 0
     while level < layout.levels:
         if has_positions(layout.types[level]):

@@ -18,7 +18,7 @@ cdef struct Level:
     int64_t parents       # slots in the level above
     int64_t slots
     Array positions
-    Array coordinates     # strided inside an AoS run
+    Array coordinates     # strided inside an AoS region
 
 
 cdef struct Slots:
@@ -26,7 +26,7 @@ cdef struct Slots:
     int64_t end
 
 
-# Both take at most BLOCK slots in ascending order, of a level without gaps.
+# Both take at most STRIP slots in ascending order, of a level without gaps.
 cdef extern void spti_slot_coordinates(
     const Level* level, const int64_t* slots, int64_t count, int64_t* coordinates) noexcept nogil
 # Replaces each slot by its parent.

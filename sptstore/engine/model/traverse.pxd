@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int64_t
 
-from sptstore.engine.base cimport BLOCK, spt_status
+from sptstore.engine.base cimport STRIP, spt_status
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.model.entries cimport Entries
@@ -11,20 +11,20 @@ from sptstore.engine.model.tensor cimport Tensor
 
 
 cdef enum:
-    BATCH_COORDINATES = 8 * BLOCK
+    STRIP_COORDINATES = 8 * STRIP
 
 
-cdef struct Batch:
-    int64_t count                           # at most batch_capacity()
-    int64_t slots[BLOCK]                    # in the values, ascending
-    int64_t coordinates[BATCH_COORDINATES]  # [dimension][entry]
+cdef struct Strip:
+    int64_t count                           # at most strip_capacity()
+    int64_t slots[STRIP]                    # in the values, ascending
+    int64_t coordinates[STRIP_COORDINATES]  # [dimension][entry]
 
 
-# Fills in the coordinates of the batch's slots.
-cdef extern void spti_batch_coordinates(const Tensor* tensor, Batch* batch) noexcept nogil
+# Fills in the coordinates of the strip's slots.
+cdef extern void spti_strip_coordinates(const Tensor* tensor, Strip* strip) noexcept nogil
 # Takes the next entries from `cursor` up to `end`. False when none are left.
-cdef extern bint spti_next_batch(
-    const Tensor* tensor, int64_t* cursor, int64_t end, bint skip_zeros, Batch* batch) noexcept nogil
+cdef extern bint spti_next_strip(
+    const Tensor* tensor, int64_t* cursor, int64_t end, bint skip_zeros, Strip* strip) noexcept nogil
 # Writes every entry's coordinates to one column for each dimension.
 cdef extern spt_status spti_fill_coordinates(Job* job, const Tensor* tensor, const Array* columns) noexcept nogil
 # The entries in storage order, sharing the tensor's arrays where it can. This one takes gaps too.
@@ -32,9 +32,9 @@ cdef extern spt_status spti_list_entries(
     Job* job, const Tensor* tensor, bint skip_zeros, Entries* entries) noexcept nogil
 
 
-cdef inline int64_t batch_capacity(int ndim) noexcept nogil:
-    return min(<int>BLOCK, BATCH_COORDINATES // max(ndim, 1))
+cdef inline int64_t strip_capacity(int ndim) noexcept nogil:
+    return min(<int>STRIP, STRIP_COORDINATES // max(ndim, 1))
 
 
-cdef inline int64_t* batch_column(const Batch* batch, int dimension) noexcept nogil:
-    return <int64_t*>batch.coordinates + dimension * batch.count
+cdef inline int64_t* strip_column(const Strip* strip, int dimension) noexcept nogil:
+    return <int64_t*>strip.coordinates + dimension * strip.count

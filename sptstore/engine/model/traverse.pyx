@@ -17,16 +17,16 @@ from sptstore.engine.model.tensor cimport without_gaps
 from sptstore.engine.values.casts cimport spti_count_nonzero_values, spti_nonzero_slots
 
 
-cdef extern void spti_batch_coordinates(const Tensor* tensor, Batch* batch) noexcept nogil:
-    cdef int64_t slots[BLOCK]
-    cdef int64_t blocks[BLOCK]
+cdef extern void spti_strip_coordinates(const Tensor* tensor, Strip* strip) noexcept nogil:
+    cdef int64_t slots[STRIP]
+    cdef int64_t blocks[STRIP]
     cdef int64_t* column
-    cdef int64_t i, weight, count = batch.count
+    cdef int64_t i, weight, count = strip.count
     cdef int level
-    cdef bint is_range = count > 0 and batch.slots[count - 1] - batch.slots[0] == count - 1
-    memcpy(slots, batch.slots, count * sizeof(int64_t))
+    cdef bint is_range = count > 0 and strip.slots[count - 1] - strip.slots[0] == count - 1
+    memcpy(slots, strip.slots, count * sizeof(int64_t))
     for level in range(tensor.layout.levels - 1, -1, -1):
-        column = batch_column(batch, tensor.layout.order[level])
+        column = strip_column(strip, tensor.layout.order[level])
         if tensor.layout.parts[level] == BLOCK_NUMBER:
             spti_slot_coordinates(&tensor.levels[level], slots, count, blocks)
             weight = level_weight(&tensor.layout, level)
@@ -45,23 +45,23 @@ cdef extern void spti_batch_coordinates(const Tensor* tensor, Batch* batch) noex
         is_range = False
 
 
-cdef extern bint spti_next_batch(
-    const Tensor* tensor, int64_t* cursor, int64_t end, bint skip_zeros, Batch* batch
+cdef extern bint spti_next_strip(
+    const Tensor* tensor, int64_t* cursor, int64_t end, bint skip_zeros, Strip* strip
 ) noexcept nogil:
     cdef int64_t i, count, start = cursor[0]
-    batch.count = 0
-    while batch.count == 0 and start < end:
-        count = min(batch_capacity(tensor.layout.ndim), end - start)
+    strip.count = 0
+    while strip.count == 0 and start < end:
+        count = min(strip_capacity(tensor.layout.ndim), end - start)
         if skip_zeros:
-            batch.count = spti_nonzero_slots(&tensor.values, start, count, batch.slots)
+            strip.count = spti_nonzero_slots(&tensor.values, start, count, strip.slots)
         else:
-            batch.count = count
+            strip.count = count
             for i in range(count):
-                batch.slots[i] = start + i
+                strip.slots[i] = start + i
         start += count
     cursor[0] = start
-    spti_batch_coordinates(tensor, batch)
-    return batch.count > 0
+    spti_strip_coordinates(tensor, strip)
+    return strip.count > 0
 
 
 cdef struct Listing:
@@ -74,17 +74,17 @@ cdef struct Listing:
 cdef int64_t list_range(void* context, Range part) noexcept nogil:
     cdef Listing* listing = <Listing*>context
     cdef int64_t cursor = part.begin, place = listing.offsets[part.number] if listing.offsets else part.begin
-    cdef Batch batch
+    cdef Strip strip
     cdef Array values
     cdef int dimension
-    while spti_next_batch(listing.tensor, &cursor, part.end, listing.offsets != NULL, &batch):
+    while spti_next_strip(listing.tensor, &cursor, part.end, listing.offsets != NULL, &strip):
         for dimension in range(listing.tensor.layout.ndim):
             if listing.columns[dimension].size:
-                spti_store_indices(&listing.columns[dimension], place, batch.count, batch_column(&batch, dimension))
+                spti_store_indices(&listing.columns[dimension], place, strip.count, strip_column(&strip, dimension))
         if listing.values:
             values = tail(listing.values, place)
-            spti_gather_elements(&values, &listing.tensor.values, batch.slots, batch.count)
-        place += batch.count
+            spti_gather_elements(&values, &listing.tensor.values, strip.slots, strip.count)
+        place += strip.count
     return NO_FAULT
 
 

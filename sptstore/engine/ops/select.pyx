@@ -12,7 +12,7 @@ from sptstore.engine.model.layout cimport IN_BLOCK, Layout, has_padding, is_all_
 from sptstore.engine.model.layout_names cimport COO, DENSE, spti_family_layout
 from sptstore.engine.model.level cimport Level, Slots, children, spti_locate
 from sptstore.engine.model.tensor cimport without_gaps
-from sptstore.engine.model.traverse cimport Batch, batch_capacity, batch_column, spti_batch_coordinates
+from sptstore.engine.model.traverse cimport Strip, spti_strip_coordinates, strip_capacity, strip_column
 from sptstore.engine.values.number cimport is_zero, spti_load_number
 
 
@@ -21,7 +21,7 @@ cdef enum:
 
 
 # The walk prunes by level coordinates, which for blocks admit more than the box does. What it
-# finds waits in a batch for the exact test.
+# finds waits in a strip for the exact test.
 cdef struct Search:
     Job* job
     const Tensor* tensor
@@ -30,7 +30,7 @@ cdef struct Search:
     int64_t last[MAX_LEVELS]
     bint skips_zeros
     int64_t visited
-    Batch candidates
+    Strip candidates
     Entries found
 
 
@@ -56,7 +56,7 @@ cdef void keep_if_inside(Search* search, int64_t candidate) noexcept nogil:
     if search.skips_zeros and is_zero(spti_load_number(tensor.dtype, value)):
         return
     for dimension in range(tensor.layout.ndim):
-        coordinate = batch_column(&search.candidates, dimension)[candidate]
+        coordinate = strip_column(&search.candidates, dimension)[candidate]
         if not search.box.start[dimension] <= coordinate < search.box.stop[dimension]:
             return
         if not search.box.dropped[dimension]:
@@ -70,7 +70,7 @@ cdef spt_status sift_candidates(Search* search) noexcept nogil:
     cdef int64_t i
     if spti_entries_reserve(search.job, &search.found, search.candidates.count):
         return failure(search.job)
-    spti_batch_coordinates(search.tensor, &search.candidates)
+    spti_strip_coordinates(search.tensor, &search.candidates)
     for i in range(search.candidates.count):
         keep_if_inside(search, i)
     search.candidates.count = 0
@@ -82,7 +82,7 @@ cdef inline spt_status visit(Search* search, int next_level, int64_t slot) noexc
         return walk(search, next_level, children(&search.tensor.levels[next_level], slot))
     search.candidates.slots[search.candidates.count] = slot
     search.candidates.count += 1
-    return sift_candidates(search) if search.candidates.count == batch_capacity(search.tensor.layout.ndim) else SPT_OK
+    return sift_candidates(search) if search.candidates.count == strip_capacity(search.tensor.layout.ndim) else SPT_OK
 
 
 cdef spt_status walk(Search* search, int number, Slots siblings) noexcept nogil:

@@ -1,6 +1,6 @@
 from libc.stdlib cimport free
 
-from sptstore.engine.base cimport BLOCK, SPT_ERROR_FORMAT, SPT_INT32, SPT_OK, atomic_store, ceil_div
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_INT32, SPT_OK, STRIP, atomic_store, ceil_div
 from sptstore.engine.base.array cimport (
     Array, element, index_at, set_index, spti_array_new, spti_gather_elements, spti_load_indices, tail,
 )
@@ -124,8 +124,8 @@ cdef struct Mirror:
 
 
 cdef int64_t off_diagonal_slots(const Entries* entries, int64_t start, int64_t count, int64_t* slots) noexcept nogil:
-    cdef int64_t rows[BLOCK]
-    cdef int64_t columns[BLOCK]
+    cdef int64_t rows[STRIP]
+    cdef int64_t columns[STRIP]
     cdef int64_t i, found = 0
     spti_load_indices(&entries.columns[0], start, count, rows)
     spti_load_indices(&entries.columns[1], start, count, columns)
@@ -149,14 +149,14 @@ cdef void write_mirrors(const Mirror* mirror, const int64_t* slots, int64_t coun
 
 cdef int64_t mirror_range(void* context, Range part) noexcept nogil:
     cdef Mirror* mirror = <Mirror*>context
-    cdef int64_t slots[BLOCK]
+    cdef int64_t slots[STRIP]
     cdef int64_t found, start = part.begin
     while start < part.end:
-        found = off_diagonal_slots(mirror.entries, start, min(<int64_t>BLOCK, part.end - start), slots)
+        found = off_diagonal_slots(mirror.entries, start, min(<int64_t>STRIP, part.end - start), slots)
         if not mirror.counting:
             write_mirrors(mirror, slots, found, mirror.entries.count + mirror.offsets[part.number])
         mirror.offsets[part.number] += found
-        start += BLOCK
+        start += STRIP
     return NO_FAULT
 
 

@@ -29,11 +29,11 @@ cdef struct RecordFormat:
 
 cdef extern void spti_plan_records(
     RecordFormat* format, const Array* columns, const Bounds* bounds, int keys, int column_count) noexcept nogil
-# One word of at most BLOCK entries. Only its top `bits` bits need be right.
+# One word of at most STRIP entries. Only its top `bits` bits need be right.
 cdef extern void spti_pack_word(
     const RecordFormat* format, const Array* columns, int word, int bits, int64_t start, int64_t count, uint64_t* out
 ) noexcept nogil
-# Writes at most BLOCK entries to the records numbered `slots`. `first_words` is used up.
+# Writes at most STRIP entries to the records numbered `slots`. `first_words` is used up.
 cdef extern void spti_write_records(
     const RecordFormat* format, char* records, const int64_t* slots,
     const Array* columns, int64_t start, int64_t count, uint64_t* first_words) noexcept nogil

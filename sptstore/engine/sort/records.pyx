@@ -1,6 +1,6 @@
 from libc.string cimport memset
 
-from sptstore.engine.base cimport BLOCK, bit_length, load_word, store_word
+from sptstore.engine.base cimport STRIP, bit_length, load_word, store_word
 from sptstore.engine.base.array cimport (
     spti_gather_elements, spti_load_indices, spti_scatter_elements, spti_store_indices, tail,
 )
@@ -30,7 +30,7 @@ cdef extern void spti_plan_records(
 cdef extern void spti_pack_word(
     const RecordFormat* format, const Array* columns, int word, int bits, int64_t start, int64_t count, uint64_t* out
 ) noexcept nogil:
-    cdef int64_t keys[BLOCK]
+    cdef int64_t keys[STRIP]
     cdef KeyField field
     cdef int64_t i
     cdef int column
@@ -73,8 +73,8 @@ cdef extern void spti_read_records(
     const RecordFormat* format, char* records, const int64_t* slots,
     const Array* columns, int64_t start, int64_t count
 ) noexcept nogil:
-    cdef uint64_t words[BLOCK]
-    cdef int64_t keys[BLOCK]
+    cdef uint64_t words[STRIP]
+    cdef int64_t keys[STRIP]
     cdef int64_t i, size = format.size
     cdef uint64_t mask
     cdef KeyField field

@@ -6,7 +6,7 @@ from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from libc.stdlib cimport free
 
 from sptstore.engine.base cimport (
-    BLOCK, MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, bit_length, ceil_div, prefetch, saturated_product,
+    MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, STRIP, bit_length, ceil_div, prefetch, saturated_product,
 )
 from sptstore.engine.base.array cimport index_at, part_of, prefetch_elements
 from sptstore.engine.base.dtypes cimport is_signed_integer
@@ -57,11 +57,11 @@ cdef int64_t count_buckets(void* context, Range part) noexcept nogil:
     cdef Sort* sort = <Sort*>context
     cdef int bits = sort.bucket_bits
     cdef int64_t* counts = sort.places + (part.number << bits)
-    cdef uint64_t words[BLOCK]
+    cdef uint64_t words[STRIP]
     cdef int64_t i, count, start = part.begin
     while start < part.end:
-        count = min(<int64_t>BLOCK, part.end - start)
-        prefetch_elements(sort.source, start + BLOCK, BLOCK)
+        count = min(<int64_t>STRIP, part.end - start)
+        prefetch_elements(sort.source, start + STRIP, STRIP)
         spti_pack_word(&sort.format, sort.source, 0, bits, start, count, words)
         for i in range(count):
             counts[bucket_of(words[i], bits)] += 1
@@ -88,11 +88,11 @@ cdef int64_t scatter(void* context, Range part) noexcept nogil:
     cdef int bits = sort.bucket_bits
     cdef int64_t* places = sort.places + (part.number << bits)
     cdef char* records = sort.records.data
-    cdef uint64_t words[BLOCK]
-    cdef int64_t slots[BLOCK]
+    cdef uint64_t words[STRIP]
+    cdef int64_t slots[STRIP]
     cdef int64_t i, bucket, slot, count, start = part.begin, size = sort.format.size
     while start < part.end:
-        count = min(<int64_t>BLOCK // 2, part.end - start)
+        count = min(<int64_t>STRIP // 2, part.end - start)
         for i in range(sort.format.columns):
             prefetch_elements(&sort.source[i], start + count, count)
         spti_pack_word(&sort.format, sort.source, 0, 64, start, count, words)
@@ -109,10 +109,10 @@ cdef int64_t scatter(void* context, Range part) noexcept nogil:
 # Writes out the records from `begin` to `end`, in `order` if there is one.
 cdef void write_out(Sort* sort, int64_t begin, int64_t end, const int64_t* order) noexcept nogil:
     cdef char* records = sort.records.data + begin * sort.format.size
-    cdef int64_t unchanged[BLOCK]
+    cdef int64_t unchanged[STRIP]
     cdef int64_t i, count, done = 0
     while done < end - begin:
-        count = min(<int64_t>BLOCK, end - begin - done)
+        count = min(<int64_t>STRIP, end - begin - done)
         if order == NULL:
             for i in range(count):
                 unchanged[i] = done + i

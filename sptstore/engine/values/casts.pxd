@@ -9,7 +9,7 @@ from sptstore.engine.base.text cimport Text
 from sptstore.engine.values.number cimport Loss, Number
 
 
-# Lists which of at most BLOCK slots from `start` are not zero, and returns how many.
+# Lists which of at most STRIP slots from `start` are not zero, and returns how many.
 cdef extern int64_t spti_nonzero_slots(const Array* values, int64_t start, int64_t count, int64_t* slots) noexcept nogil
 # Counts the non-zero values. `offsets`, which may be NULL, gets the count before each GRAIN of them.
 cdef extern spt_status spti_count_nonzero_values(

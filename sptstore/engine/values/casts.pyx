@@ -3,7 +3,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from sptstore.engine.base cimport (
-    BLOCK, SPT_COMPLEX64, SPT_ERROR_LAYOUT, SPT_OK, ceil_div, fetch_add, load_word, saturated_product,
+    SPT_COMPLEX64, SPT_ERROR_LAYOUT, SPT_OK, STRIP, ceil_div, fetch_add, load_word, saturated_product,
 )
 from sptstore.engine.base.array cimport element, move_array, release_array, spti_array_new
 from sptstore.engine.base.dtypes cimport (
@@ -50,35 +50,35 @@ cdef extern int64_t spti_nonzero_slots(
     return found
 
 
-cdef struct Census:
+cdef struct NonzeroCount:
     const Array* values
     int64_t* counts
     int64_t total
 
 
 cdef int64_t count_range(void* context, Range part) noexcept nogil:
-    cdef Census* census = <Census*>context
-    cdef int64_t slots[BLOCK]
+    cdef NonzeroCount* counting = <NonzeroCount*>context
+    cdef int64_t slots[STRIP]
     cdef int64_t found = 0, start = part.begin
     while start < part.end:
-        found += spti_nonzero_slots(census.values, start, min(<int64_t>BLOCK, part.end - start), slots)
-        start += BLOCK
-    if census.counts:
-        census.counts[part.number] = found
-    fetch_add(&census.total, found)
+        found += spti_nonzero_slots(counting.values, start, min(<int64_t>STRIP, part.end - start), slots)
+        start += STRIP
+    if counting.counts:
+        counting.counts[part.number] = found
+    fetch_add(&counting.total, found)
     return NO_FAULT
 
 
 cdef extern spt_status spti_count_nonzero_values(
     Job* job, const Array* values, int64_t* offsets, int64_t* total
 ) noexcept nogil:
-    cdef Census census
-    census.values, census.counts, census.total = values, offsets, 0
-    if spti_for_ranges(job, values.length, GRAIN, count_range, &census, NULL):
+    cdef NonzeroCount counting
+    counting.values, counting.counts, counting.total = values, offsets, 0
+    if spti_for_ranges(job, values.length, GRAIN, count_range, &counting, NULL):
         return failure(job)
     if offsets:
         accumulate(offsets, ceil_div(values.length, GRAIN), 1)
-    total[0] = census.total
+    total[0] = counting.total
     return SPT_OK
 
 

@@ -88,7 +88,7 @@ def gather_in_order(file: TextFile, futures: Sequence[Any]) -> list[Parsed]:
         except Error as error:
             error.line = error.line and error.line + file.reader.lines_counted
             raise
-        file.reader.join(parsed[-1].census)
+        file.reader.join(parsed[-1].tally)
     file.reader.finish()
     return parsed
 

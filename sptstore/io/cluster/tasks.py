@@ -61,7 +61,7 @@ class Part(NamedTuple):
 class Parsed(NamedTuple):
     runs: list[Run]
     samples: list[Any]  # of each run's outermost coordinates, evenly spaced, before any shift
-    census: bytes
+    tally: bytes
     sides: set[str]
 
 
@@ -143,7 +143,7 @@ def parse(part: Part, job: Job) -> Parsed:
             np.array([run.coordinate(output, place, job.order[0]) for place in spaced], np.int64)
             for run, spaced in zip(runs, places, strict=True)
         ]
-        return Parsed([replace(run, file=path) for run in runs], samples, file.reader.census(), sides)
+        return Parsed([replace(run, file=path) for run in runs], samples, file.reader.tally(), sides)
 
 
 class Sorted(NamedTuple):
