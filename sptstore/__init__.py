@@ -2,7 +2,7 @@
 
 from sptstore._core.builder import Builder
 from sptstore._core.call import __version__ as __version__
-from sptstore._core.errors import Error, FormatError, LayoutError, LimitError
+from sptstore._core.errors import DataWarning, Error, FormatError, LayoutError, LimitError
 from sptstore._core.exchange import as_tensor
 from sptstore._core.kit import get_include, get_library_dir
 from sptstore._core.layout import Layout
@@ -16,6 +16,7 @@ from sptstore.io.files import convert, info, iter_entries, load, open, save
 
 __all__ = [
     "Builder",
+    "DataWarning",
     "Error",
     "FormatError",
     "Layout",

@@ -1,5 +1,5 @@
 """Stored pickles name this module."""
 
-from sptstore._core.errors import NotATensorFolderError, OverwriteError
+from sptstore._core.errors import Message, NotATensorFolderError, OptionError, OverwriteError
 
-__all__ = ["NotATensorFolderError", "OverwriteError"]
+__all__ = ["Message", "NotATensorFolderError", "OptionError", "OverwriteError"]

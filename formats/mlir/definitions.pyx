@@ -75,7 +75,7 @@ cdef extern spt_status spti_follow_alias(Lexer* lexer, const Definitions* aliase
         value = look_up(aliases, name)
         if value == NULL:
             return spti_syntax_error(
-                back_at(lexer, name.start), "the alias %s is not defined", spti_quote(&quote, name))
+                back_at(lexer, name.start), "the alias %q is not defined", spti_quote(&quote, name))
         if step == 0:
             after[0] = name.end
         lexer.at = value

@@ -56,7 +56,7 @@ cdef spt_status check_key(Job* job, Span key) noexcept nogil:
     if is_name:
         return SPT_OK
     return spti_fail(
-        job, SPT_ERROR_ARGUMENT, "a `key` in MLIR is letters, digits and underscores, with no digit first, not %s",
+        job, SPT_ERROR_ARGUMENT, "a `key` in MLIR is letters, digits and underscores, with no digit first, not %q",
         spti_quote(&quote, key))
 
 

@@ -28,7 +28,7 @@ cdef extern spt_status spti_literal_numbers(Job* job, const Literal* literal, Ar
     cdef Quote quote
     if dtype == SPT_NO_DTYPE:
         return spti_fail(
-            job, SPT_ERROR_LAYOUT, "a tensor cannot hold values of type %s; only a Literal can",
+            job, SPT_ERROR_LAYOUT, "a tensor cannot hold values of type %q; only a Literal can",
             spti_quote(&quote, contents(&literal.element_name)))
     if not is_widened(element):
         values = shared(&literal.values)

@@ -8,7 +8,7 @@ from formats.mlir.literal cimport MEMREF, TENSOR, VECTOR, Container, spti_contai
 from formats.mlir.scalar_printer cimport PART_ROOM, spti_print_part
 from formats.mlir.scalar_reader cimport spti_read_part
 from formats.mlir.wide cimport LARGEST_PART, WIDEST_INTEGER
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_MAX_RANK, SPT_OK
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_MAX_RANK, SPT_OK, spt_error
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.lexer cimport (
     accept_mark, back_at, lexer_over, spti_accept, spti_expect, spti_expect_count, spti_expect_end, spti_expected,
@@ -112,7 +112,7 @@ cdef extern spt_status spti_require_supported(Lexer* lexer, const Literal* liter
     if literal.element.kind != UNSUPPORTED:
         return SPT_OK
     return spti_syntax_error(
-        lexer, "the element type %s is not supported", spti_quote(&quote, contents(&literal.element_name)))
+        lexer, "the element type %q is not supported", spti_quote(&quote, contents(&literal.element_name)))
 
 
 cdef extern spt_status spti_literal_set_element(Job* job, Literal* literal, Span name) noexcept nogil:
@@ -169,10 +169,12 @@ cdef spt_status read_encoding(Lexer* lexer, Literal* literal) noexcept nogil:
     cdef const char* start = lexer.at
     cdef StatedValues stated
     cdef Layout layout
+    cdef spt_error cause
     memset(&stated, 0, sizeof(stated))
     cdef spt_status status = spti_encoding_read_in_type(lexer, &layout, &stated)
     if status == SPT_ERROR_LAYOUT:
-        return spti_syntax_error(back_at(lexer, start), "%s", lexer.job.error.message)
+        cause = lexer.job.error
+        return spti_syntax_error(back_at(lexer, start), "%s", cause.message)
     if status == SPT_OK and layout.ndim != literal.ndim:
         return spti_syntax_error(
             back_at(lexer, start), "the encoding has rank %d, but the type has rank %d", layout.ndim, literal.ndim)

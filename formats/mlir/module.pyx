@@ -6,7 +6,7 @@ from formats.mlir.definitions cimport (
 )
 from formats.mlir.literal_reader cimport spti_is_literal_keyword, spti_literal_read, spti_skip_body
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
-from sptstore.engine.base.job cimport failure, spti_fail, spti_poll
+from sptstore.engine.base.job cimport failure, spti_explain, spti_fail, spti_poll
 from sptstore.engine.base.lexer cimport (
     Lexer, accept_mark, lexer_over, spti_expect_end, spti_identifier, spti_peek, spti_sigil_name, spti_take_string,
 )
@@ -170,10 +170,9 @@ cdef spt_status list_keys(Job* job, const Module* module, Span key) noexcept nog
     cdef Text text
     clear_text(&text)
     if key.start:
-        spti_append(&text, "there is no constant named %s", spti_quote(&quote, key))
+        spti_fail(job, SPT_ERROR_FORMAT, "there is no constant named %q", spti_quote(&quote, key))
     else:
-        spti_append(&text, "the module holds %ld constants", count)
-    spti_append(&text, "; set `key` to one of ")
+        spti_fail(job, SPT_ERROR_FORMAT, "the module holds %ld constants", count)
     for number in range(count):
         if text.length > LISTED_KEYS:
             spti_append(&text, "...")
@@ -184,7 +183,7 @@ cdef spt_status list_keys(Job* job, const Module* module, Span key) noexcept nog
             repeat_suffix(&suffix, constant))
         if number + 1 < count:
             spti_append(&text, ", ")
-    return spti_fail(job, SPT_ERROR_FORMAT, "%s", text.data)
+    return spti_explain(job, "; set `key` to one of %s", text.data)
 
 
 cdef extern spt_status spti_module_pick(Job* job, const Module* module, Span key, int64_t* number) noexcept nogil:

@@ -64,7 +64,7 @@ cdef inline bint at_point(const Lexer* lexer) noexcept nogil:
 cdef spt_status refuse(Lexer* lexer, const Whole* whole, const char* reason) noexcept nogil:
     cdef Quote quote
     spti_quote(&quote, span_between(whole.start, lexer.at))
-    return spti_syntax_error(back_at(lexer, whole.start), "%s %s", quote.data, reason)
+    return spti_syntax_error(back_at(lexer, whole.start), "%q %s", quote.data, reason)
 
 
 # `bits` is the length of the magnitude. Only -2^(width - 1) is negative and takes all of them.
@@ -198,7 +198,7 @@ cdef extern spt_status spti_read_index(Lexer* lexer, int64_t extent, int64_t* in
     if whole.negative or whole.overflows or whole.magnitude >= <uint64_t>extent:
         spti_quote(&quote, span_between(whole.start, lexer.at))
         return spti_syntax_error(
-            back_at(lexer, whole.start), "the index %s is out of range for the extent %ld", quote.data, extent)
+            back_at(lexer, whole.start), "the index %q is out of range for the extent %ld", quote.data, extent)
     index[0] = whole.magnitude
     return SPT_OK
 

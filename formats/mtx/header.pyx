@@ -5,7 +5,7 @@ from formats.options cimport FROM_ONE, INTEGER, PATTERN, REAL, spti_field_named,
 from formats.rows.lines cimport Tokens
 from formats.rows.prelude cimport spti_take_counts
 from sptstore.engine.base cimport SPT_FLOAT64, SPT_MAX_RANK, SPT_OK, saturated_product
-from sptstore.engine.base.job cimport failure, spti_fail_at
+from sptstore.engine.base.job cimport failure, spti_explain, spti_fail_at
 from sptstore.engine.base.text cimport Quote, Span, span_between, spells_in_any_case, spti_quote
 from sptstore.engine.model.layout cimport spti_check_rank
 from sptstore.engine.ops.symmetry cimport GENERAL, SKEW_SYMMETRIC, spti_symmetry_name
@@ -22,10 +22,12 @@ cdef Span word(const Tokens* words, int number) noexcept nogil:
 cdef spt_status refuse_word(Job* job, const Prelude* prelude, int number, const char* expected) noexcept nogil:
     cdef Quote quote
     if number >= prelude.banner.tokens.count:
-        return spti_fail_at(job, prelude.banner.number, "the banner ends where it needs %s", expected)
-    return spti_fail_at(
-        job, prelude.banner.number, "the banner has %s where it needs %s",
-        spti_quote(&quote, prelude.banner.tokens.items[number]), expected)
+        spti_fail_at(job, prelude.banner.number, "the banner ends where it needs ")
+    else:
+        spti_fail_at(
+            job, prelude.banner.number, "the banner has %q where it needs ",
+            spti_quote(&quote, prelude.banner.tokens.items[number]))
+    return spti_explain(job, expected)
 
 
 cdef spt_status read_banner(Job* job, const Prelude* prelude, Header* header) noexcept nogil:

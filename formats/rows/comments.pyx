@@ -70,7 +70,7 @@ cdef extern spt_status spti_read_annotation(Job* job, Span comment, int64_t line
             understood = out.dialect != 0
         if not understood:
             return spti_fail_at(
-                job, line, "this version cannot honour %s in the sptstore comment", spti_quote(&quote, tokens.items[i]))
+                job, line, "this version cannot honour %q in the sptstore comment", spti_quote(&quote, tokens.items[i]))
     return SPT_OK
 
 

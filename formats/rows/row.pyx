@@ -9,7 +9,7 @@ from formats.rows.lines cimport MAX_TOKENS
 from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK
 from sptstore.engine.base.array cimport element, set_index
 from sptstore.engine.base.dtypes cimport is_complex, is_integral, part_dtype, spti_dtype_name
-from sptstore.engine.base.job cimport failure, spti_fail_at
+from sptstore.engine.base.job cimport failure, spti_explain, spti_fail_at
 from sptstore.engine.base.text cimport Quote, span_length, spti_quote
 from sptstore.engine.model.entries cimport values_of
 from sptstore.engine.values.number cimport (
@@ -43,7 +43,7 @@ cdef extern spt_status spti_refuse_token(Job* job, Span token, int64_t line) noe
     cdef Quote quote
     if span_length(token) == 0:
         return spti_fail_at(job, line, "a column is empty")
-    return spti_fail_at(job, line, "%s is not a number%s", spti_quote(&quote, token), likely_cause(token))
+    return spti_fail_at(job, line, "%q is not a number%s", spti_quote(&quote, token), likely_cause(token))
 
 
 cdef extern spt_status spti_scan_count(
@@ -56,11 +56,11 @@ cdef extern spt_status spti_scan_count(
         return spti_refuse_token(job, token, line)
     cdef Loss loss = spti_decimal_integer(&decimal, &number)
     if loss == DROPS_FRACTION or decimal.kind != FINITE:
-        return spti_fail_at(job, line, "the %s %s is not a whole number", noun, spti_quote(&quote, token))
+        return spti_fail_at(job, line, "the %s %q is not a whole number", noun, spti_quote(&quote, token))
     if decimal.negative and decimal.count:
-        return spti_fail_at(job, line, "the %s %s is negative", noun, spti_quote(&quote, token))
+        return spti_fail_at(job, line, "the %s %q is negative", noun, spti_quote(&quote, token))
     if loss or number.magnitude > <uint64_t>INT64_MAX:
-        return spti_fail_at(job, line, "the %s %s is above 2^63 - 1", noun, spti_quote(&quote, token))
+        return spti_fail_at(job, line, "the %s %q is above 2^63 - 1", noun, spti_quote(&quote, token))
     count[0] = number.magnitude
     return SPT_OK
 
@@ -92,9 +92,9 @@ cdef spt_status refuse_value(Job* job, const RowFormat* rows, Span token, Loss l
         cure = "; set `field` to real, or choose another `dtype`"
     elif part_dtype(rows.dtype) == SPT_FLOAT64 and loss == OUT_OF_RANGE:
         cure = ""
-    return spti_fail_at(
-        job, line, "the value %s %s %s%s",
-        spti_quote(&quote, token), spti_loss_reason(loss), spti_dtype_name(rows.dtype), cure)
+    spti_fail_at(
+        job, line, "the value %q %s %s", spti_quote(&quote, token), spti_loss_reason(loss), spti_dtype_name(rows.dtype))
+    return spti_explain(job, cure)
 
 
 cdef spt_status scan_imaginary(Job* job, const RowFormat* rows, Span token, int64_t line, double* imag) noexcept nogil:
@@ -125,7 +125,7 @@ cdef spt_status scan_value(
         spti_decimal_integer(&decimal, &number) or not spti_numbers_equal(number, integer_number(False, 1))
     ):
         return spti_fail_at(
-            job, line, "a pattern file has the value %s; set `field` to real or integer", spti_quote(&quote, parts[0]))
+            job, line, "a pattern file has the value %q; set `field` to real or integer", spti_quote(&quote, parts[0]))
     if rows.field == COMPLEX and scan_imaginary(job, rows, parts[1], line, &imag):
         return failure(job)
     cdef Loss loss = store_value(rows, &decimal, imag, target)
@@ -142,7 +142,8 @@ cdef spt_status refuse_width(
             return spti_refuse_token(job, tokens.items[i], line)
     if rows.format == MTX and 0 <= tokens.count - rows.indices <= 2:
         cure = "; if every row is like this, set `field`"
-    return spti_fail_at(job, line, "expected %d columns but found %ld%s", expected, tokens.count, cure)
+    spti_fail_at(job, line, "expected %d columns but found %ld", expected, tokens.count)
+    return spti_explain(job, cure)
 
 
 cdef extern spt_status spti_scan_row(

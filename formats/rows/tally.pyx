@@ -6,7 +6,7 @@ from formats.rows.chunk cimport spti_line_of_entry
 from formats.rows.header cimport UNDECLARED
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.array cimport index_at, set_index
-from sptstore.engine.base.job cimport failure, spti_fail_at
+from sptstore.engine.base.job cimport failure, spti_fail_at, take_failure
 from sptstore.engine.base.parallel cimport NO_FAULT
 from sptstore.engine.ops.symmetry cimport GENERAL, SKEW_SYMMETRIC, spti_find_unmirrorable
 
@@ -98,7 +98,7 @@ cdef extern spt_status spti_tally_take(Job* job, Tally* tally, const Header* hea
     if chunk.first_line:
         tally.lines = chunk.first_line - 1
     if status:
-        job.error = chunk.job.error
+        take_failure(job, &chunk.job)
         job.error.line += tally.lines if job.error.line else 0
     if header.count != UNDECLARED and chunk.entries.count > header.count - tally.rows:
         status = spti_fail_at(
@@ -110,7 +110,7 @@ cdef extern spt_status spti_tally_take(Job* job, Tally* tally, const Header* hea
         status = check_indices(job, tally, header, chunk) or status
     cdef int64_t entry = spti_find_unmirrorable(&chunk.entries, header.symmetry, &reason)
     if entry != NO_FAULT:
-        status = spti_fail_at(job, stop_at(tally, header, chunk, entry), "%s", reason)
+        status = spti_fail_at(job, stop_at(tally, header, chunk, entry), reason)
     tally.rows += chunk.entries.count
     tally.lines += chunk.lines
     return status

@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t
 from formats.options cimport PATTERN, Field, spti_dtype_field, spti_field_dtype
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.array cimport element
-from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.job cimport failure, spti_explain, spti_fail
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.base.text cimport Text, spti_tuple_text
 from sptstore.engine.model.entries cimport Entries, release_entries
@@ -52,9 +52,10 @@ cdef extern spt_status spti_verify_field(
         return failure(job)
     if slot == NO_FAULT:
         return SPT_OK
-    return spti_fail(
-        job, SPT_ERROR_FORMAT, "%s cannot hold the value %s; %s",
-        holder, spti_number_text(&value, value_at(style.tensor, slot)), cure)
+    spti_fail(
+        job, SPT_ERROR_FORMAT, "%s cannot hold the value %s; ",
+        holder, spti_number_text(&value, value_at(style.tensor, slot)))
+    return spti_explain(job, cure)
 
 
 # `reason` stays NULL if a file could hold every entry.
@@ -86,7 +87,7 @@ cdef spt_status check_mirror(Job* job, const Tensor* coo, Symmetry symmetry) noe
             job, SPT_ERROR_FORMAT, "the matrix is not %s at %s; set `symmetry` to general",
             spti_symmetry_name(symmetry), spti_tuple_text(&where, difference.coordinates, 2))
     # A NaN on the diagonal is its own mirror, and yet no file can hold it there.
-    return spti_fail(job, SPT_ERROR_FORMAT, "%s", reason) if reason else status
+    return spti_fail(job, SPT_ERROR_FORMAT, reason) if reason else status
 
 
 cdef extern spt_status spti_verify_symmetry(

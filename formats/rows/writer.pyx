@@ -77,7 +77,9 @@ cdef spt_status choose_field(Plan* plan) noexcept nogil:
     snprintf(holder, sizeof(holder), "the field %s", spti_field_name(plan.style.field))
     snprintf(cure, sizeof(cure), "set `field` to %s", spti_field_name(natural))
     if plan.style.field == PATTERN and plan.style.symmetry == SKEW_SYMMETRIC:
-        status = spti_fail(plan.job, SPT_ERROR_FORMAT, "a pattern cannot be skew-symmetric; %s", cure)
+        status = spti_fail(
+            plan.job, SPT_ERROR_FORMAT, "a pattern cannot be skew-symmetric; set `field` to %s",
+            spti_field_name(natural))
     else:
         status = spti_verify_field(plan.job, &plan.style, holder, cure)
     if status:

@@ -119,7 +119,7 @@ cdef spt_status read_keyword_line(Job* job, Prelude* prelude, Header* header) no
         header.base = FROM_ZERO
     elif words.count > 1:
         return spti_fail_at(
-            job, header.line, "unknown keyword %s after sptensor", spti_quote(&quote, words.items[kept(words) - 1]))
+            job, header.line, "unknown keyword %q after sptensor", spti_quote(&quote, words.items[kept(words) - 1]))
     return SPT_OK
 
 

@@ -7,14 +7,17 @@ import re
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT64_MAX, int64_t
+from libc.string cimport strlen
 
 from sptstore.engine.base cimport (
     SPT_CANCELLED, SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_SYSTEM, SPT_OK,
 )
-from sptstore.engine.base.job cimport spti_admit, spti_thread_count
+from sptstore.engine.base.job cimport (
+    ADVICE_MARK, ARRAY_MARK, OPTION_MARK, QUOTE_MARK, Mark, spti_admit, spti_thread_count,
+)
 from sptstore.engine.platform.machine cimport spti_spare_memory
 
-from sptstore._core.errors import FormatError, LayoutError, LimitError
+from sptstore._core.errors import FormatError, LayoutError, LimitError, Message, OptionError
 
 
 cdef extern from "sptstore.h":
@@ -28,12 +31,12 @@ def parse_size(size):
     if isinstance(size, str):
         match = re.fullmatch(r"\s*(\d+)(?:\.(\d+))?\s*(?:([kmgt])(i?))?b?\s*", size.lower())
         if match is None:
-            raise ValueError(f"`memory_limit` must be a size such as 2GB or 512MiB, not {size!r}")
+            raise OptionError(Message("`memory_limit` must be a size such as 2GB or 512MiB, not {size!r}", size=size))
         whole, fraction, prefix, binary = match.groups("")
         unit = int(1024 if binary else 1000) ** <object>(" kmgt".index(prefix))
         size = int(whole + fraction) * unit // int("1" + "0" * len(fraction))
     if not size >= 1:
-        raise ValueError(f"`memory_limit` must be at least one byte, not {size}")
+        raise OptionError(Message("`memory_limit` must be at least one byte, not {size}", size=size))
     return int(min(size, INT64_MAX))
 
 
@@ -59,12 +62,30 @@ cdef int monitor(void* call, int64_t done, int64_t total) noexcept nogil:
         return report(<Call>call, done, total)
 
 
+cdef str message_text(const Job* job, int begin, int end):
+    return job.error.message[begin:end].decode("ascii", "backslashreplace")
+
+
+cdef object failure_message(const Job* job):
+    """The job's message, cut into parts at its marks."""
+    cdef Mark mark
+    cdef int number, at = 0
+    kinds = {OPTION_MARK: "option", QUOTE_MARK: "quote", ARRAY_MARK: "array", ADVICE_MARK: "advice"}
+    parts = []
+    for number in range(job.details.mark_count):
+        mark = job.details.marks[number]
+        parts += [("text", message_text(job, at, mark.begin))]
+        parts += [(kinds[mark.kind], message_text(job, mark.begin, mark.end))]
+        at = mark.end
+    return Message.of_parts([*parts, ("text", message_text(job, at, strlen(job.error.message)))])
+
+
 @cython.final
 cdef class Call:
     def __init__(self, threads=None, memory_limit=None, progress=None, path=None):
         if threads is not None:
             if operator.index(threads) < 1:
-                raise ValueError(f"`threads` must be at least 1, not {threads}")
+                raise OptionError(Message("`threads` must be at least 1, not {threads}", threads=threads))
             self.job.threads = min(threads, 2**16)
         if memory_limit is not None:
             self.job.memory_limit = parse_size(memory_limit)
@@ -91,14 +112,16 @@ cdef class Call:
         exception, self.exception = self.exception, None
         if exception is not None and (status == SPT_CANCELLED or not isinstance(exception, Exception)):
             raise exception
-        message = self.job.error.message.decode("ascii", "backslashreplace")
+        message = failure_message(&self.job)
         if status == SPT_ERROR_SYSTEM:
             raise OSError(self.job.system_error, os.strerror(self.job.system_error), self.path)
         if status == SPT_CANCELLED:
-            raise OSError(message)
+            raise OSError(str(message))
         if status == SPT_ERROR_ARGUMENT:
-            raise ValueError(message)
+            raise OptionError(message)
+        line, column = self.job.error.line or None, self.job.details.column or None
         if status == SPT_ERROR_LAYOUT:
-            raise LayoutError(message, self.path, self.job.error.line if self.job.error.line > 1 else None)
+            # A layout's text is mostly one line, whose number says nothing.
+            raise LayoutError(message, self.path, None if line == 1 else line, column)
         kind = FormatError if status == SPT_ERROR_FORMAT else LimitError
-        raise kind(message, self.path, self.job.error.line or None)
+        raise kind(message, self.path, line, column)

@@ -99,7 +99,7 @@ def mirrors_of(columns, int64_t extent, str symmetry not None, Call call not Non
     clear_entries(&whole, 2)
     with nogil:
         if spti_find_unmirrorable(&stored, mirror, &reason) != NO_FAULT:
-            status = spti_fail(&call.job, SPT_ERROR_FORMAT, "%s", reason)
+            status = spti_fail(&call.job, SPT_ERROR_FORMAT, reason)
         else:
             status = (
                 spti_entries_new(&call.job, &whole, 2, shape, values_of(&stored).dtype, stored.count)

@@ -1,25 +1,56 @@
-"""The exceptions. A message puts the names of options in backticks, so that a caller can rename them."""
+"""The exceptions and the warning. Each keeps its `Message`, from which its text is made."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
+
+from sptstore._core.message import Message as Message
 
 
 class Error(Exception):
-    """The base of sptstore's errors. `path` and `line` say where, as far as they are known."""
+    """The base of sptstore's errors.
+
+    Parameters
+    ----------
+    message : str
+        What is wrong, and what would cure it.
+    path : str, optional
+        The file at fault.
+    line, column : int, optional
+        The place in a text, counted from 1.
+
+    Examples
+    --------
+    >>> try:
+    ...     spt.parse_literal("dense<[1, oops]> : tensor<2xi8>")
+    ... except spt.Error as error:
+    ...     print(error.line, error.column)
+    1 11
+    """
 
     __module__ = "sptstore"
 
-    def __init__(self, message: str, path: str | None = None, line: int | None = None) -> None:
-        super().__init__(message)
+    def __init__(
+        self, message: str | Message, path: str | None = None, line: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__()
+        set_message(self, message)
         self.path = path
         self.line = line
+        self.column = column
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The names of the options that the message mentions, as the cause or the cure."""
+        return message_of(self).options
+
+    @property
+    def quoted(self) -> str | None:
+        """The piece of the input that the message quotes, as it shows it, or None."""
+        return message_of(self).quoted
 
     def __str__(self) -> str:
-        place = [self.path] if self.path is not None else []
-        if self.line is not None:
-            place.append(f"line {self.line}")
-        return f"{', '.join(place)}: {self.args[0]}" if place else str(self.args[0])
+        return f"{place_of(self)}{self.args[0]}"
 
 
 class FormatError(Error, ValueError):
@@ -52,6 +83,86 @@ class NotATensorFolderError(FormatError, IsADirectoryError):
     __module__ = "sptstore._errors"
 
 
+class OptionError(ValueError):
+    """An option is wrong, whatever the data. Users know it as a ValueError."""
+
+    __module__ = "sptstore._errors"
+
+    def __init__(self, message: str | Message) -> None:
+        super().__init__()
+        set_message(self, message)
+
+
+class DataWarning(UserWarning):
+    """A reading had to be guessed, or a conversion left something behind.
+
+    Parameters
+    ----------
+    message : str
+        What happened, and the option that settles the matter.
+
+    Examples
+    --------
+    To refuse whatever would warn:
+
+    >>> import warnings
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", spt.DataWarning)
+    ...     spt.save("eye.mtx", np.eye(2))
+    """
+
+    __module__ = "sptstore"
+
+    def __init__(self, message: str | Message) -> None:
+        super().__init__()
+        set_message(self, message)
+
+
+def set_message(error: BaseException, message: str | Message) -> None:
+    """Keep the message with the error, and its plain text as `args[0]`."""
+    error.args = (str(message),)
+    if isinstance(message, Message):
+        vars(error)["_message"] = message
+
+
+def message_of(error: BaseException) -> Message:
+    """What any exception or warning says, without its place."""
+    message: Message | None = vars(error).get("_message")
+    return message or Message("{text}", text=error.args[0] if isinstance(error, Error) else error)
+
+
+def place_of(error: BaseException) -> str:
+    """The start of an error's text, such as "a.mtx, line 3: "."""
+    if not isinstance(error, Error):
+        return ""
+    place = [error.path] if error.path is not None else []
+    if error.line is not None:
+        place.append(f"line {error.line}")
+    return f"{', '.join(place)}: " if place else ""
+
+
+def describe(error: BaseException, spell: Callable[[str], str]) -> str:
+    """An error's or a warning's text, with each option as `spell` gives it."""
+    rename_options(error, spell)
+    return place_of(error) + message_of(error).text(spell)
+
+
+@contextmanager
+def on_side(side: str, options: Container[str]) -> Iterator[None]:
+    """In a call with two files, make an error in the block name one side's `options`: `source_key` for `key`."""
+
+    def sided(option: str) -> str:
+        return f"{side}_{option}" if option in options else option
+
+    try:
+        yield
+    except (Error, ValueError, DataWarning) as error:
+        rename_options(error, lambda option: f"`{sided(option)}`")
+        if message_of(error).options:
+            set_message(error, message_of(error).with_options(sided))
+        raise
+
+
 @contextmanager
 def at_path(path: str | None) -> Iterator[None]:
     """Say which file an error in the block is about, unless it says where already."""
@@ -63,7 +174,7 @@ def at_path(path: str | None) -> Iterator[None]:
         raise
 
 
-def rename_options(error: Exception, rename: Callable[[str], str]) -> None:
-    """Rewrite each option that the error's message names."""
-    if error.args and isinstance(error.args[0], str):
+def rename_options(error: BaseException, rename: Callable[[str], str]) -> None:
+    """Rewrite each option in the text of an error that was raised without a Message."""
+    if "_message" not in vars(error) and error.args and isinstance(error.args[0], str):
         error.args = (re.sub(r"`(\w+)`", lambda option: rename(option[1]), error.args[0]), *error.args[1:])

@@ -14,7 +14,7 @@ from sptstore.engine.model.encoding cimport spti_encoding_print
 from sptstore.engine.model.layout cimport INDEX_WIDTH, OPEN_WIDTH, spti_coo_start, spti_layout_finish, spti_same_levels
 from sptstore.engine.model.layout_names cimport ANY_RANK, spti_layout_name, spti_layout_parse
 
-from sptstore._core.errors import LayoutError
+from sptstore._core.errors import LayoutError, Message
 from sptstore._core.level_type import LevelType
 from sptstore._core.shapes import MAX_EXTENT, check_rank
 
@@ -81,7 +81,7 @@ cdef class Layout:
         if ndim is not None:
             check_rank(operator.index(ndim))
             if ndim < 0:
-                raise LayoutError(f"`ndim` cannot be {ndim}")
+                raise LayoutError(Message("`ndim` cannot be {ndim}", ndim=ndim))
         call.check(spti_layout_parse(
             &call.job, span_between(start, start + len(encoded)), ANY_RANK if ndim is None else ndim, &layout.value))
         return layout
@@ -172,13 +172,14 @@ cdef Layout wrap_layout(const engine.Layout* value):
 
 cpdef Layout resolve_layout(object layout, int ndim, object index_width):
     if not isinstance(layout, (str, Layout)):
-        raise TypeError(f"`layout` must be a name, MLIR encoding text or a Layout, not {type(layout).__name__}")
+        raise TypeError(f"the layout must be a name, MLIR encoding text or a Layout, not {type(layout).__name__}")
     cdef Layout result = Layout.parse(layout, ndim) if isinstance(layout, str) else wrap_layout(&(<Layout>layout).value)
     if result.value.ndim != ndim:
         raise LayoutError(f"the layout has rank {result.value.ndim}, but the tensor has rank {ndim}")
     if index_width is not None:
         if index_width not in (32, 64):
-            raise LayoutError(f"`index_width` is 32 or 64, not {index_width!r}; an encoding can state narrower widths")
+            raise LayoutError(Message(
+                "`index_width` is 32 or 64, not {width!r}; an encoding can state narrower widths", width=index_width))
         result.value.pos_width = result.value.crd_width = index_width
     return result
 
@@ -186,5 +187,5 @@ cpdef Layout resolve_layout(object layout, int ndim, object index_width):
 cpdef Duplicates duplicates_policy(object name) except *:
     policies = {None: SUM, "sum": SUM, "first": FIRST, "last": LAST, "error": REFUSE}
     if name not in policies:
-        raise LayoutError(f"`duplicates` is sum, first, last or error, not {name!r}")
+        raise LayoutError(Message("`duplicates` is sum, first, last or error, not {name!r}", name=name))
     return policies[name]

@@ -22,7 +22,7 @@ from sptstore.engine.model.entries cimport Entries, spti_entries_check
 
 import numpy as np
 
-from sptstore._core.errors import LayoutError
+from sptstore._core.errors import LayoutError, Message, OptionError
 from sptstore._core.inputs import as_array, as_indices
 from sptstore._core.literal_values import integer_texts, string_text
 from sptstore._core.shapes import as_shape
@@ -32,13 +32,13 @@ cdef LiteralKind kind_named(name) except *:
     if name is None:
         return UNSTATED_KIND
     if name not in ("dense", "sparse"):
-        raise ValueError(f"`kind` is dense or sparse, not {name!r}")
+        raise OptionError(Message("`kind` is dense or sparse, not {name!r}", name=name))
     return DENSE_LITERAL if name == "dense" else SPARSE_LITERAL
 
 
 cdef Container container_named(name) except *:
     if name not in ("tensor", "vector", "memref"):
-        raise ValueError(f"`container` is tensor, vector or memref, not {name!r}")
+        raise OptionError(Message("`container` is tensor, vector or memref, not {name!r}", name=name))
     return TENSOR if name == "tensor" else VECTOR if name == "vector" else MEMREF
 
 
@@ -106,7 +106,7 @@ cdef int set_shape(Call call, Literal* literal, tuple shape, layout) except -1:
     if layout is None:
         return 0
     if literal.container != TENSOR:
-        raise LayoutError("only a tensor can have a `layout`")
+        raise LayoutError(Message("only a tensor can have a `layout`"))
     encoding = resolve_layout(layout, literal.ndim, None)
     return call.check(spti_literal_set_layout(&call.job, literal, &encoding.value))
 
@@ -115,9 +115,9 @@ cdef int construct(Literal* literal, kind, container, shape, element_type, indic
     cdef Call call = Call()
     literal.kind = kind_named(kind) or (DENSE_LITERAL if indices is None else SPARSE_LITERAL)
     if literal.kind == DENSE_LITERAL and indices is not None:
-        raise ValueError("a dense literal has no `indices`")
+        raise OptionError(Message("a dense literal has no `indices`"))
     if literal.kind == SPARSE_LITERAL and shape is None:
-        raise ValueError("a sparse literal needs a `shape`")
+        raise OptionError(Message("a sparse literal needs a `shape`"))
     literal.container = container_named(container)
     name = encoded(element_type_of(values) if element_type is None else element_type)
     call.check(spti_literal_set_element(&call.job, literal, span_of_bytes(name)))

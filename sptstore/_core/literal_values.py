@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._core.errors import LayoutError
+from sptstore._core.errors import LayoutError, Message
 
 
 def objects(items: list[Any]) -> NDArray[Any]:
@@ -22,7 +22,7 @@ def wide_integers(stored: bytes, size: int, signed: bool) -> NDArray[Any]:
 
 def string_text(item: Any) -> str:
     if not isinstance(item, str | bytes):
-        raise LayoutError(f"this `element_type` holds strings, not {type(item).__name__}")
+        raise LayoutError(Message("this `element_type` holds strings, not {kind}", kind=type(item).__name__))
     data = item.encode("utf-8", "surrogateescape") if isinstance(item, str) else item
     return '"\\' + data.hex("\\") + '"' if data else '""'
 
@@ -31,10 +31,12 @@ def integer_text(item: Any, width: int, signed: bool) -> str:
     try:
         number = operator.index(item)
     except TypeError:
-        raise LayoutError(f"this `element_type` holds integers, not {type(item).__name__}") from None
+        raise LayoutError(Message("this `element_type` holds integers, not {kind}", kind=type(item).__name__)) from None
     lowest = -(1 << width - 1) if signed else 0
     if not lowest <= number < lowest + (1 << width):
-        raise LayoutError(f"a value of {number.bit_length()} bits is out of range for the `element_type`")
+        raise LayoutError(
+            Message("a value of {bits} bits is out of range for the `element_type`", bits=number.bit_length())
+        )
     return hex(number)
 
 

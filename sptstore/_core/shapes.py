@@ -5,7 +5,7 @@ import operator
 from collections.abc import Iterable
 from typing import SupportsIndex
 
-from sptstore._core.errors import LayoutError, LimitError
+from sptstore._core.errors import LayoutError, LimitError, Message
 
 MAX_RANK = 64
 MAX_EXTENT = 2**63 - 1
@@ -18,7 +18,7 @@ def check_rank(rank: int) -> None:
 
 def as_extent(extent: SupportsIndex) -> int:
     if not 0 <= operator.index(extent) <= MAX_EXTENT:
-        raise LayoutError(f"an extent is from 0 to 2^63 - 1, but `shape` has {extent}")
+        raise LayoutError(Message("an extent is from 0 to 2^63 - 1, but `shape` has {extent}", extent=extent))
     return operator.index(extent)
 
 
@@ -38,7 +38,9 @@ def as_permutation(axes: Iterable[SupportsIndex], ndim: int) -> tuple[int, ...]:
     given = tuple(map(operator.index, axes))
     permutation = tuple(axis + ndim if axis < 0 else axis for axis in given)
     if sorted(permutation) != list(range(ndim)):
-        raise LayoutError(f"`axes` must name each of the {ndim} dimensions once, but is {given}")
+        raise LayoutError(
+            Message("`axes` must name each of the {ndim} dimensions once, but is {given}", ndim=ndim, given=given)
+        )
     return permutation
 
 

@@ -15,7 +15,7 @@ from sptstore.engine.sort.sort cimport spti_sort
 
 import numpy as np
 
-from sptstore._core.errors import LayoutError
+from sptstore._core.errors import LayoutError, Message
 from sptstore._core.shapes import check_rank
 
 
@@ -47,7 +47,9 @@ def arrange_columns(coords, payloads, order):
     order = range(len(columns)) if order is None else [operator.index(column) for column in order]
     check_rank(len(order))
     if len(set(order)) != len(order) or not set(order) <= set(range(len(columns))):
-        raise LayoutError(f"`order` must name columns from 0 to {len(columns) - 1}, each once, but is {order}")
+        raise LayoutError(Message(
+            "`order` must name columns from 0 to {last}, each once, but is {order}",
+            last=len(columns) - 1, order=order))
     keys = [columns[column] for column in order]
     for key in keys:
         if key.ndim != 1 or key.dtype.kind not in "iu" or not key.dtype.isnative or not key.flags.aligned:

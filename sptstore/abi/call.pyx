@@ -76,7 +76,7 @@ cdef extern spt_status spti_require_known(
     cdef Quote quote
     if found or text == NULL:
         return SPT_OK
-    return spti_fail(job, SPT_ERROR_ARGUMENT, "`%s` is %s, not %s", option, choices, spti_quote(&quote, span_of(text)))
+    return spti_fail(job, SPT_ERROR_ARGUMENT, "`%s` is %s, not %q", option, choices, spti_quote(&quote, span_of(text)))
 
 
 cdef extern spt_status spti_require_rank(Job* job, int ndim) noexcept nogil:

@@ -3,7 +3,6 @@
 import argparse
 import io
 import os
-import re
 import sys
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -37,19 +36,19 @@ def part_of_line(path: str, line: int, skipped: int) -> bytes:
     return b""
 
 
-def show_line(path: str, line: int, message: str) -> None:
-    column = int(found[1]) - 1 if (found := re.match(r".*?\bcolumn (\d+)[:)]", message)) else None
-    skipped = max(0, (column or 0) - SHOWN // 2)
+def show_line(path: str, line: int, column: int | None) -> None:
+    skipped = max(0, (column or 1) - 1 - SHOWN // 2)
     with suppress(Error, OSError, EOFError):
         part = part_of_line(path, line, skipped)
-        lead, tail = "..." * (skipped > 0), "..." * (len(part) > SHOWN)
+        lead = "..." if skipped else ""
+        tail = "..." if len(part) > SHOWN else ""
 
         def shown(data: bytes) -> str:
             return lead + printable(data.decode("utf-8", "backslashreplace").replace("\t", " "))
 
         print(f"  {line} | {shown(part[:SHOWN])}{tail}", file=sys.stderr)
         if column is not None:
-            print(f"  {' ' * len(str(line))} | {' ' * len(shown(part[: column - skipped]))}^", file=sys.stderr)
+            print(f"  {' ' * len(str(line))} | {' ' * len(shown(part[: column - 1 - skipped]))}^", file=sys.stderr)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -65,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
     except Error as error:
         complain(error, reading_flag)
         if error.line and error.path == arguments.source and os.path.isfile(arguments.source):
-            show_line(arguments.source, error.line, error.args[0])
+            show_line(arguments.source, error.line, error.column)
         return BAD_DATA
     for tensor in tensors:
         name = arguments.source + (f" {tensor.key}" if tensor.key else "")

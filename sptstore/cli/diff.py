@@ -4,7 +4,7 @@ import argparse
 from contextlib import ExitStack
 
 from sptstore._core.columns import differences
-from sptstore._core.errors import Error, at_path, rename_options
+from sptstore._core.errors import at_path, on_side
 from sptstore._core.tensor import Tensor
 from sptstore.cli.flags import (
     FILE_HELP,
@@ -12,7 +12,6 @@ from sptstore.cli.flags import (
     OF_READING,
     add_reading,
     add_running,
-    reading_flag,
     reading_of,
     running_of,
     source_named,
@@ -54,13 +53,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def load(arguments: argparse.Namespace, side: str) -> Tensor:
     running, source = running_of(arguments), source_named(getattr(arguments, side))
-    try:
-        with metered(True) as meter, ExitStack() as stack, at_path(name_of(source)):
-            (file,) = open_tensors(source, stack, reading_of(arguments, side), running, meter.first_step())
-            return file.load().to_layout("coo", threads=running.threads)
-    except (Error, ValueError) as error:
-        rename_options(error, lambda name: reading_flag(name, side if name in OF_A_FILE | OF_READING else ""))
-        raise
+    with on_side(side, OF_A_FILE | OF_READING), at_path(name_of(source)), metered(True) as meter, ExitStack() as stack:
+        (file,) = open_tensors(source, stack, reading_of(arguments, side), running, meter.first_step())
+        return file.load().to_layout("coo", threads=running.threads)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -74,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     total, cells = differences(a, b, arguments.rtol, arguments.atol, arguments.show, call)
     if total == 0:
         return 0
-    print(counted(total, "value differs", "values differ") + "; coordinates count from 0" * bool(cells))
+    print(counted(total, "value differs", "values differ") + ("; coordinates count from 0" if cells else ""))
     # As Python numbers, so that a float32 shows the digits that make it differ from a float64.
     rows = [("at", "A", "B"), *((f"({', '.join(map(str, at))})", str(a[at].item()), str(b[at].item())) for at in cells)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

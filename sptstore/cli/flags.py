@@ -59,7 +59,9 @@ OF_READING: dict[str, dict[str, Any]] = {
 
 
 def reading_flag(option: str, side: str = "") -> str:
-    return "--" + (side and f"{side}-") + ("from" if option == "format" else option.replace("_", "-"))
+    """The flag for an option, whose name may start with its side already."""
+    words = [side, *option.split("_")] if side else option.split("_")
+    return "--" + "-".join("from" if word == "format" else word for word in words)
 
 
 def add_reading(parser: argparse.ArgumentParser, side: str = "") -> None:

@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from typing import IO
 
 from sptstore._core.columns import pads
+from sptstore._core.errors import Message, OptionError
 from sptstore._core.output import AtomicFile
 from sptstore._core.pattern import Pattern
 from sptstore.cli.flags import add_scanning, integers, keep_existing, open_source, running_of, target_named
@@ -35,7 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def chosen_dimensions(chosen: Sequence[int] | None, ndim: int) -> Sequence[int]:
     if chosen is not None and not (len(chosen) == len(set(chosen)) == 2 and all(0 <= at < ndim for at in chosen)):
-        raise ValueError(f"`dims` must be two different dimensions, counted from 0, of a tensor of rank {ndim}")
+        raise OptionError(
+            Message("`dims` must be two different dimensions, counted from 0, of a tensor of rank {ndim}", ndim=ndim)
+        )
     return range(min(ndim, 2)) if chosen is None else chosen
 
 
@@ -109,9 +112,9 @@ def plot(pattern: Pattern, title: str, target: str | IO[bytes]) -> None:
 
 def plot_target(name: str, force: bool) -> str | IO[bytes]:
     if find_spec("matplotlib") is None:
-        raise ValueError("`output` needs matplotlib, which the extra sptstore[plot] installs")
+        raise OptionError(Message("`output` needs matplotlib, which the extra sptstore[plot] installs"))
     if os.path.splitext(name)[1].lower() not in ("", ".png"):
-        raise ValueError("`output` is a PNG picture, so end its name with .png")
+        raise OptionError(Message("`output` is a PNG picture, so end its name with .png"))
     if not force:
         keep_existing(name)
     return target_named(name, is_text=False)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from sptstore._core.errors import rename_options
+from sptstore._core.errors import describe
 from sptstore._core.layout import Layout
 
 BAD_DATA, BAD_USAGE = 1, 2
@@ -16,8 +16,7 @@ def printable(text: str) -> str:
 
 
 def complain(error: Exception, flag: Callable[[str], str]) -> None:
-    rename_options(error, flag)
-    message = str(error)
+    message = describe(error, flag)
     if isinstance(error, OSError) and error.strerror:
         message = error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
     print(f"sptstore: {printable(message or 'out of memory')}", file=sys.stderr)

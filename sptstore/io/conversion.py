@@ -3,14 +3,14 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from sptstore._core.columns import pads
-from sptstore._core.errors import Error, LimitError, rename_options
+from sptstore._core.errors import LimitError, on_side
 from sptstore._core.layout import Layout, resolve_layout
 from sptstore._core.shapes import as_permutation
 from sptstore._core.tensor import Tensor
@@ -36,16 +36,6 @@ class Summary(NamedTuple):
     merged: int
     expanded: str | None  # the symmetry of a source whose triangle was written out in full
     spilled: bool
-
-
-@contextmanager
-def on_side(side: str) -> Iterator[None]:
-    """Give the options that an error names the prefix that they have in `convert`."""
-    try:
-        yield
-    except (Error, ValueError) as error:
-        rename_options(error, lambda name: f"`{side}_{name}`" if name in ON_BOTH_SIDES else f"`{name}`")
-        raise
 
 
 def spill_folder(target: Place, temp_dir: str | os.PathLike[str] | None) -> str | None:
@@ -121,7 +111,7 @@ class Conversion:
 
     def write(self, tensor: Tensor | LargeTensor, merged: int) -> Summary:
         tally, is_list = self.budget.running()._replace(calls=[]), self.writing.format in ("mtx", "tns")
-        with on_side("target"):
+        with on_side("target", ON_BOTH_SIDES):
             if isinstance(tensor, LargeTensor):
                 assert self.format.large is not None
                 self.format.large.write(self.target, tensor, self.writing, tally, self.meter, self.origin)
@@ -153,7 +143,7 @@ class Conversion:
         )
 
         def read() -> Iterator[Batch]:
-            with on_side("source"):
+            with on_side("source", ON_BOTH_SIDES):
                 for batch in file.batches(size) if begun is None else begun:
                     batch = batch._replace(coords=[batch.coords[axis] for axis in axes])
                     yield batch.nonzero() if drops_padding else batch
@@ -189,10 +179,10 @@ def options_of(kind: type[Options], side: str, options: dict[str, Any]) -> Optio
 
 def convert_file(source: Place, target: Place, **options: Any) -> Summary:
     """`options` are all of `convert`'s."""
-    with on_side("target"):
+    with on_side("target", ON_BOTH_SIDES):
         name = format_to_write(target, options["target_format"])
     reading = options_of(Reading, "source", options)._replace(wants_comment=options["comment"] is None)
     writing = options_of(Writing, "target", options)._replace(format=name)
     budget = Budget.of(options_of(Running, "", options), spill_folder(target, options["temp_dir"]))
-    with metered(options["progress"], steps=2) as meter, on_side("source"), ExitStack() as stack:
+    with metered(options["progress"], steps=2) as meter, on_side("source", ON_BOTH_SIDES), ExitStack() as stack:
         return Conversion(source, target, reading, writing, options_of(Packing, "", options), budget).run(meter, stack)

@@ -2,14 +2,49 @@
 #
 # A function that takes a Job and returns a status has recorded any failure in the job, so callers
 # pass it on with `if step(job): return failure(job)`. Only the calling thread may use a job.
+#
+# A failure's pattern is printf's, and also says what the parts of the message are:
+#
+#   `name`                            an option
+#   %q                                the caller's text, as `spti_quote` returns it
+#   positions[%d], coordinates[%d]    a stored array, as is the word "values" at the start
+#   "; "                              the end of the cause and the start of the advice
+#
+# Only a pattern is read for these, never an argument. So our own words go in patterns, and users' text never does.
 
 from libc.stdint cimport int64_t
 
 from sptstore.engine.base cimport spt_error, spt_status
+from sptstore.engine.base.text cimport va_list
 
 
 # Returns non-zero to cancel. `total` is 0 where it is unknown.
 ctypedef int (*Monitor)(void* context, int64_t done, int64_t total) noexcept nogil
+
+
+cdef enum:
+    MAX_MARKS = 12  # any more stay plain text
+
+
+cdef enum MarkKind:
+    OPTION_MARK
+    QUOTE_MARK
+    ARRAY_MARK
+    ADVICE_MARK
+
+
+# A part of a failure's message, by its offsets.
+cdef struct Mark:
+    MarkKind kind
+    int begin
+    int end
+
+
+# What is known of a failure besides its `spt_error`.
+cdef struct Details:
+    int64_t column  # counted from 1; 0 where it is unknown
+    int mark_count
+    Mark marks[MAX_MARKS]
 
 
 # All zeros is a valid job with default settings.
@@ -25,11 +60,15 @@ cdef struct Job:
     int64_t merged        # duplicates folded into another entry so far
     int system_error      # the errno behind SPT_ERROR_SYSTEM
     spt_error error
+    Details details
 
 
 cdef extern spt_status spti_fail(Job* job, spt_status status, const char* pattern, ...) noexcept nogil
 # A format error at a line of the input.
 cdef extern spt_status spti_fail_at(Job* job, int64_t line, const char* pattern, ...) noexcept nogil
+# Continues the message of the failure just recorded, and returns its status.
+cdef extern spt_status spti_explain(Job* job, const char* pattern, ...) noexcept nogil
+cdef extern spt_status spti_explain_with(Job* job, const char* pattern, va_list arguments) noexcept nogil
 # A failure that errno explains.
 cdef extern spt_status spti_fail_system(Job* job, const char* action) noexcept nogil
 # Calls the monitor, if it is due or `now`.
@@ -40,4 +79,12 @@ cdef extern spt_status spti_admit(Job* job, int64_t size, const char* what) noex
 
 
 cdef inline spt_status failure(const Job* job) noexcept nogil:
+    return job.error.status
+
+
+# Makes a worker's failure the job's own.
+cdef inline spt_status take_failure(Job* job, const Job* worker) noexcept nogil:
+    job.error = worker.error
+    job.details = worker.details
+    job.system_error = worker.system_error
     return job.error.status

@@ -1,10 +1,11 @@
 from libc.errno cimport errno
 from libc.stdint cimport INT64_MAX
-from libc.string cimport strerror
+from libc.stdio cimport snprintf
+from libc.string cimport strchr, strerror, strlen, strspn
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from sptstore.engine.base cimport SPT_CANCELLED, SPT_ERROR_FORMAT, SPT_ERROR_LIMIT, SPT_ERROR_SYSTEM, SPT_OK
-from sptstore.engine.base.text cimport va_end, va_list, va_start, vsnprintf
+from sptstore.engine.base.text cimport Span, span_of, starts_with, va_copy, va_end, va_start, vsnprintf
 from sptstore.engine.platform.machine cimport spti_usable_cpus, spti_usable_memory
 
 
@@ -12,7 +13,70 @@ cdef enum:
     POLL_NANOSECONDS = 50_000_000
     PROGRESS_NANOSECONDS = 2_000_000
     MAX_THREADS = 1024
+    PATTERN_CAPACITY = 512  # as for a message
     ALWAYS_AFFORDABLE = 1 << 24  # below this, asking the system would cost more than the work
+
+
+# The length of the part that a pattern has at `at`, or 0 if none starts there.
+cdef int match_part(const char* pattern, int at, MarkKind* kind) noexcept nogil:
+    cdef Span rest = span_of(pattern + at)
+    cdef int name_length
+    if starts_with(rest, "`"):
+        kind[0] = OPTION_MARK
+        name_length = strspn(rest.start + 1, "%_abcdefghijklmnopqrstuvwxyz")
+        return name_length + 2 if name_length and rest.start[1 + name_length] == c'`' else 0
+    if starts_with(rest, "%q"):
+        kind[0] = QUOTE_MARK
+        return strlen("%q")
+    if starts_with(rest, "; "):
+        kind[0] = ADVICE_MARK
+        return strlen("; ")
+    kind[0] = ARRAY_MARK
+    if starts_with(rest, "positions[%d]") or starts_with(rest, "coordinates[%d]"):
+        return strchr(rest.start, c']') + 1 - rest.start
+    return strlen("values") if at == 0 and starts_with(rest, "values ") else 0
+
+
+# How many characters the first `length` of a pattern print.
+cdef int printed_length(char* pattern, int length, va_list arguments) noexcept nogil:
+    cdef char following = pattern[length]
+    cdef va_list copy
+    pattern[length] = 0
+    va_copy(copy, arguments)
+    cdef int printed = vsnprintf(NULL, 0, pattern, copy)
+    va_end(copy)
+    pattern[length] = following
+    return printed
+
+
+cdef extern spt_status spti_explain_with(Job* job, const char* pattern, va_list arguments) noexcept nogil:
+    cdef char printable[PATTERN_CAPACITY]  # the pattern, with %s for %q
+    cdef int length, at = 0, start = strlen(job.error.message), room = sizeof(job.error.message)
+    cdef Mark mark
+    snprintf(printable, sizeof(printable), "%s", pattern)
+    while printable[at]:
+        length = match_part(printable, at, &mark.kind)
+        if length == 0:
+            at += 2 if starts_with(span_of(printable + at), "%%") else 1
+            continue
+        if mark.kind == QUOTE_MARK:
+            printable[at + 1] = c's'
+        mark.begin = start + printed_length(printable, at, arguments)
+        mark.end = start + printed_length(printable, at + length, arguments)
+        if mark.end < room and job.details.mark_count < MAX_MARKS:
+            job.details.marks[job.details.mark_count] = mark
+            job.details.mark_count += 1
+        at += length
+    vsnprintf(job.error.message + start, room - start, printable, arguments)
+    return failure(job)
+
+
+cdef extern spt_status spti_explain(Job* job, const char* pattern, ...) noexcept nogil:
+    cdef va_list arguments
+    va_start(arguments, pattern)
+    spti_explain_with(job, pattern, arguments)
+    va_end(arguments)
+    return failure(job)
 
 
 cdef spt_status record(
@@ -20,8 +84,9 @@ cdef spt_status record(
 ) noexcept nogil:
     job.error.status = status
     job.error.line = line
-    vsnprintf(job.error.message, sizeof(job.error.message), pattern, arguments)
-    return status
+    job.error.message[0] = 0
+    job.details.column = job.details.mark_count = 0
+    return spti_explain_with(job, pattern, arguments)
 
 
 cdef extern spt_status spti_fail(Job* job, spt_status status, const char* pattern, ...) noexcept nogil:

@@ -3,9 +3,9 @@ from libc.stdio cimport snprintf
 from libc.string cimport memchr, strlen
 
 from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_MAX_RANK, SPT_OK
-from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.job cimport failure, spti_explain_with, spti_fail
 from sptstore.engine.base.text cimport (
-    Quote, is_digit, is_letter, span_between, spti_quote, starts_with, va_end, va_list, va_start, vsnprintf,
+    Quote, is_digit, is_letter, span_between, spti_quote, starts_with, va_end, va_list, va_start,
 )
 
 
@@ -152,20 +152,20 @@ cdef extern spt_status spti_refuse_nesting(Lexer* lexer) noexcept nogil:
 
 
 cdef extern spt_status spti_syntax_error(Lexer* lexer, const char* pattern, ...) noexcept nogil:
-    cdef char cause[440]
     cdef va_list arguments
     cdef int64_t line = 1, column = 1
     cdef const char* byte = lexer.start
-    va_start(arguments, pattern)
-    vsnprintf(cause, sizeof(cause), pattern, arguments)
-    va_end(arguments)
     while byte < lexer.at:
         column += 1
         if byte[0] == c'\n' or (byte[0] == c'\r' and (byte + 1 == lexer.end or byte[1] != c'\n')):
             line, column = line + 1, 1
         byte += 1
-    spti_fail(lexer.job, lexer.status, "column %ld: %s", column, cause)
+    spti_fail(lexer.job, lexer.status, "column %ld: ", column)
     lexer.job.error.line = line
+    lexer.job.details.column = column
+    va_start(arguments, pattern)
+    spti_explain_with(lexer.job, pattern, arguments)
+    va_end(arguments)
     return lexer.status
 
 
@@ -175,5 +175,5 @@ cdef extern spt_status spti_expected(Lexer* lexer, const char* what) noexcept no
     if lexer.at == lexer.end:
         return spti_syntax_error(lexer, "expected %s, but the text ends", what)
     return spti_syntax_error(
-        lexer, "expected %s, found %s", what,
+        lexer, "expected %s, found %q", what,
         spti_quote(&found, span_between(lexer.at, lexer.at + min(lexer.end - lexer.at, 16))))

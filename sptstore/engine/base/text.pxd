@@ -8,6 +8,7 @@ cdef extern from "<stdarg.h>" nogil:
     ctypedef struct va_list:
         pass
     void va_start(va_list arguments, const char* last)
+    void va_copy(va_list copy, va_list arguments)
     void va_end(va_list arguments)
 
 cdef extern from "<stdio.h>" nogil:

@@ -164,7 +164,7 @@ cdef spt_status read_member(Lexer* lexer, Layout* layout, int* typed_levels, Sta
     lexer.at = key.start
     if spells(key, "explicitVal") or spells(key, "implicitVal"):
         return unsupported(lexer, "explicitVal and implicitVal")
-    return spti_syntax_error(lexer, "the encoding key %s is not supported", spti_quote(&quote, key))
+    return spti_syntax_error(lexer, "the encoding key %q is not supported", spti_quote(&quote, key))
 
 
 cdef spt_status read_attribute(Lexer* lexer, Layout* layout, StatedValues* values) noexcept nogil:

@@ -111,7 +111,7 @@ cdef spt_status read_name(Lexer* lexer, int ndim, Layout* layout) noexcept nogil
     name.end = lexer.end
     return spti_fail(
         lexer.job, SPT_ERROR_LAYOUT,
-        "unknown layout %s; give dense, csr, csc, dcsr, dcsc, csf, coo, coo_aos, coo_unordered, bsr:2x3, "
+        "unknown layout %q; give dense, csr, csc, dcsr, dcsc, csf, coo, coo_aos, coo_unordered, bsr:2x3, "
         "csf:2,0,1, coo:2,0,1 or an MLIR encoding", spti_quote(&quote, name))
 
 

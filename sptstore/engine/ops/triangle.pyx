@@ -23,7 +23,7 @@ cdef extern spt_status spti_expand_triangle(
         if spti_list_entries(job, triangle, has_padding(&triangle.layout), &stored):
             return failure(job)
         if spti_find_unmirrorable(&stored, symmetry, &reason) != NO_FAULT:
-            return spti_fail(job, SPT_ERROR_FORMAT, "%s", reason)
+            return spti_fail(job, SPT_ERROR_FORMAT, reason)
         return (
             spti_entries_new(job, &whole, 2, triangle.shape, triangle.dtype, stored.count)
             or spti_entries_append(job, &whole, &stored) or spti_check_one_sided(job, &whole, 0)

@@ -1,6 +1,5 @@
 """Stored arrays into a tensor, with faults named by their dataset."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from sptstore._core.call import Call
-from sptstore._core.errors import FormatError, LayoutError
+from sptstore._core.errors import FormatError, LayoutError, message_of
 from sptstore._core.exchange import assemble_truthfully, weakened
 from sptstore._core.layout import Layout
 from sptstore._core.tensor import Tensor
@@ -30,8 +29,7 @@ def assemble_datasets(
         return assemble_truthfully(shape, layouts, arrays, values, copy=False, call=call)
     except LayoutError as error:
         paths = {array: f"{group.name.rstrip('/')}/{name}" for array, name in names.items()}
-        message = re.sub(r"\w+\[\d+\]|^values", lambda array: paths.get(array[0], array[0]), error.args[0])
-        raise FormatError(message) from None
+        raise FormatError(message_of(error).with_arrays(paths)) from None
 
 
 def read_compressed(
