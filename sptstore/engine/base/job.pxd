@@ -47,6 +47,13 @@ cdef struct Details:
     Mark marks[MAX_MARKS]
 
 
+# What a call's progress is the progress of.
+cdef enum Step:
+    READING
+    WRITING
+    STREAMING  # reading, with the writing keeping pace
+
+
 # All zeros is a valid job with default settings.
 cdef struct Job:
     int threads           # 0: the CPUs that the process may use
@@ -54,6 +61,7 @@ cdef struct Job:
     Monitor monitor       # may be NULL
     void* context
     bint shows_progress   # the monitor wants frequent calls, not only a chance to cancel
+    Step step
     int64_t done          # progress, in the unit of the running step
     int64_t total
     int64_t next_poll     # monotonic nanoseconds
