@@ -11,6 +11,15 @@ settings.register_profile("thorough", settings.get_profile("quick"), derandomize
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+SLOW_TEST_SECONDS = 1800
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.timeout(SLOW_TEST_SECONDS))
+
+
 @pytest.fixture(params=["vector", "portable"])
 def either_path(request, monkeypatch):
     monkeypatch.setenv("SPTSTORE_PORTABLE", str(int(request.param == "portable")))

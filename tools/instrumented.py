@@ -48,7 +48,9 @@ class Build(NamedTuple):
             return list(pool.map(self.compile_source, sorted(sources, key=os.path.getsize, reverse=True)))
 
     def run(self, *arguments: str | Path) -> None:
-        subprocess.run([self.compiler, *library().extra_compile_args, *COMMON, *self.flags, *arguments], check=True)
+        # Under -fwrapv signed overflow is defined, so UBSan would not report it.
+        ordinary = [flag for flag in library().extra_compile_args if flag != "-fwrapv"]
+        subprocess.run([self.compiler, *ordinary, *COMMON, *self.flags, *arguments], check=True)
 
     def runtime(self, name: str) -> Path:
         return Path(subprocess.check_output([self.compiler, f"-print-file-name={name}"], text=True).strip())
