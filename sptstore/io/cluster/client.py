@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sptstore._core.errors import Error, FormatError, LayoutError, OverwriteError
+from sptstore._core.errors import Error, FormatError, LayoutError, Message, OverwriteError
 from sptstore._core.layout import resolve_layout
 from sptstore._core.shapes import as_permutation
 from sptstore.io.cluster import tasks as parts
 from sptstore.io.cluster.tasks import Job, Parsed, Sorted
 from sptstore.io.formats.hdf5.binsparse_writer import ordered_and_unique, with_real_widths
 from sptstore.io.formats.hdf5.writer import check_options
-from sptstore.io.formats.slabs import MANIFEST, SLAB_NAME, Manifest, Slab, read_manifest, write_manifest
+from sptstore.io.formats.slabs import MANIFEST, Manifest, Slab, read_manifest, write_manifest
 from sptstore.io.formats.text import TextFile
 from sptstore.io.large.runs import Run
 from sptstore.io.large.tensor import can_stream, level_sizes
@@ -26,6 +26,9 @@ from sptstore.io.options import Packing, Reading, Running, TensorInfo, Writing
 from sptstore.io.packing import check_packing
 
 WORK_NAME = re.compile(r"\.sptstore-\w+\.(work|gone)")
+TEMPORARY_NAME = re.compile(r"\.sptstore-[\w-]+\.tmp")
+# As `convert` names its slabs. A file that only looks like a slab is ours only if a manifest says so.
+OUR_SLAB_NAME = re.compile(r"slab-[0-9a-f]{8}-\d{5,}\.h5")
 LARGEST_BLOCK, SMALLEST_BLOCK = 1 << 28, 1 << 16
 SLAB_ENTRIES = 1 << 25
 
@@ -46,12 +49,15 @@ def remove_work(path: str) -> None:
         shutil.rmtree(gone, ignore_errors=True)
 
 
-def holds_only_our_tensor(folder: str) -> bool:
-    names = set(os.listdir(folder))
+def files_of_tensor(folder: str) -> set[str]:
     with suppress(Error):
-        read_manifest(folder)
-        names.remove(MANIFEST)
-    return all(SLAB_NAME.fullmatch(name) or WORK_NAME.fullmatch(name) for name in names)
+        return {MANIFEST, *(slab.file for slab in read_manifest(folder).slabs)}
+    return set()
+
+
+def holds_only_our_tensor(folder: str) -> bool:
+    others = set(os.listdir(folder)) - files_of_tensor(folder)
+    return all(any(ours.fullmatch(name) for ours in (OUR_SLAB_NAME, WORK_NAME, TEMPORARY_NAME)) for name in others)
 
 
 @contextmanager
@@ -61,19 +67,19 @@ def replacing(folder: str, overwrite: bool) -> Iterator[tuple[str, str]]:
     if is_new:
         os.mkdir(folder)
     elif not holds_only_our_tensor(folder) and not overwrite:
-        raise OverwriteError("the folder holds other files than one tensor's; writing to it needs `overwrite`", folder)
-    token = secrets.token_hex(4)
+        raise OverwriteError(
+            Message("the folder holds other files than one tensor's; writing to it needs `overwrite`"), folder
+        )
+    token, old = secrets.token_hex(4), files_of_tensor(folder)
     try:
         os.mkdir(work := os.path.join(folder, f".sptstore-{token}.work"))
         yield work, f"slab-{token}"
     finally:
-        kept: set[str] | None = None
-        with suppress(Error):
-            kept = {slab.file for slab in read_manifest(folder).slabs}
+        kept = files_of_tensor(folder)
         for name in os.listdir(folder):
             if WORK_NAME.fullmatch(name):
                 remove_work(os.path.join(folder, name))
-            elif SLAB_NAME.fullmatch(name) and (token in name if kept is None else name not in kept):
+            elif (name in old or OUR_SLAB_NAME.fullmatch(name)) and (name not in kept if kept else token in name):
                 os.remove(os.path.join(folder, name))
         if is_new and not os.listdir(folder):
             os.rmdir(folder)
@@ -99,11 +105,18 @@ def common_shape(inputs: Sequence[Input]) -> tuple[int, ...]:
     for each, own in zip(inputs, shapes, strict=True):
         if each.declares_shape and own != shape:
             raise FormatError(
-                f"the file has the shape {own}, but the files together have {shape}; give `shape`", each.path
+                Message(
+                    "the file has the shape {own}, but the files together have {shape}; give `shape`",
+                    own=own,
+                    shape=shape,
+                ),
+                each.path,
             )
     guessed = {each.file.reader.shift: each.path for each in inputs if each.file.reader.guesses_base}
     if len(guessed) > 1:
-        raise FormatError(f"the file has an index 0 and {guessed[0]} has none; set `index_base`", guessed[1])
+        raise FormatError(
+            Message("the file has an index 0 and {other} has none; set `index_base`", other=guessed[0]), guessed[1]
+        )
     return shape
 
 

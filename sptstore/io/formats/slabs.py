@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sptstore._core.arrays import value_type
-from sptstore._core.errors import FormatError, LayoutError, NotATensorFolderError, at_path
+from sptstore._core.errors import FormatError, LayoutError, Message, NotATensorFolderError, at_path
 from sptstore._core.layout import Layout
 from sptstore._core.output import AtomicFile
 from sptstore._core.tensor import Tensor
@@ -42,10 +43,15 @@ class Manifest(NamedTuple):
     slabs: list[Slab]
 
 
+def checksum_of(content: dict[str, Any]) -> int:
+    covered = {key: value for key, value in content.items() if key != "checksum"}
+    return zlib.crc32(json.dumps(covered, sort_keys=True, separators=(",", ":")).encode())
+
+
 def write_manifest(folder: str, manifest: Manifest, fsync: bool) -> None:
     facts = manifest.facts
     assert facts.layout is not None and facts.dtype is not None
-    content = {
+    content: dict[str, Any] = {
         "format": KIND,
         "version": VERSION,
         "shape": facts.shape,
@@ -55,6 +61,7 @@ def write_manifest(folder: str, manifest: Manifest, fsync: bool) -> None:
         "comment": facts.comment,
         "slabs": [slab._asdict() for slab in manifest.slabs],
     }
+    content["checksum"] = checksum_of(content)
     with AtomicFile(os.path.join(folder, MANIFEST), fsync) as output, open(output.fileno(), "w", closefd=False) as file:
         file.write(json.dumps(content, indent=1) + "\n")
 
@@ -84,10 +91,15 @@ def parse_manifest(content: Any) -> Manifest:
         or slabs[-1].stop != shape[layout.order[0]]
     ):
         raise ValueError("its slabs do not cover the outermost dimension")
+    if len({slab.file for slab in slabs}) < len(slabs):
+        raise ValueError("it names one slab twice")
     counts = [slab.number_of_entries for slab in slabs]
     total = None if None in counts else sum(count or 0 for count in counts)
     comment = content["comment"] if isinstance(content.get("comment"), str) else None
     dtype = value_type(member(content, "dtype", str))
+    # The first release wrote none.
+    if "checksum" in content and content["checksum"] != checksum_of(content):
+        raise ValueError("it does not match its checksum, so it was damaged or changed since it was written")
     return Manifest(TensorInfo(None, "hdf5", shape, dtype, total, layout, comment), slabs)
 
 
@@ -107,7 +119,9 @@ def read_manifest(folder: str) -> Manifest:
 class Folder:
     def __init__(self, path: str, reading: Reading, running: Running, report: Report | None) -> None:
         if reading.key not in (None, "/") or reading.format not in (None, "hdf5"):
-            raise FormatError("a folder of slabs holds one HDF5 tensor, so it takes no `key` or other `format`", path)
+            raise FormatError(
+                Message("a folder of slabs holds one HDF5 tensor, so it takes no `key` or other `format`"), path
+            )
         self.path, self.reading, self.running, self.report = path, reading._replace(mmap=False), running, report
         self.stored, self.slabs = read_manifest(path)
         assert self.stored.layout is not None and self.stored.shape is not None
