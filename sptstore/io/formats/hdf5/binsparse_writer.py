@@ -58,16 +58,36 @@ def stored_values(values: NDArray[Any]) -> NDArray[Any]:
         return values if values.dtype in TYPES.values() else values.astype(np.float32)
 
 
+def pointers(tensor: Tensor, number: int) -> NDArray[Any]:
+    positions = tensor.positions(number)
+    return np.insert(positions[1::2], 0, 0) if tensor.layout.levels[number].is_loose_compressed else positions
+
+
 def index_arrays(tensor: Tensor) -> dict[str, NDArray[Any]]:
     arrays = {}
     for number, level in enumerate(tensor.layout.levels):
-        if number and level.is_compressed:
-            arrays[f"pointers_to_{number}"] = tensor.positions(number)
-        elif number and level.is_loose_compressed:
-            arrays[f"pointers_to_{number}"] = np.insert(tensor.positions(number)[1::2], 0, 0)
+        if number and (level.is_compressed or level.is_loose_compressed):
+            arrays[f"pointers_to_{number}"] = pointers(tensor, number)
         if not level.is_dense:
             arrays[f"indices_{number}"] = tensor.coordinates(number)
     return arrays
+
+
+def has_empty_slot(tensor: Tensor) -> bool:
+    """Whether a sparse level stores a coordinate with nothing below it, which Binsparse forbids."""
+    span = 0  # the slots of the level above that one sparse slot has; none until there is a sparse level
+    for number, (level, size) in enumerate(
+        zip(tensor.layout.levels, level_sizes(tensor.layout, tensor.shape), strict=True)
+    ):
+        if level.is_dense:
+            span *= size
+            continue
+        if span and not level.is_singleton:
+            bounds = pointers(tensor, number)[::span]
+            if (bounds[1:] == bounds[:-1]).any():
+                return True
+        span = 1
+    return False
 
 
 def flat_values(values: NDArray[Any]) -> NDArray[Any]:
@@ -86,6 +106,8 @@ class Contents(NamedTuple):
 
 def write_arrays(group: Node, tensor: Tensor, writer: ArrayWriter) -> Contents:
     stored = tensor if is_stored_as_it_is(tensor.layout) else spelled_out(tensor, writer.call)
+    if has_empty_slot(stored):
+        stored = from_coo(*stored.entries(), stored.shape, stored.layout, None, None, writer.call.threads)
     arrays = index_arrays(stored)
     checksums = writer.write_all(group, {**arrays, "values": flat_values(stored.values)})
     return Contents(stored.layout, stored.nnz, {name: array.dtype for name, array in arrays.items()}, checksums)
