@@ -80,5 +80,6 @@ cdef extern from "sptstore.h" nogil:
         const char* duplicates
         spt_dtype dtype
         int index_width
+        bint overwrite
 
     spt_options spt_default_options()

@@ -1,14 +1,17 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from formats.mlir.definitions cimport definition_at, definition_count
 from formats.mlir.literal cimport SPARSE_LITERAL, Literal, LiteralKind, spti_literal_release
 from formats.mlir.literal_printer cimport spti_literal_print
+from formats.mlir.literal_reader cimport spti_literal_read
 from formats.mlir.literal_tensor cimport spti_literal_from_tensor, spti_usual_kind
 from formats.mlir.module cimport spti_module_scan
 from formats.rows.foreign cimport spti_foreign_kind
 from formats.rows.lines cimport CHUNK_SIZE, take_line
-from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK
+from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_admit, spti_fail, spti_fail_at, spti_poll
+from sptstore.engine.base.lexer cimport Lexer, accept_mark, lexer_over, spti_expect_end, spti_peek, spti_sigil_name
 from sptstore.engine.base.memory cimport spti_buffer_release
 from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_bytes_reserve, spti_read, spti_write
 from sptstore.engine.base.text cimport (
@@ -45,6 +48,24 @@ cdef extern spt_status spti_mlir_comment(Job* job, const Module* module, Bytes* 
         if spti_bytes_append(job, comment, line) or spti_bytes_append(job, comment, span_of("\n")):
             return failure(job)
     return SPT_OK
+
+
+cdef extern bint spti_mlir_is_one_constant(const Module* module) noexcept nogil:
+    cdef Job job  # whose failure is only an answer
+    cdef Literal literal
+    memset(&job, 0, sizeof(job))
+    memset(&literal, 0, sizeof(literal))
+    cdef Lexer lexer = lexer_over(&job, module.text, SPT_ERROR_FORMAT)
+    if spti_peek(&lexer) == c'#':
+        spti_sigil_name(&lexer)
+        accept_mark(&lexer, c'=')
+        spti_peek(&lexer)
+    if definition_count(&module.constants) != 1 or definition_at(&module.constants, 0).value != lexer.at:
+        return False
+    cdef spt_status status = (
+        spti_literal_read(&lexer, &module.aliases, NULL, False, &literal) or spti_expect_end(&lexer))
+    spti_literal_release(&literal)
+    return status == SPT_OK
 
 
 cdef spt_status check_key(Job* job, Span key) noexcept nogil:

@@ -1,15 +1,18 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from formats.detect cimport spti_format_of_name
 from formats.mlir.file cimport spti_write_mlir
 from formats.options cimport MLIR_TEXT, WriteOptions
+from formats.replacing cimport ONE_TENSOR, Content, spti_allow_replacing, spti_old_content
 from formats.rows.writer cimport spti_write_text
 from sptstore.abi.call cimport Call, require, spti_call_begin, spti_call_end, tensor_of
 from sptstore.abi.file_options cimport key_of, spti_writing
-from sptstore.engine.base cimport spt_error, spt_options, spt_status, spt_tensor, spt_write_callback
+from sptstore.engine.base cimport SPT_OK, spt_error, spt_options, spt_status, spt_tensor, spt_write_callback
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.output cimport Output, spti_output_close, spti_output_commit, spti_output_open
 from sptstore.engine.base.stream cimport Stream
+from sptstore.engine.base.text cimport span_of
 from sptstore.engine.model.tensor cimport Tensor
 
 
@@ -17,6 +20,18 @@ cdef spt_status save(Call* call, const Tensor* tensor, const WriteOptions* writi
     if writing.format == MLIR_TEXT:
         return spti_write_mlir(&call.job, tensor, writing, key_of(call), stream)
     return spti_write_text(&call.job, tensor, writing, stream)
+
+
+cdef spt_status check_old_file(Call* call, const char* path, int descriptor) noexcept nogil:
+    cdef Stream old = Stream(transfer=NULL, context=NULL, descriptor=descriptor, size=0)
+    cdef Content content = ONE_TENSOR
+    cdef bint has_key = call.options.key != NULL
+    if descriptor < 0 or (call.options.overwrite and not has_key):
+        return SPT_OK
+    return (
+        spti_old_content(&call.job, &old, spti_format_of_name(span_of(path), False), key_of(call), &content)
+        or spti_allow_replacing(&call.job, content, has_key, call.options.overwrite)
+    )
 
 
 cdef spt_status save_file(Call* call, const char* path, const Tensor* tensor) noexcept nogil:
@@ -29,7 +44,7 @@ cdef spt_status save_file(Call* call, const char* path, const Tensor* tensor) no
     memset(&stream, 0, sizeof(stream))
     stream.descriptor = output.descriptor
     status = (
-        status or save(call, tensor, &writing, &stream)
+        status or check_old_file(call, path, output.old) or save(call, tensor, &writing, &stream)
         or spti_output_commit(&call.job, &output, not call.options.skip_fsync)
     )
     spti_output_close(&output)

@@ -5,13 +5,17 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
-from sptstore import Error, __version__
+from sptstore import DataWarning, Error, __version__
+from sptstore._core.errors import describe
 from sptstore.cli import check, config, convert, diff, info, spy
 from sptstore.cli.flags import reading_flag
 from sptstore.cli.terminal import BAD_DATA, BAD_USAGE, complain, printable
+from sptstore.io.interrupts import watching_signals
 
 COMMANDS = {"convert": convert, "info": info, "check": check, "diff": diff, "spy": spy, "config": config}
 EXAMPLES = """\
@@ -62,19 +66,31 @@ def prepare_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+@contextmanager
+def printing_warnings(flag: Callable[[str], str]) -> Iterator[None]:
+    """Each as one line, once the work is done: after a failure, nothing was left behind."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        yield
+    for line in dict.fromkeys(describe(each.message, flag) for each in caught if isinstance(each.message, Warning)):
+        print(f"sptstore: warning: {printable(line)}", file=sys.stderr)
+
+
 def run(argv: Sequence[str]) -> int:
     parser = make_parser()
     if not argv:
         parser.print_help(sys.stderr)
         return BAD_USAGE
     arguments = parser.parse_args(argv)
+    flag = convert.flag if arguments.command == "convert" else reading_flag
     try:
-        status: int | None = COMMANDS[arguments.command].run(arguments)
+        with watching_signals(), printing_warnings(flag):
+            status: int | None = COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except (Error, OSError, MemoryError, ValueError) as error:
-        complain(error, convert.flag if arguments.command == "convert" else reading_flag)
+        complain(error, flag)
         return BAD_DATA if isinstance(error, Error | OSError | MemoryError) else BAD_USAGE
     return status or 0
 

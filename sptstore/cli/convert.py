@@ -5,11 +5,11 @@ import os
 import stat
 import sys
 import time
-from contextlib import ExitStack, suppress
-from itertools import islice
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from sptstore import Error, FormatError, Layout, info
+from sptstore import Error, FormatError, Layout
+from sptstore._core.errors import Message, OptionError, message_of, place_of
 from sptstore.cli.flags import (
     FILE_HELP,
     OF_A_FILE,
@@ -21,8 +21,8 @@ from sptstore.cli.flags import (
     target_named,
 )
 from sptstore.cli.terminal import counted, layout_text, printable, shape_text, size_text
-from sptstore.io.streams import Source, split_suffixes
-from sptstore.io.table import format_to_read, format_to_write
+from sptstore.io.replacing import adds_key, check_path, is_replaced
+from sptstore.io.table import format_to_write
 
 if TYPE_CHECKING:
     from sptstore.io.conversion import Summary
@@ -83,13 +83,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def adds_a_key(arguments: argparse.Namespace) -> bool:
-    """The HDF5 writer then keeps what the file holds, and itself refuses a key that is taken."""
-    if arguments.target == "-" or split_suffixes(arguments.target)[0] == ".h5ad":
-        return False
-    return bool((arguments.target_key or "").strip("/."))
-
-
 def report(target: str, summary: "Summary", seconds: float) -> None:
     notes = [f"{shape_text(summary.shape)} {summary.dtype}", counted(summary.entries, "entry", "entries")]
     if summary.layout is not None:
@@ -105,11 +98,13 @@ def report(target: str, summary: "Summary", seconds: float) -> None:
 
 def target_format(arguments: argparse.Namespace) -> str:
     if arguments.target == "-" and not arguments.target_format:
-        raise ValueError("writing to standard output needs `target_format`")
+        raise OptionError(Message("writing to standard output needs `target_format`"))
     try:
         return format_to_write(arguments.target, arguments.target_format)
     except FormatError as error:
-        raise ValueError(str(error).replace("`format`", "`target_format`")) from None
+        raise OptionError(
+            Message("{place}{cause}", place=place_of(error), cause=message_of(error).with_options("target_{}".format))
+        ) from None
 
 
 def is_onto_itself(source: str, target: str) -> bool:
@@ -121,22 +116,15 @@ def is_onto_itself(source: str, target: str) -> bool:
 
 
 def keep_the_rest(target: str) -> None:
-    """A file may replace itself only when nothing else in it is lost."""
-    if target == "-":
+    """Any file needs --force to replace itself, so there the flag cannot also mean that the rest of it may go."""
+    if target == "-" or not is_replaced(target):
         raise ValueError("standard output is the file that is being read")
-    with ExitStack() as stack:
-        source = Source(target, stack)
-        format = format_to_read(source)
-        if format == "hdf5":
-            from sptstore.io.formats.hdf5.writer import holds_only_our_tensor
-
-            holds_more = not (isinstance(source.endpoint, int) and holds_only_our_tensor(source.endpoint))
-        else:
-            # A saved constant is one line.
-            code = (line for line in source.decoded if line.strip() and not line.startswith(b"//"))
-            holds_more = format == "mlir" and (len(info(target)) > 1 or len(list(islice(code, 2))) > 1)
-    if holds_more:
-        raise FormatError("converting the file onto itself would lose the rest of it; give OUT another name", target)
+    try:
+        check_path(target, None, None, False)
+    except FileExistsError:
+        raise FormatError(
+            "converting the file onto itself would lose the rest of it; give OUT another name", target
+        ) from None
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -144,10 +132,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     source, target, format = arguments.source, arguments.target, target_format(arguments)
     options = {name: value for name, value in vars(arguments).items() if name not in ("source", "target")}
-    if format != "hdf5" or not adds_a_key(arguments):
+    if target == "-" or not adds_key(target, format, arguments.target_key):
         if is_onto_itself(source, target):
             keep_the_rest(target)
-        if not arguments.force:
+        if not arguments.force and target != "-" and is_replaced(target):
             keep_existing(target)
     start = time.perf_counter()
     summary = convert_file(

@@ -21,7 +21,7 @@ extern "C" {
 #endif
 
 #define SPT_VERSION "0.1.0"
-#define SPT_ABI_VERSION 1 /* rises when something is added; nothing is removed or changed */
+#define SPT_ABI_VERSION 2 /* rises when something is added; nothing is removed or changed */
 #define SPT_MAX_RANK 64
 
 /* The version of the library that is running, in static storage. */
@@ -143,6 +143,9 @@ typedef struct spt_options {
     const char *duplicates; /* "sum", "first", "last" or "error" */
     spt_dtype dtype;        /* casts the values; floats may round, and any other change is an error */
     int index_width;        /* 32 or 64; by default a layout's name gives int32 where that fits, else int64 */
+
+    /* Writing, since ABI version 2 */
+    int overwrite; /* lets spt_save replace a file that holds more than one tensor */
 } spt_options;
 
 static inline spt_options spt_default_options(void) {
@@ -211,7 +214,9 @@ typedef int64_t (*spt_write_callback)(void *context, const void *data, int64_t s
 spt_status spt_load_stream(spt_read_callback read, void *context, const char *layout, const spt_options *options,
                            spt_tensor **out, spt_error *error);
 
-/* The suffix decides the format. The file is replaced whole or not at all. Options: writing, running. */
+/* The suffix decides the format. The file is replaced whole or not at all. One that may hold more than a tensor, such
+ * as an MLIR module or an HDF5 file, is refused with SPT_ERROR_FORMAT unless `overwrite` is set and `key` is not.
+ * Options: writing, running. */
 spt_status spt_save(const char *path, const spt_tensor *tensor, const spt_options *options, spt_error *error);
 /* The same bytes to a callback. This needs the option `format`. */
 spt_status spt_save_stream(spt_write_callback write, void *context, const spt_tensor *tensor,

@@ -14,14 +14,17 @@ from sptstore._core.errors import LimitError, on_side
 from sptstore._core.layout import Layout, resolve_layout
 from sptstore._core.shapes import as_permutation
 from sptstore._core.tensor import Tensor
+from sptstore.io.interrupts import raise_if_interrupted, watching_signals
 from sptstore.io.large.batches import Batch, empty_batch, joined
 from sptstore.io.large.budget import Budget
 from sptstore.io.large.source import spill
 from sptstore.io.large.tensor import LargeTensor, can_stream, is_all_dense, level_sizes
+from sptstore.io.leftovers import warn_of_leftovers
 from sptstore.io.loaded import Loaded
 from sptstore.io.options import ON_BOTH_SIDES, Packing, Reading, Running, Writing
 from sptstore.io.packing import check_packing, load_packed
 from sptstore.io.progress import Meter, metered
+from sptstore.io.replacing import check_target
 from sptstore.io.streams import Place, name_of, path_of
 from sptstore.io.table import FORMATS, OpenFile, format_to_write, open_tensors
 
@@ -67,6 +70,7 @@ class Conversion:
         (file,) = open_tensors(self.source, stack, self.reading, self.opening, meter.first_step())
         check_packing(file.ndim, self.reading, self.packing)
         self.origin = file.describe()
+        warn_of_leftovers(self.source, self.reading.key, file, self.origin.key)
         if self.reading.dtype is not None and self.origin.field != "pattern":
             self.origin = replace(self.origin, field=None)
         if self.format.large is None or self.origin.format == "mlir" or not can_stream(self.layout_for(file)):
@@ -110,6 +114,7 @@ class Conversion:
         return resolve_layout("coo" if layout is None else layout, file.ndim, index_width)
 
     def write(self, tensor: Tensor | LargeTensor, merged: int) -> Summary:
+        raise_if_interrupted()
         tally, is_list = self.budget.running()._replace(calls=[]), self.writing.format in ("mtx", "tns")
         with on_side("target", ON_BOTH_SIDES):
             if isinstance(tensor, LargeTensor):
@@ -148,6 +153,8 @@ class Conversion:
                     batch = batch._replace(coords=[batch.coords[axis] for axis in axes])
                     yield batch.nonzero() if drops_padding else batch
                     del batch
+                    raise_if_interrupted()
+            raise_if_interrupted()
 
         # An array file lists its cells by column, but "as loaded" is by row.
         is_array = is_all_dense(facts.layout) and not is_all_dense(layout)
@@ -184,5 +191,12 @@ def convert_file(source: Place, target: Place, **options: Any) -> Summary:
     reading = options_of(Reading, "source", options)._replace(wants_comment=options["comment"] is None)
     writing = options_of(Writing, "target", options)._replace(format=name)
     budget = Budget.of(options_of(Running, "", options), spill_folder(target, options["temp_dir"]))
-    with metered(options["progress"], steps=2) as meter, on_side("source", ON_BOTH_SIDES), ExitStack() as stack:
+    with on_side("target", ON_BOTH_SIDES):
+        check_target(target, writing)
+    with (
+        watching_signals(),
+        metered(options["progress"], steps=2) as meter,
+        on_side("source", ON_BOTH_SIDES),
+        ExitStack() as stack,
+    ):
         return Conversion(source, target, reading, writing, options_of(Packing, "", options), budget).run(meter, stack)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sptstore._core.errors import Message, OptionError
 from sptstore._core.exchange import as_tensor
 from sptstore._core.layout import Layout
 from sptstore._core.shapes import as_permutation
@@ -18,6 +19,7 @@ from sptstore.io.large.batches import regrouped
 from sptstore.io.options import Packing, Reading, Running, TensorInfo, Writing
 from sptstore.io.packing import load_packed
 from sptstore.io.progress import Progress, metered
+from sptstore.io.replacing import check_target
 from sptstore.io.streams import Place, name_of
 from sptstore.io.table import FORMATS, format_to_write, open_tensors
 
@@ -85,10 +87,11 @@ def save(
     """Write anything that `as_tensor` takes to a path, atomically, or to a binary file object or an h5py group.
 
     The suffix chooses the format, and for text the compression. `field` and `symmetry` are verified against the data.
-    In HDF5, a new `key` is added beside the file's other objects, and replacing any of those needs `overwrite`.
+    Replacing a file that holds more than one tensor needs `overwrite`, and with a `key` nothing but that key changes.
     """
     name = format_to_write(target, format)
     writing = Writing(name, comment, fsync, field, symmetry, dialect, key, overwrite, compression, binsparse_version)
+    check_target(target, writing)
     with metered(progress) as meter:
         FORMATS[name].write(target, as_tensor(tensor), writing, Running(threads, memory_limit), meter, None)
 
@@ -127,7 +130,8 @@ def convert(
     """`load` and then `save`, carrying over the comment, field and symmetry wherever they still hold.
 
     What does not fit in `memory_limit`, by default most of the free memory, is streamed or sorted on disk.
-    The files for that go in `temp_dir`, by default the target's folder.
+    The files for that go in `temp_dir`, by default the target's folder. If the source holds more than the tensor, and
+    no `source_key` chose it, a `DataWarning` says what is left behind.
     """
     options = dict(locals())
     from sptstore.io.conversion import convert_file
@@ -167,7 +171,7 @@ def iter_entries(
     """
     size = DEFAULT_BATCH if batch_size is None else operator.index(batch_size)
     if size < 1:
-        raise ValueError(f"`batch_size` must be at least 1, not {batch_size}")
+        raise OptionError(Message("`batch_size` must be at least 1, not {size}", size=batch_size))
     return _entries(source, size, Reading(format, dtype, axes, shape, index_base, dialect, field, symmetry, key))
 
 

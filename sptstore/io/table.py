@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from sptstore._core.errors import FormatError
+from sptstore._core.errors import FormatError, Message, OptionError
 from sptstore._core.layout import Layout
 from sptstore._core.tensor import Tensor
 from sptstore._core.text import detect_format, format_of_suffix, text_suffixes
@@ -67,7 +67,7 @@ SIGNATURE_OFFSETS = (0, *(512 << doublings for doublings in range(24)))  # after
 
 def check_format(name: str) -> str:
     if name not in FORMATS:
-        raise ValueError(f"`format` is one of {', '.join(FORMATS)}, not {name!r}")
+        raise OptionError(Message("`format` is one of {known}, not {name!r}", known=", ".join(FORMATS), name=name))
     return name
 
 
@@ -117,5 +117,6 @@ def format_to_write(target: Place, format: str | None) -> str:
             return name
     known = ", ".join(suffix for row in FORMATS.values() for suffix in row.suffixes)
     raise FormatError(
-        f"the format to write is unknown; end the name with one of {known}, or give `format`", name_of(target)
+        Message("the format to write is unknown; end the name with one of {known}, or give `format`", known=known),
+        name_of(target),
     )

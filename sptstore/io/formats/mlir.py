@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
-from sptstore._core.errors import FormatError
+from sptstore._core.errors import FormatError, Message
 from sptstore._core.module import Module
 from sptstore._core.tensor import Tensor
 from sptstore.io.formats.text import reading_call
@@ -30,6 +30,10 @@ class Constant:
     def load(self) -> Tensor:
         return self.module.load(self.number, self.dtype, True, self.duplicates)
 
+    def left_behind(self) -> list[str]:
+        others = len(self.module) - 1
+        return [f"{others} of the module's {len(self.module)} constants"] if others else []
+
     def passage(self) -> Passage:
         return Passage(self.facts.number_of_entries, is_settled=True, is_repeatable=True)
 
@@ -47,7 +51,9 @@ def open_constants(
 ) -> Sequence[Constant]:
     for option in ("shape", "index_base", "dialect", "field", "symmetry"):
         if getattr(reading, option) is not None:
-            raise FormatError(f"`{option}` is for .mtx and .tns files, and this is MLIR", source.name)
+            raise FormatError(
+                Message("`{option}` is for .mtx and .tns files, and this is MLIR", option=option), source.name
+            )
     module = Module(reading_call(source, running, report), source.endpoint, source.size)
     comment = module.comment() if reading.wants_comment else None
     numbers = range(len(module)) if reading.every_key else [module.pick(reading.key)]

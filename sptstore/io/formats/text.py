@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sptstore._core.call import Call
-from sptstore._core.errors import FormatError
+from sptstore._core.errors import FormatError, Message, OptionError
 from sptstore._core.layout import Layout
 from sptstore._core.tensor import Tensor
 from sptstore._core.text import check_writing, write_text
@@ -11,6 +11,7 @@ from sptstore._core.text_reader import TextReader
 from sptstore.io.large.batches import Batch, split, with_mirrors
 from sptstore.io.options import Passage, Reading, Running, TensorInfo, Triangle, Writing
 from sptstore.io.progress import Meter, Report
+from sptstore.io.replacing import check_target
 from sptstore.io.streams import Place, Source, name_of, open_target
 
 
@@ -29,7 +30,7 @@ class TextFile:
         self, source: Source, suggested: str, reading: Reading, running: Running, report: Report | None
     ) -> None:
         if reading.key is not None:
-            raise FormatError("`key` is for HDF5 files and MLIR modules, and this is neither", source.name)
+            raise FormatError(Message("`key` is for HDF5 files and MLIR modules, and this is neither"), source.name)
         call = reading_call(source, running, report)
         self.reader = TextReader(call, source.endpoint, source.size, reading, suggested, reading.wants_comment)
         self.source, self.ndim, self.threads = source, self.reader.ndim, running.threads
@@ -65,10 +66,14 @@ class TextFile:
 def check_options(writing: Writing) -> None:
     check_writing(writing)
     if writing.key is not None and writing.format != "mlir":
-        raise ValueError("`key` is for HDF5 files and MLIR modules")
+        raise OptionError(Message("`key` is for HDF5 files and MLIR modules"))
     for option in ("compression", "binsparse_version"):
         if getattr(writing, option) is not None:
-            raise ValueError(f"`{option}` is for HDF5 files; the suffix of a text file chooses its compression")
+            raise OptionError(
+                Message(
+                    "`{option}` is for HDF5 files; the suffix of a text file chooses its compression", option=option
+                )
+            )
 
 
 def write(
@@ -77,5 +82,7 @@ def write(
     check_options(writing)
     call = running.call(name_of(target), meter.last_step())
     with open_target(target, writing.fsync) as endpoint:
+        if writing.key is not None:
+            check_target(target, writing)
         write_text(call, endpoint, tensor, writing, origin)
         meter.finish()

@@ -20,9 +20,13 @@ GZIP = {"shuffle": True, "compression": "gzip", "compression_opts": 1}
 
 
 class ArrayWriter(Transfer):
-    def __init__(self, call: Call, report: Report | None, compressed: bool) -> None:
+    def __init__(self, call: Call, report: Report | None, compressed: bool, check: Callable[[], None]) -> None:
         super().__init__(call, report)
-        self.compressed = compressed
+        self.compressed, self.check = compressed, check
+
+    def advance(self, size: int) -> None:
+        self.check()
+        super().advance(size)
 
     def write_all(self, group: Node, arrays: dict[str, NDArray[Any]]) -> dict[str, int]:
         """Write flat arrays, and return their checksums."""

@@ -14,7 +14,7 @@ from sptstore._core.arrays import value_type
 from sptstore._core.call import Call
 from sptstore._core.errors import FormatError, at_path
 from sptstore._core.tensor import Tensor
-from sptstore.io.formats.hdf5 import anndata, binsparse, matlab, plain, tenx
+from sptstore.io.formats.hdf5 import anndata, binsparse, contents, matlab, plain, tenx
 from sptstore.io.formats.hdf5.arrays import ArrayReader
 from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, blaming, find
 from sptstore.io.formats.hdf5.windows import Walker
@@ -101,6 +101,10 @@ class StoredTensor:
         key = None if self.node.name == "/" else self.node.name
         dtype = stored_type if self.dtype is None else value_type(self.dtype)
         return TensorInfo(key, "hdf5", shape, dtype, count, layout, comment, symmetry=symmetry)
+
+    def left_behind(self) -> list[str]:
+        with reading_file(self.name):
+            return contents.left_behind(self.node)
 
     @cached_property
     def datasets(self) -> list[Node]:

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import stat
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,55 +10,91 @@ from typing import TypeAlias
 
 import h5py
 
-from sptstore._core.errors import Error, FormatError, OverwriteError, at_path
+from sptstore._core.errors import FormatError, Message, OptionError, OverwriteError, at_path
 from sptstore._core.layout import Layout
-from sptstore._core.output import AtomicFile
+from sptstore._core.output import AtomicFile, is_hdf5
 from sptstore._core.tensor import Tensor
 from sptstore.io.formats.hdf5 import anndata, binsparse
 from sptstore.io.formats.hdf5.array_writer import ArrayWriter
 from sptstore.io.formats.hdf5.binsparse_writer import VERSIONS, write_group
-from sptstore.io.formats.hdf5.descriptor import read_descriptor
-from sptstore.io.formats.hdf5.nodes import Node, blaming, find
-from sptstore.io.formats.hdf5.reader import is_hdf5, open_to_read
+from sptstore.io.formats.hdf5.contents import is_anndatas, own_arrays, with_ancestors
+from sptstore.io.formats.hdf5.new_file import NewFile
+from sptstore.io.formats.hdf5.nodes import Node, find
+from sptstore.io.interrupts import raise_if_interrupted, watching_signals
 from sptstore.io.large.tensor import LargeTensor, dimension_order
 from sptstore.io.options import Running, TensorInfo, Writing
 from sptstore.io.progress import Meter
+from sptstore.io.replacing import check_old_file, key_path
 from sptstore.io.streams import Place, binary_file, is_group, name_of, path_of, split_suffixes
 
-Fill: TypeAlias = Callable[[Node], None]
+# Writes the tensor into a group, and calls the function now and then, which raises if the write should stop.
+Fill: TypeAlias = Callable[[Node, Callable[[], None]], None]
 
 
-def holds_only_our_tensor(descriptor: int) -> bool:
-    with suppress(Error), blaming("the file"), open_to_read(descriptor) as file:
-        if not binsparse.recognises(file):
-            return anndata.is_our_minimal_file(file)
-        checksums = read_descriptor(file).checksums
-        return checksums is not None and set(file) == set(checksums) and len(file.attrs) == 1
-    return False
+def check_place(group: Node, key: str) -> None:
+    """Refuse a key that would damage what is around it."""
+    *parents, name = key.split("/")
+    holder, inside = group, name
+    for depth, step in enumerate(parents, 1):
+        if (deeper := find(group, "/".join(parents[:depth]))) is None:
+            inside = step
+            break
+        holder = deeper
+    if not isinstance(holder, h5py.Group):
+        raise FormatError(Message("{name} is a dataset, so it cannot hold `key`", name=holder.name))
+    if any(map(is_anndatas, with_ancestors(holder))):
+        raise OverwriteError(
+            Message(
+                "{name} is AnnData's, which could not read a tensor that sptstore adds there; write to another file, "
+                "or set the matrix with anndata",
+                name="the file" if holder.name == "/" else holder.name,
+            )
+        )
+    if binsparse.recognises(holder) and inside in own_arrays(holder):
+        raise OverwriteError(
+            Message(
+                "{key} is a part of another tensor, which not even `overwrite` breaks; choose another `key`", key=key
+            )
+        )
 
 
-def add_to_group(group: Node, key: str, overwrite: bool, fill: Fill) -> None:
+def link(holder: Node, name: str, staged: Node) -> None:
+    """Put a new tensor's group in its place. Other keys below the tensor that it replaces are kept."""
+    if old_link := holder.get(name, getlink=True):
+        if isinstance(old_link, h5py.HardLink) and binsparse.recognises(old := holder[name]):
+            for other in set(old) - own_arrays(old):
+                kept = old.get(other, getlink=True)
+                staged[other] = old[other] if isinstance(kept, h5py.HardLink) else kept
+        del holder[name]
+    holder[name] = staged
+
+
+def move_into(group: Node, staged: Node) -> None:
+    """Make the group itself the tensor."""
+    outdated = own_arrays(group) if binsparse.recognises(group) else ()
+    for member in {*staged, *outdated}:
+        if group.get(member, getlink=True):
+            del group[member]
+    group.update(dict(staged))
+    group.attrs["binsparse"] = staged.attrs["binsparse"]
+
+
+def add_to_group(group: Node, key: str, overwrite: bool, fill: Fill, check: Callable[[], None]) -> None:
     """The tensor is written without a name and linked last, so that a failure leaves the group as it was."""
+    check_place(group, key)
     parent, _, name = key.rpartition("/")
     holder = find(group, parent)
-    if holder is not None and not isinstance(holder, h5py.Group):
-        raise FormatError(f"{parent} is a dataset, so it cannot hold `key`")
     is_taken = holder is not None and (
         holder.get(name, getlink=True) if name else len(holder) or binsparse.recognises(holder)
     )
     if is_taken and not overwrite:
-        raise OverwriteError(f"{key or group.name} holds data already; replacing it needs `overwrite`")
+        raise OverwriteError(Message("{key} holds data already; replacing it needs `overwrite`", key=key or group.name))
     staged = group.create_group(None)
-    fill(staged)
-    holder = group.create_group(parent) if holder is None else holder
-    links = {name: staged} if name else dict(staged)
-    outdated = [] if name or not binsparse.recognises(holder) else list(read_descriptor(holder).types)
-    for member in {*links, *outdated}:
-        if holder.get(member, getlink=True):
-            del holder[member]
-    holder.update(links)
-    if not name:
-        holder.attrs["binsparse"] = staged.attrs["binsparse"]
+    fill(staged, check)
+    if name:
+        link(group.create_group(parent) if holder is None else holder, name, staged)
+    else:
+        move_into(group, staged)
 
 
 @contextmanager
@@ -73,46 +108,50 @@ def plain_system_errors(name: str | None) -> Iterator[None]:
         raise
 
 
-def write_file(descriptor: int, key: str, overwrite: bool, fill: Fill) -> None:
-    mode = "r+" if os.fstat(descriptor).st_size else "w"
+def write_file(descriptor: int, name: str | None, key: str, overwrite: bool, fill: Fill) -> None:
+    new = NewFile(descriptor, name)
+
+    def check() -> None:
+        raise_if_interrupted()
+        new.check()
+
     # Aligned, so that the arrays can be mapped.
-    file = h5py.File(f"/proc/self/fd/{descriptor}", mode, locking=False, alignment_threshold=64, alignment_interval=64)
+    file = h5py.File(new, "r+" if new.size else "w", alignment_threshold=64, alignment_interval=64)
     try:
         if key:
-            add_to_group(file, key, overwrite, fill)
+            add_to_group(file, key, overwrite, fill, check)
         else:
-            fill(file)
-        file.flush()
+            fill(file, check)
     except BaseException:
-        # After a failed write, closing fails too, and would hide the cause.
+        # A failure to close would hide the cause.
         with suppress(Exception):
             file.close()
         raise
     file.close()
+    check()
 
 
 def write_stream(stream: object, key: str, fill: Fill) -> None:
     """HDF5 must seek, so the file is made elsewhere first."""
-    with tempfile.NamedTemporaryFile() as spool:
-        write_file(spool.fileno(), key, False, fill)
+    with tempfile.TemporaryFile() as spool:
+        write_file(spool.fileno(), tempfile.gettempdir(), key, False, fill)
         shutil.copyfileobj(spool, binary_file(stream, "write"))
 
 
 def write_path(path: str, key: str, writing: Writing, fill: Fill) -> None:
     with AtomicFile(path, writing.fsync) as output, open(output.fileno(), "wb", closefd=False) as new:
-        if not stat.S_ISREG(os.fstat(output.fileno()).st_mode):
+        if output.is_stream:
             write_stream(new, key, fill)
             return
-        if os.path.exists(path) and os.path.getsize(path):
-            with open(path, "rb") as old:
-                if key and is_hdf5(old.fileno()):
+        if output.old is not None:
+            check_old_file(path, output.old, writing.format, writing.key, writing.overwrite)
+            if key and is_hdf5(output.old):
+                with open(output.old, "rb", closefd=False) as old:
+                    old.seek(0)
                     shutil.copyfileobj(old, new)
-                    new.flush()
-                elif not writing.overwrite and not holds_only_our_tensor(old.fileno()):
-                    raise OverwriteError(
-                        "the file holds other data than one tensor that sptstore wrote; replacing it needs `overwrite`"
-                    )
-        write_file(output.fileno(), key, writing.overwrite, fill)
+                new.flush()
+        write_file(output.fileno(), path, key, writing.overwrite, fill)
+        raise_if_interrupted()
 
 
 def order_to_write(layout: Layout, _writing: Writing) -> tuple[int, ...]:
@@ -122,13 +161,14 @@ def order_to_write(layout: Layout, _writing: Writing) -> tuple[int, ...]:
 def check_options(writing: Writing, compression: str | None) -> None:
     for option in ("field", "symmetry", "dialect"):
         if getattr(writing, option) is not None:
-            raise ValueError(f"`{option}` is for text files, not HDF5")
+            raise OptionError(Message("`{option}` is for text files, not HDF5", option=option))
     if writing.compression not in (None, "gzip"):
-        raise ValueError(f"`compression` is gzip or None, not {writing.compression!r}")
+        raise OptionError(Message("`compression` is gzip or None, not {given!r}", given=writing.compression))
     if writing.binsparse_version not in (None, *VERSIONS):
-        raise ValueError(f"`binsparse_version` is {' or '.join(VERSIONS)}, not {writing.binsparse_version!r}")
+        known, given = " or ".join(VERSIONS), writing.binsparse_version
+        raise OptionError(Message("`binsparse_version` is {known}, not {given!r}", known=known, given=given))
     if compression is not None:
-        raise FormatError("an HDF5 file is compressed inside; end its name with .h5 and set `compression`")
+        raise FormatError(Message("an HDF5 file is compressed inside; end its name with .h5 and set `compression`"))
 
 
 def write(
@@ -141,24 +181,27 @@ def write(
 ) -> None:
     name = None if is_group(target) else name_of(target)
     suffix, compression = split_suffixes(name)
-    key = "/".join(step for step in (writing.key or "").split("/") if step not in ("", "."))
+    key = key_path(writing.key)
     comment = origin.comment if writing.comment is None and origin else writing.comment
-    writer = ArrayWriter(running.call(None), meter.last_step(), writing.compression is not None)
+    call, report = running.call(None), meter.last_step()
 
-    def fill(group: Node) -> None:
+    def fill(group: Node, check: Callable[[], None]) -> None:
+        writer = ArrayWriter(call, report, writing.compression is not None, check)
         if suffix == ".h5ad":
             anndata.write_file(group, tensor, comment, writer)
         else:
             write_group(group, tensor, comment, writing.binsparse_version or VERSIONS[0], writer)
+        check()
         meter.finish()
 
-    with at_path(name), plain_system_errors(name):
+    with at_path(name), watching_signals():
         check_options(writing, compression if path_of(target) else None)
         if "\0" in key or (suffix == ".h5ad" and key not in ("", "X")):
-            raise FormatError("`key` cannot hold a NUL, and in a .h5ad file it can only be X")
+            raise FormatError(Message("`key` cannot hold a NUL, and in a .h5ad file it can only be X"))
         key = "" if suffix == ".h5ad" else key
         if is_group(target):
-            add_to_group(target, key, writing.overwrite, fill)
+            with plain_system_errors(name):
+                add_to_group(target, key, writing.overwrite, fill, raise_if_interrupted)
         elif (path := path_of(target)) is not None:
             write_path(path, key, writing, fill)
         else:
