@@ -1,6 +1,8 @@
 """The engine's atomic file, as a context manager, and its rules for what may be replaced."""
 
+import errno
 import os
+import threading
 
 cimport cython
 from libc.errno cimport EAGAIN, EBUSY
@@ -17,6 +19,10 @@ from sptstore.engine.base.output cimport (
 from sptstore.engine.base.text cimport Span
 
 from sptstore._core.errors import FormatError, OverwriteError, message_of
+
+
+# The process, thread and path of each write that is under way. A thread that waited for its own would never wake.
+cdef set writes = set()
 
 
 cdef bytes system_path(str path):
@@ -79,12 +85,16 @@ cdef class AtomicFile:
     cdef Output output
     cdef Call call
     cdef bint sync
+    cdef tuple write
 
     def __cinit__(self, str path not None, bint sync):
         self.call, self.sync = Call(path=path), sync
         cdef bytes kept = system_path(path)
         cdef const char* name = kept
         cdef spt_status status
+        self.write = os.getpid(), threading.get_ident(), os.path.realpath(path)
+        if self.write in writes:
+            raise OSError(errno.EDEADLK, "this thread is writing the file already", path)
         with nogil:
             status = spti_output_open(&self.call.job, &self.output, name)
         if status:
@@ -108,6 +118,7 @@ cdef class AtomicFile:
         return None if self.output.old < 0 else self.output.old
 
     def __enter__(self):
+        writes.add(self.write)
         return self
 
     def __exit__(self, kind, _exception, _traceback):
@@ -118,4 +129,5 @@ cdef class AtomicFile:
                     status = spti_output_commit(&self.call.job, &self.output, self.sync)
                 check(self.call, status)
         finally:
+            writes.discard(self.write)
             spti_output_close(&self.output)

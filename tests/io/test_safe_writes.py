@@ -160,6 +160,13 @@ def test_threads_and_processes_lose_no_key():
     assert os.listdir() == ["t.h5"]
 
 
+def test_a_save_within_a_save_does_not_wait_for_itself():
+    with pytest.raises(OSError, match="already"):
+        save("t.h5", key="a", progress=lambda *_: save("./t.h5", key="b"))
+    assert os.listdir() == []
+    save("t.h5", key="b")
+
+
 @pytest.mark.parametrize("options", [{"key": "new"}, {}, {"format": "mtx"}])
 def test_a_file_that_is_open_for_writing_is_refused(options, monkeypatch):
     spt.save("t.h5", EYE)

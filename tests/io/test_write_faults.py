@@ -81,6 +81,25 @@ def test_a_full_disk_is_an_error_and_no_crash():
     assert run_after_mounting("-t tmpfs -o size=1m tmpfs disk", FULL_DISK, "disk") == "survived\n"
 
 
+def test_a_size_limit_leaves_an_open_group_as_it_was():
+    code = """if True:
+        import resource, h5py, numpy, sptstore
+        tensor = sptstore.as_tensor(numpy.random.default_rng(0).random((5000, 40)), layout="csr")
+        for compression in (None, "gzip"):
+            with h5py.File("t.h5", "w") as file:
+                file["theirs"] = [1]
+                resource.setrlimit(resource.RLIMIT_FSIZE, (8192, -1))
+                try:
+                    sptstore.save(file, tensor, key="a", compression=compression)
+                except OSError as error:
+                    print(error.strerror)
+                resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
+            with h5py.File("t.h5") as file:
+                print(*file)
+    """
+    assert run_python(code) == "File too large\ntheirs\n" * 2
+
+
 def test_a_bind_mounted_target_is_named_as_the_cause():
     for name in ("outside.mtx", "t.mtx"):
         spt.save(name, EYE)

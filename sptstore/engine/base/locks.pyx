@@ -40,6 +40,8 @@ cdef extern spt_status spti_take_turn(Job* job, const char* path, int* descripto
         if fstat(descriptor[0], &held) == 0 and stat(path, &named) == 0 and is_same_file(&held, &named):
             return SPT_OK
         unlock(descriptor)
+        if spti_poll(job, False):
+            return failure(job)
 
 
 cdef extern void spti_end_turn(const char* path, int* descriptor) noexcept nogil:

@@ -1,8 +1,10 @@
 """Arrays to datasets, with their CRC-32."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import h5py
 import numpy as np
 from h5py._objects import phil as hdf5_lock
 from isal import isal_zlib
@@ -17,6 +19,20 @@ from sptstore.io.progress import Report
 
 CHUNK_ELEMENTS = 131_072
 GZIP = {"shuffle": True, "compression": "gzip", "compression_opts": 1}
+
+
+def contiguous_dataset(group: Node, name: str, array: NDArray[Any]) -> Node:
+    """HDF5 holds a small write back until the dataset closes, and crashes if the disk is full by then.
+
+    A `NewFile` hides that failure. In a caller's own file, the room is taken first.
+    """
+    if array.size == 0 or group.file.driver != "sec2":
+        return group.create_dataset(name, array.shape, array.dtype)
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    dataset = group.create_dataset(name, array.shape, array.dtype, dcpl=properties)
+    os.posix_fallocate(group.file.id.get_vfd_handle(), dataset.id.get_offset(), array.nbytes)
+    return dataset
 
 
 class ArrayWriter(Transfer):
@@ -38,7 +54,7 @@ class ArrayWriter(Transfer):
         }
 
     def write_contiguous(self, group: Node, name: str, array: NDArray[Any]) -> Iterator[tuple[int, int]]:
-        dataset, step = group.create_dataset(name, array.shape, array.dtype), 4 * PIECE_BYTES // array.itemsize
+        dataset, step = contiguous_dataset(group, name, array), 4 * PIECE_BYTES // array.itemsize
         for start in range(0, len(array), step):
             dataset[start : start + step] = piece = np.ascontiguousarray(array[start : start + step])
             self.advance(piece.nbytes)
