@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from sptstore._core.errors import FormatError, OverwriteError
 from sptstore._core.output import check_replacing, check_replacing_container, is_hdf5, open_replaced
 from sptstore._core.text import format_of_suffix
+from sptstore.io.interrupts import watching_signals
 from sptstore.io.options import Writing
 from sptstore.io.streams import Place, Source, path_of, split_suffixes
 
@@ -45,7 +46,9 @@ def check_old_file(path: str, old: int, format: str | None, key: str | None, ove
     elif not adds_key(path, format, key):
         from sptstore.io.formats.hdf5.contents import holds_only_our_tensor
 
-        if not holds_only_our_tensor(old):
+        with watching_signals():
+            is_ours = holds_only_our_tensor(old)
+        if not is_ours:
             check_replacing_container(path, key is not None, overwrite)
 
 

@@ -178,6 +178,14 @@ def test_a_file_that_is_open_for_writing_is_refused(options, monkeypatch):
     assert spt.load("t.h5", key=options.get("key")).equals(OTHER)
 
 
+def test_a_swmr_writer_is_honoured_though_it_holds_no_lock():
+    with h5py.File("t.h5", "w", libver="latest") as file:
+        file.swmr_mode = True
+        with pytest.raises(BlockingIOError, match="open for writing"):
+            save("t.h5", overwrite=True)
+    save("t.h5", key="new")
+
+
 def test_h5py_cannot_start_writing_during_a_save():
     def open_for_writing(*_):
         with pytest.raises(BlockingIOError):
@@ -230,6 +238,20 @@ def test_a_command_with_force_and_a_key_keeps_the_rest(capfd):
         before = path.read_bytes()
         assert cli.run(["convert", "source.tns", name, "--target-key", key, "--force"]) == 1
         assert ("--force and no --target-key" in capfd.readouterr().err, path.read_bytes()) == (True, before)
+
+
+def test_a_cluster_keeps_files_that_only_look_like_slabs():
+    distributed = pytest.importorskip("distributed")
+    import sptstore.dask
+
+    os.mkdir("folder")
+    for name in ("source.mtx", "folder/slab-mine.h5"):
+        spt.save(name, EYE)
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None):
+        with pytest.raises(FileExistsError):
+            sptstore.dask.convert("source.mtx", "folder")
+        sptstore.dask.convert("source.mtx", "folder", overwrite=True)
+    assert spt.load("folder").equals(spt.load("folder/slab-mine.h5"))
 
 
 def two_constants(path):

@@ -15,6 +15,11 @@ cdef enum:
     RETRY_MICROSECONDS = 2000
     SIGNATURE_SIZE = 8
     SMALLEST_USER_BLOCK = 512
+    # From version 3 on, a superblock has these bytes after its signature.
+    VERSION_AT = 8
+    FLAGS_AT = 11
+    SUPERBLOCK_START = FLAGS_AT + 1
+    SWMR_WRITER_FLAG = 4
 
 
 cdef int open_lock_file(const char* path) noexcept nogil:
@@ -50,14 +55,19 @@ cdef extern void spti_end_turn(const char* path, int* descriptor) noexcept nogil
     unlock(descriptor)
 
 
-cdef extern bint spti_is_hdf5(int descriptor) noexcept nogil:
-    cdef char found[SIGNATURE_SIZE]
+# Reads the start of the superblock, which may follow a user block. False if there is none.
+cdef bint read_superblock(int descriptor, unsigned char* start) noexcept nogil:
     cdef int64_t offset = 0
-    while pread(descriptor, found, SIGNATURE_SIZE, offset) == SIGNATURE_SIZE:
-        if memcmp(found, b"\x89HDF\r\n\x1a\n", SIGNATURE_SIZE) == 0:
+    while pread(descriptor, start, SUPERBLOCK_START, offset) == SUPERBLOCK_START:
+        if memcmp(start, b"\x89HDF\r\n\x1a\n", SIGNATURE_SIZE) == 0:
             return True
         offset = max(2 * offset, <int64_t>SMALLEST_USER_BLOCK)
     return False
+
+
+cdef extern bint spti_is_hdf5(int descriptor) noexcept nogil:
+    cdef unsigned char start[SUPERBLOCK_START]
+    return read_superblock(descriptor, start)
 
 
 cdef bint hdf5_uses_locks() noexcept nogil:
@@ -66,9 +76,16 @@ cdef bint hdf5_uses_locks() noexcept nogil:
 
 
 cdef extern spt_status spti_share_with_hdf5(Job* job, int descriptor) noexcept nogil:
-    if not hdf5_uses_locks() or not spti_is_hdf5(descriptor):
+    cdef unsigned char start[SUPERBLOCK_START]
+    if not hdf5_uses_locks() or not read_superblock(descriptor, start):
         return SPT_OK
-    if flock(descriptor, LOCK_SH | LOCK_NB) == 0 or errno != EAGAIN:
-        return SPT_OK
-    job.system_error = EAGAIN
-    return spti_fail(job, SPT_ERROR_SYSTEM, "the HDF5 file is locked, because it is open for writing; close it first")
+    if flock(descriptor, LOCK_SH | LOCK_NB) != 0 and errno == EAGAIN:
+        job.system_error = EAGAIN
+        return spti_fail(job, SPT_ERROR_SYSTEM, "the HDF5 file is locked, as it is open for writing; close it first")
+    # Such a writer gives up its lock, so that others can read meanwhile.
+    if start[<int>VERSION_AT] >= 3 and start[<int>FLAGS_AT] & SWMR_WRITER_FLAG:
+        job.system_error = EAGAIN
+        return spti_fail(
+            job, SPT_ERROR_SYSTEM,
+            "the HDF5 file is marked as open for writing in SWMR mode; close it, or after a crash run h5clear -s on it")
+    return SPT_OK
