@@ -25,6 +25,8 @@ lint: build .venv/with-lint .venv/with-benchmark
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
+	$(BIN)/python -m tools.check_imports
 
 benchmark: build .venv/with-benchmark
 	$(BIN)/python -m tools.benchmark $(ARGS)

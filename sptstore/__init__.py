@@ -7,11 +7,10 @@ from sptstore._core.exchange import as_tensor
 from sptstore._core.kit import get_include, get_library_dir
 from sptstore._core.layout import Layout
 from sptstore._core.level_type import LevelType
-from sptstore._core.literal import Literal, parse_literal
 from sptstore._core.operations import concatenate
 from sptstore._core.shapes import num_elements
 from sptstore._core.sort import sort_coo
-from sptstore._core.tensor import Tensor
+from sptstore._core.tensor import Literal, Tensor, parse_literal
 from sptstore.io.files import convert, info, iter_entries, load, open, save
 
 __all__ = [

@@ -1,5 +1,5 @@
 """Stored pickles name this module."""
 
-from sptstore._core.literal import parse_literal
+from sptstore._core.tensor import parse_literal
 
 __all__ = ["parse_literal"]

@@ -10,7 +10,9 @@ cdef object numpy_dtype(spt_dtype dtype)
 cdef Array borrow(object array, spt_dtype dtype) except *
 # The same for a flat array of numbers, with a reference that keeps it alive.
 cdef Array adopt(Call call, object array) except *
-# From `_inputs.as_columns`.
+# From `inputs.as_columns`.
 cdef int borrow_entries(list columns, Entries* entries) except -1
 # A NumPy view that holds its own reference to the array's buffer.
 cdef object view(const Array* array, bint writable)
+# A writable view of each of the entries' columns.
+cdef list column_views(const Entries* entries)

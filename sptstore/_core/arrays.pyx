@@ -10,6 +10,7 @@ from sptstore.engine.base.dtypes cimport spti_dtype_name, spti_dtype_named
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_buffer_foreign
 from sptstore.engine.base.text cimport span_of
+from sptstore.engine.model.entries cimport filled
 
 import numpy as np
 
@@ -83,6 +84,17 @@ cdef int borrow_entries(list columns, Entries* entries) except -1:
     for number, column in enumerate(columns):
         entries.columns[<int>number] = borrow(column, engine_dtype(column.dtype))
     return 0
+
+
+cdef list column_views(const Entries* entries):
+    cdef Array column
+    cdef int number
+    views = []
+    for number in range(entries.rank + 1):
+        column = filled(entries, number)
+        column.buffer = entries.columns[number].buffer
+        views.append(view(&column, True))
+    return views
 
 
 @cython.final

@@ -4,6 +4,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from sptstore._core.choices import Duplicates, IndexWidth
 from sptstore._core.layout import Layout
 from sptstore._core.tensor import Tensor
 
@@ -15,5 +16,9 @@ class Builder:
     def insert(self, coords: Sequence[int], value: complex | np.generic[Any]) -> None: ...
     def extend(self, coords: ArrayLike | Sequence[ArrayLike], values: ArrayLike) -> None: ...
     def finish(
-        self, *, layout: Layout | str | None = None, index_width: int | None = None, duplicates: str | None = None
+        self,
+        *,
+        layout: Layout | str | None = None,
+        index_width: IndexWidth | None = None,
+        duplicates: Duplicates | None = None,
     ) -> Tensor: ...

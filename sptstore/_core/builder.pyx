@@ -40,7 +40,28 @@ cdef Number as_number(value) except *:
 
 @cython.final
 cdef class Builder:
-    """Collects entries in any order, in amortised constant time each. Values are cast to `dtype`, checked."""
+    """Builder(shape, dtype)\n--\n
+    A tensor in the making, which collects entries in any order, in amortised constant time each.
+
+    Parameters
+    ----------
+    shape : sequence of int
+        The extent of each dimension.
+    dtype : dtype or str
+        The type that values are cast to, as by `Tensor.astype`.
+
+    Raises
+    ------
+    LayoutError
+        If an extent is negative, or a tensor cannot hold the type.
+
+    Examples
+    --------
+    >>> builder = spt.Builder((2, 2), "int8")
+    >>> builder.insert((1, 0), 5)
+    >>> builder.finish(layout="csr")
+    <Tensor shape=(2, 2) dtype=int8 layout=csr entries=1>
+    """
 
     cdef engine.Builder builder
     cdef Call call
@@ -64,7 +85,27 @@ cdef class Builder:
         return self.builder.entries.count
 
     def insert(self, coords, value):
-        """Add one entry. `coords` has an integer for each dimension."""
+        """Add one entry.
+
+        Parameters
+        ----------
+        coords : sequence of int
+            A coordinate for each dimension.
+        value : number
+            It is cast to the builder's type.
+
+        Raises
+        ------
+        LayoutError
+            If a coordinate is outside the shape, or the cast would change the number.
+
+        Examples
+        --------
+        >>> builder = spt.Builder((3,), "float32")
+        >>> builder.insert([2], 0.5)
+        >>> builder.number_of_entries
+        1
+        """
         cdef int64_t coordinates[SPT_MAX_RANK]
         cdef Number number = as_number(value)
         cdef int dimension, ndim = self.builder.entries.rank
@@ -79,7 +120,27 @@ cdef class Builder:
             self.call.check(spti_builder_insert(&self.call.job, &self.builder, coordinates, number))
 
     def extend(self, coords, values):
-        """Add many entries, given as for `Tensor.from_coo`. If any is refused, none is added."""
+        """Add many entries. If any is refused, none is added.
+
+        Parameters
+        ----------
+        coords : array_like of int, (ndim, n)
+            One array, or one for each dimension.
+        values : array_like, (n,)
+            They are cast to the builder's type.
+
+        Raises
+        ------
+        LayoutError
+            If a coordinate is outside the shape, or the cast would change a number.
+
+        Examples
+        --------
+        >>> builder = spt.Builder((2, 3), "float32")
+        >>> builder.extend([[0, 1], [2, 0]], [0.5, 1.5])
+        >>> builder.number_of_entries
+        2
+        """
         cdef Entries batch
         cdef spt_status status
         columns = as_columns(coords, values, self.builder.entries.rank)
@@ -91,7 +152,33 @@ cdef class Builder:
             self.call.check(status)
 
     def finish(self, *, layout=None, index_width=None, duplicates=None):
-        """A tensor of the entries so far, by default as "coo". The builder can go on."""
+        """Make a tensor of the entries so far. The builder can go on.
+
+        Parameters
+        ----------
+        layout : Layout or str, optional
+            A name such as "csr", MLIR's encoding text, or a `Layout`. The default is "coo".
+        index_width : {32, 64}, optional
+            The bits of each position and coordinate, in place of the layout's.
+        duplicates : {"sum", "first", "last", "error"}, optional
+            How entries of one cell merge, where the layout is unique. The default is "sum".
+
+        Returns
+        -------
+        Tensor
+
+        Raises
+        ------
+        LayoutError
+            If the layout cannot hold the entries, or a sum of duplicates overflows.
+
+        Examples
+        --------
+        >>> builder = spt.Builder((2,), "int64")
+        >>> builder.extend([[1, 1]], [3, 4])
+        >>> builder.finish(duplicates="last").to_dense()
+        array([0, 4])
+        """
         cdef Layout target = resolve_layout("coo" if layout is None else layout, self.builder.entries.rank, index_width)
         cdef Duplicates policy = duplicates_policy(duplicates)
         cdef Tensor* result = NULL

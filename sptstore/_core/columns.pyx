@@ -6,12 +6,11 @@ from libc.stdlib cimport free
 from formats.options cimport spti_field_named, spti_symmetry_named
 from formats.rows.row_writer cimport RowStyle
 from formats.rows.verify cimport spti_verify_field, spti_verify_symmetry
-from sptstore._core.arrays cimport adopt, borrow_entries, view
+from sptstore._core.arrays cimport adopt, borrow_entries, column_views
 from sptstore._core.call cimport Call
 from sptstore._core.layout cimport Layout, duplicates_policy
 from sptstore._core.tensor cimport Tensor, wrap_tensor
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_MAX_RANK, spt_status
-from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.parallel cimport NO_FAULT
@@ -20,24 +19,13 @@ from sptstore.engine.build.build cimport spti_build
 from sptstore.engine.build.duplicates cimport Duplicates
 from sptstore.engine.model cimport tensor as engine
 from sptstore.engine.model.entries cimport (
-    clear_entries, filled, release_entries, spti_entries_append, spti_entries_check, spti_entries_new, values_of,
+    Entries, clear_entries, release_entries, spti_entries_append, spti_entries_check, spti_entries_new, values_of,
 )
 from sptstore.engine.model.layout cimport has_padding, merges_duplicates
 from sptstore.engine.model.tensor cimport spti_tensor_release, without_gaps
 from sptstore.engine.model.traverse cimport spti_list_entries
 from sptstore.engine.ops.compare cimport Difference, Tolerance, spti_differences
 from sptstore.engine.ops.symmetry cimport Symmetry, spti_append_mirrors, spti_check_one_sided, spti_find_unmirrorable
-
-
-cdef list column_views(const Entries* entries):
-    cdef Array column
-    cdef int number
-    views = []
-    for number in range(entries.rank + 1):
-        column = filled(entries, number)
-        column.buffer = entries.columns[number].buffer
-        views.append(view(&column, True))
-    return views
 
 
 def pads(Layout layout not None):

@@ -54,19 +54,40 @@ class Error(Exception):
 
 
 class FormatError(Error, ValueError):
-    """A file is damaged or ambiguous, or its format cannot hold a tensor."""
+    """A file is damaged or ambiguous, or its format cannot hold a tensor. It takes `Error`'s arguments.
+
+    Examples
+    --------
+    >>> spt.save("cube.mtx", np.ones((2, 2, 2)))
+    Traceback (most recent call last):
+    sptstore.FormatError: ...
+    """
 
     __module__ = "sptstore"
 
 
 class LayoutError(Error, ValueError):
-    """A layout, array or coordinate is wrong, or a merge or cast would change a number."""
+    """A layout, array or coordinate is wrong, or a merge or cast would change a number. It takes `Error`'s arguments.
+
+    Examples
+    --------
+    >>> spt.as_tensor([300]).astype("int8")
+    Traceback (most recent call last):
+    sptstore.LayoutError: the value 300 ...
+    """
 
     __module__ = "sptstore"
 
 
 class LimitError(Error):
-    """The input or the result is past a documented limit."""
+    """The input or the result is past a documented limit. It takes `Error`'s arguments.
+
+    Examples
+    --------
+    >>> spt.Builder([1] * 65, "int8")
+    Traceback (most recent call last):
+    sptstore.LimitError: rank 65 is above the limit of 64
+    """
 
     __module__ = "sptstore"
 

@@ -1,26 +1,19 @@
-"""Exchange with NumPy, scipy.sparse and pydata/sparse."""
+"""Tensors from the arrays of other libraries. `exports` goes the other way."""
 
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._core.call import Call
+from sptstore._core.choices import Duplicates, IndexWidth
 from sptstore._core.errors import LayoutError
-from sptstore._core.inputs import as_array
 from sptstore._core.layout import Layout
-from sptstore._core.level_type import NONORDERED, NONUNIQUE, LevelType
+from sptstore._core.level_type import NONORDERED, NONUNIQUE
 from sptstore._core.operations import assemble
 from sptstore._core.tensor import Tensor
-
-
-def plain_name(layout: Layout) -> str:
-    """The name that the layout would have if its compressed levels were ordered and unique."""
-    levels = [LevelType.COMPRESSED if level.is_compressed else level for level in layout.levels]
-    return Layout(levels, layout.order, blocks=layout.blocks).name or ""
 
 
 def weakened(layout: Layout) -> list[Layout]:
@@ -66,6 +59,9 @@ def from_scipy(matrix: Any) -> Tensor:
 
 
 def from_pydata(array: Any) -> Tensor:
+    if array.ndim == 0:
+        # Its one value is mostly kept as the fill value.
+        return Tensor.from_dense(array.todense())
     if array.fill_value != 0:
         raise LayoutError(f"a tensor is zero where it has no entry, but the array's fill_value is {array.fill_value}")
     if array.ndim == 2 and hasattr(array, "compressed_axes"):
@@ -75,19 +71,44 @@ def from_pydata(array: Any) -> Tensor:
     return from_coordinates(array.shape, array.coords, array.data)
 
 
-def from_dense(array: Any, layout: Layout | str | None, index_width: int | None, duplicates: str | None) -> Tensor:
-    cells = as_array(array, "the array")
-    borrowed = Tensor.assemble(cells.shape, "dense", [], cells.reshape(-1), copy=False)
-    tensor = borrowed.to_layout("coo" if layout is None else layout, index_width=index_width, duplicates=duplicates)
-    if np.may_share_memory(tensor.values, cells):
-        return Tensor.assemble(tensor.shape, tensor.layout, *tensor.disassemble())
-    return tensor
-
-
 def as_tensor(
-    obj: Any, *, layout: Layout | str | None = None, index_width: int | None = None, duplicates: str | None = None
+    obj: Any,
+    *,
+    layout: Layout | str | None = None,
+    index_width: IndexWidth | None = None,
+    duplicates: Duplicates | None = None,
 ) -> Tensor:
-    """A Tensor from a NumPy, scipy.sparse or pydata/sparse array, in the source's layout unless one is given."""
+    """Make a Tensor from an array of another library.
+
+    Parameters
+    ----------
+    obj : Tensor, array_like, or a scipy.sparse or pydata/sparse array
+        An array is copied.
+    layout : Layout or str, optional
+        By default the source's own, whose level types say so if its indices are unsorted or repeated. With
+        `duplicates`, the default is "coo".
+    index_width : {32, 64}, optional
+        The bits of each position and coordinate, in place of the layout's.
+    duplicates : {"sum", "first", "last", "error"}, optional
+        How entries of one cell merge, where the layout is unique. The default is "sum".
+
+    Returns
+    -------
+    Tensor
+
+    Raises
+    ------
+    LayoutError
+        If the source's arrays are not valid, or its type or fill value is not one that a tensor can have.
+    TypeError
+        If `obj` is not an array.
+
+    Examples
+    --------
+    >>> import scipy.sparse
+    >>> spt.as_tensor(scipy.sparse.eye_array(3, format="csc"))
+    <Tensor shape=(3, 3) dtype=float64 layout=csc entries=3>
+    """
     if layout is None and duplicates is not None:
         layout = "coo"
     # An object of theirs can exist only if its library is loaded already.
@@ -99,46 +120,10 @@ def as_tensor(
     elif pydata and isinstance(obj, getattr(pydata, "SparseArray", ())):
         tensor = from_pydata(obj)
     elif isinstance(obj, list | tuple | int | float | complex) or hasattr(obj, "__array__"):
-        return from_dense(obj, "dense" if layout is None else layout, index_width, duplicates)
+        layout = "dense" if layout is None else layout
+        return Tensor.from_dense(obj, layout=layout, index_width=index_width, duplicates=duplicates)
     else:
         raise TypeError(f"expected a Tensor or a NumPy, scipy.sparse or pydata/sparse array, not {type(obj).__name__}")
     if layout is None and index_width is None:
         return tensor
     return tensor.to_layout(tensor.layout if layout is None else layout, index_width=index_width, duplicates=duplicates)
-
-
-def signed(indices: NDArray[Any]) -> NDArray[Any]:
-    return indices if indices.dtype.kind == "i" else indices.astype(np.int64 if indices.itemsize == 4 else np.int32)
-
-
-def scipy_holds(dtype: np.dtype[Any]) -> bool:
-    """It has no floats narrower than float32."""
-    return dtype.kind in "biuc" or dtype.itemsize >= 4
-
-
-def to_scipy(tensor: Tensor, copy: bool) -> Any:
-    import scipy.sparse
-
-    if tensor.ndim == 0:
-        raise LayoutError("scipy.sparse has no arrays of rank 0; call to_dense()")
-    if not scipy_holds(tensor.dtype):
-        raise LayoutError(f"scipy.sparse cannot hold {tensor.dtype}; call astype('float32') first")
-    name = plain_name(tensor.layout) if tensor.ndim == 2 else ""
-    if name in ("csr", "csc") or name.startswith("bsr"):
-        indptr, indices = map(signed, tensor.disassemble()[0])
-        data = tensor.values.reshape(-1, *tensor.layout.blocks or ())
-        return getattr(scipy.sparse, f"{name[:3]}_array")((data, indices, indptr), shape=tensor.shape, copy=copy)
-    is_canonical = tensor.layout.name == "coo"
-    if not is_canonical:
-        tensor = tensor.to_layout("coo_unordered")
-    coords = tuple(signed(tensor.coordinates(level)) for level in range(tensor.ndim))
-    result = scipy.sparse.coo_array((tensor.values, coords), shape=tensor.shape, copy=copy)
-    result.has_canonical_format = is_canonical
-    return result
-
-
-def to_pydata(tensor: Tensor) -> Any:
-    import sparse
-
-    coords, values = tensor.to_layout("coo").entries()
-    return sparse.COO(coords, values.copy(), shape=tensor.shape, has_duplicates=False, sorted=True)

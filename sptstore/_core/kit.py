@@ -6,10 +6,32 @@ PREFIX = Path(__file__).absolute().parents[1]
 
 
 def get_include() -> str:
-    """The folder of sptstore.h."""
+    """Give the folder of sptstore.h, for a compiler's `-I`.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import os
+    >>> os.path.isfile(os.path.join(spt.get_include(), "sptstore.h"))
+    True
+    """
     return str(PREFIX / "include")
 
 
 def get_library_dir() -> str:
-    """The folder of libsptstore.so."""
+    """Give the folder of libsptstore.so, for a linker's `-L`.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import os
+    >>> os.path.isfile(os.path.join(spt.get_library_dir(), "libsptstore.so"))
+    True
+    """
     return str(PREFIX / "lib")

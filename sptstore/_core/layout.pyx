@@ -42,10 +42,31 @@ cdef dict block_sizes(blocks):
 
 @cython.final
 cdef class Layout:
-    """Level types, a map from dimensions to levels, and index widths.
+    """Layout(levels, order=None, *, blocks=None, pos_width=None, crd_width=None)\n--\n
+    How a tensor is stored: level types, a map from dimensions to levels, and index widths.
 
-    `order[level]` is a dimension. `blocks` gives block sizes by dimension, as a sequence or a mapping; a blocked
-    dimension has two levels, its block number and then its place in the block. A width of None is open.
+    `str()` gives MLIR's encoding text.
+
+    Parameters
+    ----------
+    levels : iterable of LevelType or str
+        The type of each level, outermost first.
+    order : iterable of int, optional
+        The dimension of each level. By default the dimensions are in order, and then the blocked ones again.
+    blocks : sequence or mapping of int, optional
+        Block sizes by dimension. A blocked dimension has two levels: its block's number, then its place in the block.
+    pos_width, crd_width : {8, 16, 32, 64}, optional
+        The bits of a position and of a coordinate. None leaves the width open, to be chosen by the data.
+
+    Raises
+    ------
+    LayoutError
+        If the levels cannot stand in this order, or do not cover each dimension.
+
+    Examples
+    --------
+    >>> spt.Layout(["dense", "compressed"], [1, 0]).name
+    'csc'
     """
 
     def __init__(self, levels, order=None, *, blocks=None, pos_width=None, crd_width=None):
@@ -73,7 +94,31 @@ cdef class Layout:
 
     @staticmethod
     def parse(str text_or_name not None, ndim=None):
-        """Read a name such as "csr", MLIR encoding text, or a bare map. Names that suit any rank need `ndim`."""
+        """Read a layout from text.
+
+        Parameters
+        ----------
+        text_or_name : str
+            A name such as "csr", MLIR's encoding text, or its bare map.
+        ndim : int, optional
+            The rank, for a name that suits any, such as "coo".
+
+        Returns
+        -------
+        Layout
+
+        Raises
+        ------
+        LayoutError
+            If the text is not a layout, or needs `ndim`.
+
+        Examples
+        --------
+        >>> spt.Layout.parse("(i, j) -> (i : dense, j : compressed)").name
+        'csr'
+        >>> spt.Layout.parse("csf:2,0,1").order
+        (2, 0, 1)
+        """
         cdef Call call = Call()
         cdef Layout layout = Layout.__new__(Layout)
         cdef bytes encoded = text_or_name.encode(errors="replace")
@@ -88,10 +133,12 @@ cdef class Layout:
 
     @property
     def ndim(self):
+        """The number of dimensions."""
         return self.value.ndim
 
     @property
     def levels(self):
+        """The `LevelType` of each level, outermost first."""
         return tuple([LevelType(self.value.types[level]) for level in range(self.value.levels)])
 
     @property
@@ -108,10 +155,12 @@ cdef class Layout:
 
     @property
     def pos_width(self):
+        """The bits of a position, or None if the width is open."""
         return width_in_bits(self.value.pos_width)
 
     @property
     def crd_width(self):
+        """The bits of a coordinate, or None if the width is open."""
         return width_in_bits(self.value.crd_width)
 
     @property

@@ -32,7 +32,25 @@ cdef spt_level_type format_bit(format) except? 0:
 
 
 class LevelType(int):
-    """A level's format and properties, as bits of an integer."""
+    """A level's format and properties, as the bits of an integer.
+
+    The constants `DENSE`, `COMPRESSED`, `SINGLETON`, `LOOSE_COMPRESSED` and `BATCH` are formats without properties.
+
+    Parameters
+    ----------
+    value : int
+        One format's bit, and the properties nonunique (1), nonordered (2) and soa (256).
+
+    Raises
+    ------
+    LayoutError
+        If the bits are not those of a level type.
+
+    Examples
+    --------
+    >>> spt.LevelType(spt.LevelType.COMPRESSED | 1)
+    LevelType.parse('compressed(nonunique)')
+    """
 
     __slots__ = ()
     __module__ = "sptstore"
@@ -44,7 +62,27 @@ class LevelType(int):
 
     @classmethod
     def parse(cls, str text not None):
-        """Read "compressed(nonunique)", or the older "compressed-nu"."""
+        """Read a level type from MLIR's text.
+
+        Parameters
+        ----------
+        text : str
+            As "compressed(nonunique)", or the older "compressed-nu".
+
+        Returns
+        -------
+        LevelType
+
+        Raises
+        ------
+        LayoutError
+            If the text is not a level type.
+
+        Examples
+        --------
+        >>> spt.LevelType.parse("compressed-nu").is_unique
+        False
+        """
         cdef Call call = Call()
         cdef spt_level_type level = 0
         cdef bytes encoded = text.encode(errors="replace")
@@ -54,18 +92,69 @@ class LevelType(int):
 
     @classmethod
     def from_mlir(cls, value):
-        """The level type with this 64-bit value in MLIR 22."""
+        """Give the level type that MLIR 22 has a number for.
+
+        Parameters
+        ----------
+        value : int
+            MLIR's 64-bit value.
+
+        Returns
+        -------
+        LevelType
+
+        Raises
+        ------
+        LayoutError
+            If the value is not a level type.
+
+        Examples
+        --------
+        >>> spt.LevelType.from_mlir(0x40000)
+        LevelType.parse('compressed')
+        """
         cdef Call call = Call()
         cdef spt_level_type level = 0
         call.check(spti_level_type_from_mlir(&call.job, as_bits(value), &level))
         return cls(level)
 
     def to_mlir(self):
-        """The 64-bit value in MLIR 22."""
+        """Give MLIR 22's number for the level type.
+
+        Returns
+        -------
+        int
+            MLIR's 64-bit value.
+
+        Examples
+        --------
+        >>> hex(spt.LevelType.COMPRESSED.to_mlir())
+        '0x40000'
+        """
         return spti_level_type_to_mlir(self)
 
     def is_any(self, *formats):
-        """Whether the format is one of `formats`, each a level type or a name. Properties are ignored."""
+        """Tell whether the level has one of some formats, whatever the properties.
+
+        Parameters
+        ----------
+        *formats : LevelType or str
+            Level types, or the names of formats.
+
+        Returns
+        -------
+        bool
+
+        Raises
+        ------
+        LayoutError
+            If a name is not a format's.
+
+        Examples
+        --------
+        >>> spt.LevelType.parse("compressed(nonunique)").is_any("dense", "compressed")
+        True
+        """
         cdef spt_level_type mask = 0
         for format in formats:
             mask |= format_bit(format)
@@ -73,30 +162,37 @@ class LevelType(int):
 
     @property
     def is_dense(self):
+        """Whether the format is dense: each parent has a slot for every coordinate."""
         return base.is_dense(self)
 
     @property
     def is_compressed(self):
+        """Whether the format is compressed: each parent's slots start where those of the one before end."""
         return base.is_compressed(self)
 
     @property
     def is_singleton(self):
+        """Whether the format is singleton: each parent has one slot."""
         return base.is_singleton(self)
 
     @property
     def is_loose_compressed(self):
+        """Whether the format is loose_compressed: there may be gaps between the parents' slots."""
         return base.is_loose(self)
 
     @property
     def is_structured(self):
+        """Whether the format is structured[n, m]: each parent has n slots among m coordinates."""
         return base.is_structured(self)
 
     @property
     def is_unique(self):
+        """Whether no two slots of one parent have the same coordinate."""
         return base.is_unique(self)
 
     @property
     def is_ordered(self):
+        """Whether the slots of each parent are sorted by their coordinates."""
         return base.is_ordered(self)
 
     def __str__(self):

@@ -13,7 +13,7 @@ from formats.mlir.literal_type cimport spti_literal_set_element
 from sptstore._core.arrays cimport borrow, borrow_entries, engine_dtype
 from sptstore._core.call cimport Call
 from sptstore._core.layout cimport Layout, resolve_layout
-from sptstore._core.text cimport decoded, encoded, span_of_bytes
+from sptstore._core.spans cimport decoded, encoded, span_of_bytes
 from sptstore.engine.base cimport SPT_NO_DTYPE, spt_status
 from sptstore.engine.base.array cimport Array, move_array
 from sptstore.engine.base.stream cimport contents

@@ -16,8 +16,9 @@ from formats.mlir.module cimport Module as EngineModule
 from sptstore._core.arrays cimport engine_dtype, numpy_dtype
 from sptstore._core.call cimport Call
 from sptstore._core.layout cimport duplicates_policy, wrap_layout
+from sptstore._core.spans cimport decoded, encoded, span_of_bytes
 from sptstore._core.tensor cimport wrap_tensor
-from sptstore._core.text cimport Channel, comment_text, decoded, encoded, span_of_bytes
+from sptstore._core.text cimport Channel, comment_text
 from sptstore.engine.base cimport SPT_NO_DTYPE, SPT_OK, spt_dtype, spt_status
 from sptstore.engine.base.memory cimport spti_buffer_release
 from sptstore.engine.base.stream cimport Bytes, contents

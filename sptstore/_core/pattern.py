@@ -7,10 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._core.call import Call
-from sptstore._core.columns import columns_of, pads
-from sptstore._core.tensor import Tensor
-
 AT_ONCE = 1 << 18
 NOTEBOOK_BINS, NOTEBOOK_PIXELS, NOTEBOOK_SHADES = 64, 192, 6
 
@@ -41,12 +37,13 @@ class Pattern:
         return np.where(self.counts, 1 + np.rint(scale * (darkest - 1)), 0).astype(np.int64)
 
 
-def notebook_view(tensor: Tensor) -> str:
-    caption = f"<code>{html.escape(repr(tensor))}</code>"
-    if tensor.ndim == 0 or 0 in tensor.shape:
+def notebook_view(title: str, shape: Sequence[int], columns: Sequence[NDArray[Any]]) -> str:
+    """HTML that shows the entries' first two dimensions. `columns` are their coordinates and then their values."""
+    caption = f"<code>{html.escape(title)}</code>"
+    if not shape or 0 in shape:
         return caption
-    pattern = Pattern(tensor.shape, range(min(tensor.ndim, 2)), (NOTEBOOK_BINS, NOTEBOOK_BINS))
-    *coords, values = columns_of(tensor, pads(tensor.layout), Call())
+    pattern = Pattern(shape, range(min(len(shape), 2)), (NOTEBOOK_BINS, NOTEBOOK_BINS))
+    *coords, values = columns
     pattern.add(coords, len(values))
     shades = pattern.shades(NOTEBOOK_SHADES)
     paths = [
@@ -55,10 +52,10 @@ def notebook_view(tensor: Tensor) -> str:
         + '"/>'
         for shade in np.unique(shades[shades > 0])
     ]
-    rows, columns = shades.shape
-    scale = NOTEBOOK_PIXELS / max(rows, columns)
+    height, width = shades.shape
+    scale = NOTEBOOK_PIXELS / max(height, width)
     return (
-        f'<div>{caption}<br><svg width="{max(columns * scale, 8):.0f}" height="{max(rows * scale, 8):.0f}" '
-        f'viewBox="0 0 {columns} {rows}" preserveAspectRatio="none" fill="currentColor" shape-rendering="crispEdges" '
+        f'<div>{caption}<br><svg width="{max(width * scale, 8):.0f}" height="{max(height * scale, 8):.0f}" '
+        f'viewBox="0 0 {width} {height}" preserveAspectRatio="none" fill="currentColor" shape-rendering="crispEdges" '
         f'style="border:1px solid #8888" role="img" aria-label="sparsity pattern">{"".join(paths)}</svg></div>'
     )

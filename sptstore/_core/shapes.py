@@ -45,7 +45,28 @@ def as_permutation(axes: Iterable[SupportsIndex], ndim: int) -> tuple[int, ...]:
 
 
 def num_elements(shape: Iterable[SupportsIndex | None]) -> int | None:
-    """The exact number of cells in a shape: 1 for `()`, and None if any extent is None (dynamic)."""
+    """Count the cells of a shape, exactly.
+
+    Parameters
+    ----------
+    shape : iterable of int or None
+        The extents, with None for a dynamic one.
+
+    Returns
+    -------
+    int or None
+        1 for `()`, and None if any extent is None.
+
+    Raises
+    ------
+    LayoutError
+        If an extent is not from 0 to 2^63 - 1.
+
+    Examples
+    --------
+    >>> spt.num_elements((2**40, 2**40))
+    1208925819614629174706176
+    """
     extents = list(shape)
     known = [as_extent(extent) for extent in extents if extent is not None]
     return math.prod(known) if len(known) == len(extents) else None

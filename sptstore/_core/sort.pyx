@@ -60,8 +60,28 @@ def arrange_columns(coords, payloads, order):
 def sort_coo(coords, *payloads, order=None, threads=None):
     """Sort entries by their coordinates, in place and stably.
 
-    `coords` is one C-contiguous (n, k) array, or a list of k arrays. `order` lists the key columns, most
-    significant first; the other columns and the payloads follow their entry. A negative key is refused.
+    Parameters
+    ----------
+    coords : ndarray of int, (n, k), or a list of k arrays
+        One C-contiguous array, or one flat array for each column.
+    *payloads : ndarray
+        Arrays of length n, whose items follow their entries.
+    order : sequence of int, optional
+        The key columns, most significant first; the others follow their entries. By default, all in order.
+    threads : int, optional
+        By default, the CPUs that the process may use.
+
+    Raises
+    ------
+    LayoutError
+        If a key is negative, or the arrays are read-only, overlap or differ in length.
+
+    Examples
+    --------
+    >>> rows, values = np.array([2, 0, 1]), np.array([0.2, 0.0, 0.1])
+    >>> spt.sort_coo([rows], values)
+    >>> print(rows, values)
+    [0 1 2] [0.  0.1 0.2]
     """
     cdef Call call = Call(threads)
     cdef spt_status status

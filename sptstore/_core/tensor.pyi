@@ -5,8 +5,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from sptstore._core.call import Call
+from sptstore._core.choices import Container, Duplicates, IndexWidth, LiteralKind
 from sptstore._core.layout import Layout
-from sptstore._core.literal import Literal
 
 @final
 class Tensor:
@@ -17,8 +17,8 @@ class Tensor:
         shape: Sequence[int] | None = None,
         *,
         layout: Layout | str | None = None,
-        index_width: int | None = None,
-        duplicates: str | None = None,
+        index_width: IndexWidth | None = None,
+        duplicates: Duplicates | None = None,
         threads: int | None = None,
     ) -> Tensor: ...
     @staticmethod
@@ -26,8 +26,8 @@ class Tensor:
         array: ArrayLike,
         *,
         layout: Layout | str | None = None,
-        index_width: int | None = None,
-        duplicates: str | None = None,
+        index_width: IndexWidth | None = None,
+        duplicates: Duplicates | None = None,
     ) -> Tensor: ...
     @staticmethod
     def assemble(
@@ -72,8 +72,8 @@ class Tensor:
         self,
         layout: Layout | str,
         *,
-        index_width: int | None = None,
-        duplicates: str | None = None,
+        index_width: IndexWidth | None = None,
+        duplicates: Duplicates | None = None,
         threads: int | None = None,
     ) -> Tensor: ...
     def astype(self, dtype: DTypeLike) -> Tensor: ...
@@ -82,9 +82,40 @@ class Tensor:
     def to_scipy(self, *, copy: bool = True) -> Any: ...
     def to_pydata(self) -> Any: ...
     def to_literal(
-        self, *, kind: str | None = None, element_type: str | None = None, encoding: bool = False
+        self, *, kind: LiteralKind | None = None, element_type: str | None = None, encoding: bool = False
     ) -> Literal: ...
 
+@final
+class Literal:
+    def __init__(
+        self,
+        kind: LiteralKind | None = None,
+        container: Container = "tensor",
+        shape: Sequence[int] | None = None,
+        element_type: str | None = None,
+        indices: ArrayLike | None = None,
+        values: ArrayLike = (),
+        layout: Layout | str | None = None,
+    ) -> None: ...
+    @property
+    def kind(self) -> LiteralKind: ...
+    @property
+    def container(self) -> Container: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def element_type(self) -> str: ...
+    @property
+    def layout(self) -> Layout | None: ...
+    @property
+    def indices(self) -> NDArray[np.int64] | None: ...
+    @property
+    def values(self) -> NDArray[Any]: ...
+    def to_tensor(self) -> Tensor: ...
+    def __eq__(self, other: object) -> bool: ...
+    def __hash__(self) -> int: ...
+
+def parse_literal(text: str | bytes) -> Literal: ...
 def repack(
     tensor: Tensor, layout: Layout | str, index_width: int | None, duplicates: str | None, call: Call
 ) -> Tensor: ...

@@ -8,9 +8,10 @@ from libc.stdint cimport int64_t
 
 from sptstore._core.arrays cimport engine_dtype, numpy_dtype, view
 from sptstore._core.call cimport Call
+from sptstore._core.handles cimport assemble_handle, build_handle, entry_arrays, unpadded_columns
 from sptstore._core.layout cimport Layout, duplicates_policy, resolve_layout, wrap_layout
 from sptstore.engine.base cimport MAX_LEVELS, SPT_MAX_RANK, spt_dtype, spt_status
-from sptstore.engine.base.array cimport Array
+from sptstore.engine.base.array cimport Array, is_exclusive
 from sptstore.engine.build.assemble cimport spti_level_array
 from sptstore.engine.build.build cimport spti_astype, spti_to_layout
 from sptstore.engine.build.duplicates cimport Duplicates
@@ -20,10 +21,16 @@ from sptstore.engine.model.tensor cimport spti_tensor_bytes, spti_tensor_release
 from sptstore.engine.ops.compare cimport spti_count_nonzero, spti_equals
 from sptstore.engine.ops.select cimport Box, spti_slice
 
-import sptstore
-from sptstore._core.errors import LayoutError
+import numpy as np
+
+from sptstore._core import exports
+from sptstore._core.errors import LayoutError, LimitError
 from sptstore._core.indexing import resolve_index
+from sptstore._core.inputs import as_array
+from sptstore._core.pattern import notebook_view
 from sptstore._core.shapes import as_permutation
+
+include "literal.pxi"
 
 
 cdef object WRAPPING = object()  # keeps users from making a Tensor without a handle
@@ -49,9 +56,19 @@ cpdef Tensor repack(Tensor tensor, object layout, object index_width, object dup
 
 @cython.final
 cdef class Tensor:
-    """An immutable sparse tensor. Its arrays are read-only NumPy views that keep their memory alive.
+    """Tensor()\n--\n
+    An immutable sparse tensor of any rank.
 
-    Make one with `from_coo`, `from_dense`, `assemble`, `Builder`, `as_tensor` or `load`.
+    Make one with `from_coo`, `from_dense`, `assemble`, `Builder`, `as_tensor` or `load`. Its arrays are read-only NumPy
+    views that keep their memory alive.
+
+    Examples
+    --------
+    >>> t = spt.as_tensor([[0, 1, 0], [2, 0, 3]], layout="csr")
+    >>> t.shape, t.nnz, t.layout.name
+    ((2, 3), 3, 'csr')
+    >>> print(t[1, 2], t[1].to_dense(), t.values)
+    3 [2 0 3] [1 2 3]
     """
 
     def __cinit__(self, token=None, *_arguments, **_options):
@@ -63,43 +80,137 @@ cdef class Tensor:
 
     @staticmethod
     def from_coo(coords, values, shape=None, *, layout=None, index_width=None, duplicates=None, threads=None):
-        """Build from entries in any order. `coords` is (ndim, n): one array, or one for each dimension.
+        """Build a tensor from entries in any order.
 
-        The layout defaults to "coo", and the shape to the smallest that holds the entries.
+        Parameters
+        ----------
+        coords : array_like of int, (ndim, n)
+            One array, or one for each dimension.
+        values : array_like, (n,)
+            The entries' values, which give the tensor its type.
+        shape : sequence of int, optional
+            By default, the smallest that holds the entries.
+        layout : Layout or str, optional
+            A name such as "csr", MLIR's encoding text, or a `Layout`. The default is "coo".
+        index_width : {32, 64}, optional
+            The bits of each position and coordinate, in place of the layout's.
+        duplicates : {"sum", "first", "last", "error"}, optional
+            How entries of one cell merge, where the layout is unique. The default is "sum".
+        threads : int, optional
+            By default, the CPUs that the process may use.
+
+        Returns
+        -------
+        Tensor
+
+        Raises
+        ------
+        LayoutError
+            If a coordinate is outside the shape, the layout cannot hold the entries, or a sum overflows.
+        LimitError
+            If the rank is above 64, or the result would not fit in memory.
+
+        Examples
+        --------
+        >>> spt.Tensor.from_coo([[1, 0, 1], [2, 0, 2]], [1.0, 2.0, 4.0], layout="csr").to_dense()
+        array([[2., 0., 0.],
+               [0., 0., 5.]])
         """
-        return sptstore._core.operations.from_coo(coords, values, shape, layout, index_width, duplicates, threads)
+        return wrap_tensor(build_handle(coords, values, shape, layout, index_width, duplicates, Call(threads)))
 
     @staticmethod
     def from_dense(array, *, layout=None, index_width=None, duplicates=None):
-        """Build from an array, leaving out its zeros where the layout can. The layout defaults to "coo"."""
-        return sptstore._core.exchange.from_dense(array, layout, index_width, duplicates)
+        """Build a tensor from an array, leaving out its zeros where the layout can.
+
+        Parameters
+        ----------
+        array : array_like
+            Every cell's value. It is copied.
+        layout : Layout or str, optional
+            A name such as "csr", MLIR's encoding text, or a `Layout`. The default is "coo".
+        index_width : {32, 64}, optional
+            The bits of each position and coordinate, in place of the layout's.
+        duplicates : {"sum", "first", "last", "error"}, optional
+            How entries of one cell merge, where the layout is unique. The default is "sum".
+
+        Returns
+        -------
+        Tensor
+
+        Raises
+        ------
+        LayoutError
+            If a tensor cannot hold the array's type, or the layout cannot hold its entries.
+
+        Examples
+        --------
+        >>> spt.Tensor.from_dense(np.eye(3))
+        <Tensor shape=(3, 3) dtype=float64 layout=coo entries=3>
+        """
+        cells = as_array(array, "the array")
+        borrowed = Tensor.assemble(cells.shape, "dense", [], cells.reshape(-1), copy=False)
+        tensor = repack(borrowed, "coo" if layout is None else layout, index_width, duplicates, Call())
+        if np.may_share_memory(tensor.values, cells):
+            return Tensor.assemble(tensor.shape, tensor.layout, *tensor.disassemble())
+        return tensor
 
     @staticmethod
     def assemble(shape, layout, level_arrays, values, *, copy=True):
-        """Build from stored arrays in MLIR's field order, an AoS region as (n, k). Everything is validated.
+        """Build a tensor from its stored arrays, all of which are validated.
 
-        With `copy=False`, arrays of the layout's types are shared, and the caller must leave them unchanged.
+        Parameters
+        ----------
+        shape : sequence of int
+            The extent of each dimension.
+        layout : Layout or str
+            The layout that the arrays are in.
+        level_arrays : iterable of array_like
+            In MLIR's order: level by level, the positions and then the coordinates. An AoS region is one (n, k) array.
+        values : array_like
+            One value for each slot of the last level.
+        copy : bool, default True
+            If False, arrays of the layout's types are shared, and the caller must leave them unchanged.
+
+        Returns
+        -------
+        Tensor
+
+        Raises
+        ------
+        LayoutError
+            If an array breaks a rule of the layout. The message names the array and the offset.
+
+        Examples
+        --------
+        >>> spt.Tensor.assemble((2, 3), "csr", [[0, 1, 2], [2, 0]], [5, 6]).to_dense()
+        array([[0, 0, 5],
+               [6, 0, 0]])
         """
-        return sptstore._core.operations.assemble(shape, layout, level_arrays, values, copy, Call())
+        return wrap_tensor(assemble_handle(shape, layout, level_arrays, values, copy, Call()))
 
     @property
     def shape(self):
+        """The extent of each dimension."""
         return tuple([self.handle.shape[dimension] for dimension in range(self.handle.layout.ndim)])
 
     @property
     def ndim(self):
+        """The number of dimensions."""
         return self.handle.layout.ndim
 
     @property
     def dtype(self):
+        """The NumPy type of the values."""
         return numpy_dtype(self.handle.dtype)
 
     @property
     def layout(self):
+        """The `Layout`, with the widths that the arrays really have."""
         return wrap_layout(&self.handle.layout)
 
     @property
     def level_sizes(self):
+        """The number of coordinates that each level can have, outermost first."""
         return tuple([self.handle.levels[level].size for level in range(self.handle.layout.levels)])
 
     @property
@@ -124,6 +235,7 @@ cdef class Tensor:
 
     @property
     def values(self):
+        """The stored values, in storage order, as a read-only view."""
         return view(&self.handle.values, False)
 
     cdef const Level* level(self, object number) except NULL:
@@ -133,43 +245,152 @@ cdef class Tensor:
         return &self.handle.levels[<int>(operator.index(number) % <object>levels)]
 
     def positions(self, level):
+        """Give a level's positions, which say where the children of each slot above it begin and end.
+
+        Parameters
+        ----------
+        level : int
+            Counted from the outermost, or if negative from the last.
+
+        Returns
+        -------
+        ndarray
+            A read-only view.
+
+        Raises
+        ------
+        LayoutError
+            If there is no such level, or it stores no positions.
+
+        Examples
+        --------
+        >>> spt.as_tensor([[0, 1, 0], [2, 0, 3]], layout="csr").positions(1)
+        array([0, 1, 3], dtype=int32)
+        """
         cdef const Level* stored = self.level(level)
         if not has_positions(stored.type):
             raise LayoutError(f"level {level} is {self.layout.levels[level]}, and has no positions")
         return view(&stored.positions, False)
 
     def coordinates(self, level):
-        """A level's coordinates, strided inside an AoS region."""
+        """Give the coordinate of each of a level's slots.
+
+        Parameters
+        ----------
+        level : int
+            Counted from the outermost, or if negative from the last.
+
+        Returns
+        -------
+        ndarray
+            A read-only view, which is strided inside an AoS region.
+
+        Raises
+        ------
+        LayoutError
+            If there is no such level, or it stores no coordinates.
+
+        Examples
+        --------
+        >>> spt.as_tensor([[0, 1, 0], [2, 0, 3]], layout="csr").coordinates(1)
+        array([1, 0, 2], dtype=int32)
+        """
         cdef const Level* stored = self.level(level)
         if not has_coordinates(stored.type):
             raise LayoutError(f"level {level} is {self.layout.levels[level]}, and has no coordinates")
         return view(&stored.coordinates, False)
 
     def coordinates_buffer(self):
-        """The AoS region, flat, entry by entry."""
+        """Give the coordinates of the AoS region, entry by entry.
+
+        Returns
+        -------
+        ndarray
+            A flat, read-only view.
+
+        Raises
+        ------
+        LayoutError
+            If the layout has no AoS region.
+
+        Examples
+        --------
+        >>> spt.as_tensor([[0, 1, 0], [2, 0, 3]], layout="coo_aos").coordinates_buffer()
+        array([0, 1, 1, 0, 1, 2], dtype=int32)
+        """
         for array in self.disassemble()[0]:
             if array.ndim == 2:
                 return array.reshape(-1)
         raise LayoutError("the layout has no AoS region, as coo_aos has")
 
     def disassemble(self, *, copy=False):
-        """`(level_arrays, values)`, as `assemble` takes them. Copies are writable."""
-        cdef LevelArray fields[2 * MAX_LEVELS]
+        """Give the stored arrays, as `assemble` takes them.
+
+        Parameters
+        ----------
+        copy : bool, default False
+            Whether to give writable copies in place of read-only views.
+
+        Returns
+        -------
+        level_arrays : list of ndarray
+        values : ndarray
+
+        Examples
+        --------
+        >>> (positions, coordinates), values = spt.as_tensor([[0, 1, 0], [2, 0, 3]], layout="csr").disassemble()
+        >>> print(positions, coordinates, values)
+        [0 1 3] [1 0 2] [1 2 3]
+        """
+        cdef LevelArray level_arrays[2 * MAX_LEVELS]
         cdef Array stored
         cdef int i
         arrays = []
-        for i in range(spti_level_arrays(&self.handle.layout, fields)):
-            stored = spti_level_array(self.handle, fields[i])
-            array = view(&stored, False)
-            arrays.append(array.reshape(-1, fields[i].columns) if fields[i].columns > 1 else array)
+        for i in range(spti_level_arrays(&self.handle.layout, level_arrays)):
+            stored = spti_level_array(self.handle, level_arrays[i])
+            array, columns = view(&stored, False), level_arrays[i].columns
+            arrays.append(array.reshape(-1, columns) if columns > 1 else array)
         return ([array.copy() for array in arrays], self.values.copy()) if copy else (arrays, self.values)
 
     def entries(self):
-        """`(coords, values)` of every stored entry, padding included, in storage order. `coords` is (ndim, n)."""
-        return sptstore._core.operations.entries(self)
+        """List every stored entry, padding included, in storage order.
+
+        Returns
+        -------
+        coords : ndarray of int64, (ndim, n)
+        values : ndarray, (n,)
+
+        Raises
+        ------
+        LimitError
+            If the coordinates would not fit in memory.
+
+        Examples
+        --------
+        >>> coords, values = spt.as_tensor([[0, 1, 0], [2, 0, 3]], layout="csc").entries()
+        >>> coords.tolist(), values.tolist()
+        ([[1, 0, 1], [0, 1, 2]], [2, 1, 3])
+        """
+        return entry_arrays(self.handle)
 
     def count_nonzero(self):
-        """The number of cells that are not zero, once duplicates are summed."""
+        """Count the cells that are not zero, once duplicates are summed.
+
+        Returns
+        -------
+        int
+
+        Raises
+        ------
+        LayoutError
+            If a sum of duplicates overflows.
+
+        Examples
+        --------
+        >>> t = spt.Tensor.from_coo([[0, 1]], [5, 0])
+        >>> t.nnz, t.count_nonzero()
+        (2, 1)
+        """
         cdef Call call = Call()
         cdef int64_t count = 0
         cdef spt_status status
@@ -179,7 +400,22 @@ cdef class Tensor:
         return count
 
     def equals(self, Tensor other not None):
-        """Whether the shapes and the value at every coordinate are equal, whatever the layouts. NaN equals NaN."""
+        """Tell whether two tensors have one shape and exactly the same value in every cell.
+
+        Parameters
+        ----------
+        other : Tensor
+            Its layout and value type do not matter. Duplicates count as their sum, and NaN equals NaN.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> spt.as_tensor([[0, 1]], layout="csr").equals(spt.as_tensor([[0.0, 1.0]]))
+        True
+        """
         cdef Call call = Call()
         cdef bint equal = False
         cdef spt_status status
@@ -204,11 +440,62 @@ cdef class Tensor:
         return part.values[0] if is_lookup else part
 
     def to_layout(self, layout, *, index_width=None, duplicates=None, threads=None):
-        """The same tensor in another layout. Padding is dropped, and explicit zeros are kept."""
+        """Give the same tensor in another layout. Padding is dropped, and explicit zeros are kept.
+
+        Parameters
+        ----------
+        layout : Layout or str
+            A name such as "csr", MLIR's encoding text, or a `Layout`.
+        index_width : {32, 64}, optional
+            The bits of each position and coordinate, in place of the layout's.
+        duplicates : {"sum", "first", "last", "error"}, optional
+            How entries of one cell merge, where the layout is unique. The default is "sum".
+        threads : int, optional
+            By default, the CPUs that the process may use.
+
+        Returns
+        -------
+        Tensor
+
+        Raises
+        ------
+        LayoutError
+            If the layout cannot hold the entries, or a sum of duplicates overflows.
+        LimitError
+            If the result would not fit in memory.
+
+        Examples
+        --------
+        >>> spt.as_tensor(np.eye(4)).to_layout("bsr:2x2")
+        <Tensor shape=(4, 4) dtype=float64 layout=bsr:2x2 entries=8>
+        """
         return repack(self, layout, index_width, duplicates, Call(threads))
 
     def astype(self, dtype):
-        """Cast the values. Floats may round; any other change of a number is a LayoutError."""
+        """Cast the values, keeping the layout.
+
+        Parameters
+        ----------
+        dtype : dtype or str
+            A NumPy type, or the name of one of ml_dtypes' such as "bfloat16".
+
+        Returns
+        -------
+        Tensor
+
+        Raises
+        ------
+        LayoutError
+            If a number would change, other than by rounding from one float to another.
+
+        Examples
+        --------
+        >>> spt.as_tensor([1.0, 200.0]).astype("uint8").values
+        array([  1, 200], dtype=uint8)
+        >>> spt.as_tensor([1.5]).astype("uint8")
+        Traceback (most recent call last):
+        sptstore.LayoutError: ...
+        """
         cdef Call call = Call()
         cdef spt_dtype target = engine_dtype(dtype)
         cdef engine.Tensor* result = NULL
@@ -219,7 +506,27 @@ cdef class Tensor:
         return wrap_tensor(result)
 
     def transpose(self, axes=None):
-        """Permute the dimensions, by default reversing them. No array is copied: CSR becomes CSC."""
+        """Permute the dimensions. No array is copied: CSR becomes CSC.
+
+        Parameters
+        ----------
+        axes : iterable of int, optional
+            The old dimension for each new one, as in NumPy. By default they are reversed.
+
+        Returns
+        -------
+        Tensor
+
+        Raises
+        ------
+        LayoutError
+            If `axes` does not name each dimension once.
+
+        Examples
+        --------
+        >>> spt.as_tensor([[0, 1, 0], [2, 0, 3]], layout="csr").transpose()
+        <Tensor shape=(3, 2) dtype=int64 layout=csc entries=3>
+        """
         cdef Call call = Call()
         cdef int permutation[SPT_MAX_RANK]
         cdef engine.Tensor* result = NULL
@@ -230,26 +537,108 @@ cdef class Tensor:
 
     @property
     def T(self):
+        """The tensor with its dimensions reversed, as from `transpose()`."""
         return self.transpose()
 
     def to_dense(self):
-        """A new NumPy array, with duplicates summed."""
-        return sptstore._core.operations.to_dense(self)
+        """Make a NumPy array of every cell, with duplicates summed.
+
+        Returns
+        -------
+        ndarray
+            A new, writable array.
+
+        Raises
+        ------
+        LayoutError
+            If a sum overflows, or the value type has no zero.
+        LimitError
+            If the array would not fit in memory.
+
+        Examples
+        --------
+        >>> spt.Tensor.from_coo([[3, 1]], [7, 8]).to_dense()
+        array([0, 8, 0, 7])
+        """
+        cdef Tensor dense = self.to_layout("dense")
+        cells = view(&dense.handle.values, True) if is_exclusive(&dense.handle.values) else dense.values.copy()
+        try:
+            return cells.reshape(dense.shape)
+        except ValueError:
+            raise LimitError(f"NumPy cannot hold an array of shape {dense.shape}") from None
 
     def to_scipy(self, *, copy=True):
-        """The matching scipy.sparse array, else a `coo_array`. With `copy=False`, shared arrays are read-only."""
-        return sptstore._core.exchange.to_scipy(self, copy)
+        """Give the tensor as a scipy.sparse array. This needs the extra `scipy`.
+
+        Parameters
+        ----------
+        copy : bool, default True
+            If False, arrays are shared where they can be, and are then read-only.
+
+        Returns
+        -------
+        scipy.sparse.sparray
+            A CSR, CSC or BSR array for those layouts, and a `coo_array` for any other.
+
+        Raises
+        ------
+        LayoutError
+            For rank 0, or floats narrower than float32, which SciPy cannot hold.
+
+        Examples
+        --------
+        >>> spt.as_tensor(np.eye(2), layout="csc").to_scipy().format
+        'csc'
+        """
+        return exports.to_scipy(self, copy)
 
     def to_pydata(self):
-        """A `sparse.COO`, with duplicates summed."""
-        return sptstore._core.exchange.to_pydata(self)
+        """Give a copy of the tensor as a pydata/sparse array. This needs the extra `pydata`.
+
+        Returns
+        -------
+        sparse.COO
+            With duplicates summed.
+
+        Raises
+        ------
+        LayoutError
+            If a sum overflows.
+
+        Examples
+        --------
+        >>> spt.as_tensor(np.eye(2)).to_pydata().nnz
+        2
+        """
+        return exports.to_pydata(self)
 
     def to_literal(self, *, kind=None, element_type=None, encoding=False):
-        """An MLIR `Literal`, with duplicates summed: `dense<>` for the "dense" layout, else `sparse<>`.
+        """Give the tensor as an MLIR constant, with duplicates summed and padding dropped.
 
-        `element_type` casts, as `astype` does. `encoding` puts the layout in the type.
+        Parameters
+        ----------
+        kind : {"dense", "sparse"}, optional
+            By default, "dense" for the layout of that name and "sparse" for any other.
+        element_type : str, optional
+            MLIR's name of a type to cast to, as `astype` does.
+        encoding : bool, default False
+            Whether to put the layout in the type.
+
+        Returns
+        -------
+        Literal
+
+        Raises
+        ------
+        LayoutError
+            If the cast would change a number.
+
+        Examples
+        --------
+        >>> print(spt.as_tensor([[0, 5]], layout="csr").to_literal(element_type="i4"))
+        sparse<[[0, 1]], 5> : tensor<1x2xi4>
         """
-        return sptstore._core.literal.from_tensor(self, kind, element_type, encoding)
+        return literal_of(self, kind, element_type, encoding)
 
     def __array__(self, dtype=None, copy=None):
         raise TypeError("a Tensor is never made dense implicitly; call to_dense()")
@@ -267,9 +656,7 @@ cdef class Tensor:
         return f"<Tensor shape={self.shape} dtype={self.dtype} layout={layout} entries={self.nnz}>"
 
     def _repr_html_(self):
-        from sptstore._core.pattern import notebook_view
-
-        return notebook_view(self)
+        return notebook_view(repr(self), self.shape, unpadded_columns(self.handle))
 
 
 def _unpickle(shape, layout, arrays, values, dtype):

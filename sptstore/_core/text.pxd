@@ -2,6 +2,7 @@ cimport cython
 
 from formats.options cimport Dialect, Field, Format
 from sptstore._core.call cimport Call
+from sptstore._core.spans cimport decoded, encoded, span_of_bytes
 from sptstore.engine.base.stream cimport Stream
 from sptstore.engine.base.text cimport Span
 from sptstore.engine.ops.symmetry cimport Symmetry
@@ -21,10 +22,5 @@ cdef Field field_named(name) except *
 cdef Symmetry symmetry_named(name) except *
 cdef Dialect dialect_named(name) except *
 
-# None gives a span that starts at NULL.
-cdef Span span_of_bytes(bytes text)
-# These two keep bytes that are not UTF-8.
-cdef bytes encoded(str text)
-cdef str decoded(Span text)
 # From ended lines; None where there is no text.
 cdef object comment_text(Span lines)

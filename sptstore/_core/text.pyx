@@ -13,7 +13,7 @@ from formats.options cimport (
 from formats.rows.writer cimport Whole, spti_write_text, spti_write_text_piece
 from sptstore._core.tensor cimport Tensor
 from sptstore.engine.base cimport spt_status
-from sptstore.engine.base.text cimport span_between, span_length, span_of
+from sptstore.engine.base.text cimport span_of
 
 
 cdef tuple FORMAT_NAMES = ("", "mtx", "tns", "mlir")  # by Format
@@ -83,20 +83,6 @@ cdef Symmetry symmetry_named(name) except *:
 cdef Dialect dialect_named(name) except *:
     return <Dialect>require_known(
         spti_dialect_named(span_of(str(name).encode())), name, "dialect", "frostt, mlir, parti or sptensor")
-
-
-cdef Span span_of_bytes(bytes text):
-    if text is None:
-        return span_between(NULL, NULL)
-    return span_between(text, <const char*>text + len(text))
-
-
-cdef bytes encoded(str text):
-    return None if text is None else text.encode("utf-8", "surrogateescape")
-
-
-cdef str decoded(Span text):
-    return text.start[:span_length(text)].decode("utf-8", "surrogateescape") if span_length(text) else ""
 
 
 cdef object comment_text(Span lines):

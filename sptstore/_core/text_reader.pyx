@@ -9,9 +9,8 @@ from formats.rows.header cimport UNDECLARED, Header
 from formats.rows.load cimport spti_load_rows, spti_load_text
 from formats.rows.reader cimport Reader, spti_reader_close, spti_reader_open
 from formats.rows.tally cimport Tally, spti_tally_finish, spti_tally_join
-from sptstore._core.arrays cimport engine_dtype, numpy_dtype
+from sptstore._core.arrays cimport column_views, engine_dtype, numpy_dtype
 from sptstore._core.call cimport Call
-from sptstore._core.columns cimport column_views
 from sptstore._core.tensor cimport wrap_tensor
 from sptstore._core.text cimport Channel, comment_text, dialect_named, field_named, format_named, symmetry_named
 from sptstore.engine.base cimport spt_status

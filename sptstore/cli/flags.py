@@ -7,16 +7,15 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 from sptstore._core.arrays import value_type
+from sptstore._core.choices import Dialect, Field, IndexBase, Symmetry
 from sptstore.io.options import Reading, Running
 from sptstore.io.progress import Report
 from sptstore.io.table import FORMATS, OpenFile, open_tensors
 
-DIALECTS = ("frostt", "mlir", "parti", "sptensor")
-FIELDS = ("real", "integer", "unsigned-integer", "complex", "pattern")
-SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
+DIALECTS, FIELDS, SYMMETRIES = get_args(Dialect), get_args(Field), get_args(Symmetry)
 FILE_HELP = "a file, or - for standard input"
 
 
@@ -54,7 +53,7 @@ OF_A_FILE: dict[str, dict[str, Any]] = {
 OF_READING: dict[str, dict[str, Any]] = {
     "dtype": {"type": dtype, "metavar": "TYPE", "help": "the value type, such as float32"},
     "shape": {"type": integers, "metavar": "SHAPE", "help": "such as 6x7x8"},
-    "index_base": {"type": int, "choices": (0, 1), "help": "what the indices in a text file count from"},
+    "index_base": {"type": int, "choices": get_args(IndexBase), "help": "what the indices in a text file count from"},
 }
 
 

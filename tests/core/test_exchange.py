@@ -73,6 +73,21 @@ def test_pydata_formats():
         spt.as_tensor(sparse.COO.from_numpy(DENSE, fill_value=2.0))
 
 
+@pytest.mark.parametrize("value", [0.0, 3.0, -2, True, 1j, np.nan])
+def test_a_pydata_scalar_keeps_its_value_both_ways(value):
+    as_fill = sparse.COO.from_numpy(np.array(value))
+    as_entry = sparse.COO(np.empty((0, 1), int), np.array([value]), shape=())
+    for array in (as_fill, as_entry):
+        tensor = spt.as_tensor(array)
+        np.testing.assert_array_equal(tensor.to_dense(), value, strict=True)
+        np.testing.assert_array_equal((tensor.to_pydata() + 1).todense(), value + 1)
+
+
+def test_a_pydata_reduction_to_one_number():
+    for array in (sparse.COO.from_numpy(DENSE), sparse.GCXS.from_numpy(DENSE)):
+        assert spt.as_tensor(array.sum()).to_dense() == DENSE.sum()
+
+
 def test_numpy():
     array = np.array([[0.0, -0.0], [np.inf, 1.0]])
     assert listed(Tensor.from_dense(array.T)) == [((0, 1), np.inf), ((1, 1), 1.0)]

@@ -5,7 +5,7 @@ import numpy as np
 
 from sptstore._core.columns import pads
 from sptstore._core.errors import FormatError
-from sptstore._core.exchange import scipy_holds
+from sptstore._core.exports import scipy_holds
 from sptstore._core.layout import Layout, resolve_layout
 from sptstore._core.tensor import Tensor, repack
 from sptstore.io.formats.hdf5.array_writer import ArrayWriter

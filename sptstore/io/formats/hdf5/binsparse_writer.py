@@ -11,7 +11,6 @@ from sptstore._core.call import Call
 from sptstore._core.columns import pads
 from sptstore._core.layout import Layout
 from sptstore._core.level_type import NONORDERED, NONUNIQUE
-from sptstore._core.operations import from_coo
 from sptstore._core.tensor import Tensor, repack
 from sptstore.io.formats.hdf5.array_writer import ArrayWriter
 from sptstore.io.formats.hdf5.binsparse import is_stored_as_it_is
@@ -47,7 +46,7 @@ def spelled_out(tensor: Tensor, call: Call) -> Tensor:
     """Blocks and groups as plain entries, their zeros included, from which they pack again as they were."""
     by_dense_rows = tensor.ndim == 2 and tensor.layout.order[0] == 0 and tensor.layout.levels[0].is_dense
     layout = "csr" if by_dense_rows and tensor.shape[0] <= tensor.nbytes else "csf"
-    return from_coo(*tensor.entries(), tensor.shape, layout, None, None, call.threads)
+    return Tensor.from_coo(*tensor.entries(), tensor.shape, layout=layout, threads=call.threads)
 
 
 def stored_values(values: NDArray[Any]) -> NDArray[Any]:
@@ -107,7 +106,7 @@ class Contents(NamedTuple):
 def write_arrays(group: Node, tensor: Tensor, writer: ArrayWriter) -> Contents:
     stored = tensor if is_stored_as_it_is(tensor.layout) else spelled_out(tensor, writer.call)
     if has_empty_slot(stored):
-        stored = from_coo(*stored.entries(), stored.shape, stored.layout, None, None, writer.call.threads)
+        stored = Tensor.from_coo(*stored.entries(), stored.shape, layout=stored.layout, threads=writer.call.threads)
     arrays = index_arrays(stored)
     checksums = writer.write_all(group, {**arrays, "values": flat_values(stored.values)})
     return Contents(stored.layout, stored.nnz, {name: array.dtype for name, array in arrays.items()}, checksums)

@@ -1,4 +1,5 @@
-"""The Literal class: MLIR's `dense<>` and `sparse<>` attributes."""
+# The Literal class: MLIR's `dense<>` and `sparse<>` attributes. A Literal makes Tensors and a Tensor makes Literals,
+# so this is a part of the module `tensor`.
 
 import sys
 
@@ -6,7 +7,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.string cimport memset
 
-from formats.mlir cimport literal as engine
+from formats.mlir cimport literal as mlir
 from formats.mlir.element cimport FLOATING, STRINGS, Element, extends_sign
 from formats.mlir.literal cimport (
     DENSE_LITERAL, UNSTATED_KIND, LiteralKind, spti_container_name, spti_literal_release, string_at,
@@ -19,8 +20,7 @@ from sptstore._core.arrays cimport view
 from sptstore._core.call cimport Call
 from sptstore._core.layout cimport wrap_layout
 from sptstore._core.literal_inputs cimport construct, kind_named
-from sptstore._core.tensor cimport Tensor, wrap_tensor
-from sptstore._core.text cimport decoded, encoded, span_of_bytes
+from sptstore._core.spans cimport decoded, encoded, span_of_bytes
 from sptstore.engine.base cimport SPT_NO_DTYPE, spt_status
 from sptstore.engine.base.array cimport Array, release_array
 from sptstore.engine.base.memory cimport spti_buffer_release
@@ -37,13 +37,40 @@ from sptstore._core.literal_values import objects, wide_integers
 
 @cython.final
 cdef class Literal:
-    """An immutable MLIR constant, which keeps its entries' order and duplicates. `str()` gives MLIR's text.
+    """Literal(kind=None, container='tensor', shape=None, element_type=None, indices=None, values=(), layout=None)\n--\n
+    An immutable MLIR constant, which keeps its entries' order and duplicates. `str()` gives MLIR's text.
 
-    `values` is one value for a splat, else flat or for a dense literal in its shape. `indices` is (n, ndim). By
-    default the kind follows from `indices`, and the element type and a dense literal's shape from `values`.
+    Parameters
+    ----------
+    kind : {"dense", "sparse"}, optional
+        By default, "sparse" if there are `indices`.
+    container : {"tensor", "vector", "memref"}, default "tensor"
+        What the type is.
+    shape : sequence of int, optional
+        A sparse literal needs it. A dense one defaults to that of `values`.
+    element_type : str, optional
+        MLIR's name, such as "complex<f32>". By default it follows from `values`.
+    indices : array_like of int, (n, ndim), optional
+        Where a sparse literal's entries are.
+    values : array_like
+        One value for a splat, a flat array, or an array of a dense literal's shape.
+    layout : Layout or str, optional
+        The type's sparse encoding.
+
+    Raises
+    ------
+    LayoutError
+        If an index is outside the shape, or the values do not fit the shape or the element type.
+    ValueError
+        If the arguments contradict each other.
+
+    Examples
+    --------
+    >>> print(spt.Literal(container="vector", shape=(4,), element_type="i67", values=2**65))
+    dense<36893488147419103232> : vector<4xi67>
     """
 
-    cdef engine.Literal value
+    cdef mlir.Literal value
 
     def __init__(
         self, kind=None, container="tensor", shape=None, str element_type=None, indices=None, values=(), layout=None
@@ -57,25 +84,29 @@ cdef class Literal:
     def __dealloc__(self):
         spti_literal_release(&self.value)
 
-    cdef const engine.Literal* made(self) except NULL:
+    cdef const mlir.Literal* made(self) except NULL:
         if self.value.kind == UNSTATED_KIND:
             raise TypeError("the Literal was never initialised")
         return &self.value
 
     @property
     def kind(self):
+        """Either "dense" or "sparse"."""
         return "dense" if self.made().kind == DENSE_LITERAL else "sparse"
 
     @property
     def container(self):
+        """One of "tensor", "vector" and "memref"."""
         return spti_container_name(self.value.container).decode()
 
     @property
     def shape(self):
+        """The extent of each dimension."""
         return tuple([self.value.shape[dimension] for dimension in range(self.value.ndim)])
 
     @property
     def element_type(self):
+        """MLIR's name of the elements' type, such as "complex<f32>"."""
         return decoded(contents(&self.value.element_name))
 
     @property
@@ -131,8 +162,26 @@ cdef class Literal:
         return np.broadcast_to(stored, (self.value.count, *stored.shape[1:]))
 
     def to_tensor(self):
-        """A tensor in the type's encoding, else "dense" or "coo". Of duplicates that must merge, the first wins."""
-        cdef const engine.Literal* literal = self.made()
+        """Make a tensor of the constant. Where duplicates must merge the first wins, as in MLIR.
+
+        Returns
+        -------
+        Tensor
+            In the type's encoding, or without one as "dense" or "coo".
+
+        Raises
+        ------
+        LayoutError
+            If a tensor cannot hold the element type.
+        LimitError
+            If the tensor would not fit in memory.
+
+        Examples
+        --------
+        >>> spt.parse_literal("dense<7> : tensor<3xi8>").to_tensor().values
+        array([7, 7, 7], dtype=int8)
+        """
+        cdef const mlir.Literal* literal = self.made()
         cdef Call call = Call()
         cdef EngineTensor* result = NULL
         cdef spt_status status
@@ -142,7 +191,7 @@ cdef class Literal:
         return wrap_tensor(result)
 
     def __str__(self):
-        cdef const engine.Literal* literal = self.made()
+        cdef const mlir.Literal* literal = self.made()
         cdef Call call = Call()
         cdef Bytes text
         cdef spt_status status
@@ -169,7 +218,27 @@ cdef class Literal:
 
 
 def parse_literal(text):
-    """Read one `dense<...> : type` or `sparse<...> : type`, from `str` or `bytes`. For a module, use `load`."""
+    """Read one MLIR constant. For a module, use `load`.
+
+    Parameters
+    ----------
+    text : str or bytes
+        As `dense<...> : type` or `sparse<...> : type`.
+
+    Returns
+    -------
+    Literal
+
+    Raises
+    ------
+    FormatError
+        If the text is not one valid constant. It has the line and the column.
+
+    Examples
+    --------
+    >>> spt.parse_literal("sparse<[[1, 0]], [2.5]> : tensor<2x3xf32>")
+    <Literal sparse tensor shape=(2, 3) element_type=f32>
+    """
     cdef Literal literal = Literal.__new__(Literal)
     cdef Call call = Call()
     cdef Py_ssize_t size = 0
@@ -193,7 +262,7 @@ def parse_literal(text):
 parse_literal.__module__ = "sptstore._literal"
 
 
-def from_tensor(Tensor tensor not None, kind, str element_type, bint encoding):
+cdef Literal literal_of(Tensor tensor, kind, str element_type, bint encoding):
     cdef Literal literal = Literal.__new__(Literal)
     cdef LiteralKind stated = kind_named(kind)
     cdef Call call = Call()

@@ -1,0 +1,15 @@
+"""What each option with a few choices may be. `typing.get_args` lists them."""
+
+from typing import Literal
+
+Format = Literal["mtx", "tns", "hdf5", "mlir"]
+Field = Literal["real", "integer", "unsigned-integer", "complex", "pattern"]
+Symmetry = Literal["general", "symmetric", "skew-symmetric", "hermitian"]
+Dialect = Literal["frostt", "mlir", "parti", "sptensor"]
+IndexBase = Literal[0, 1]
+
+Duplicates = Literal["sum", "first", "last", "error"]
+IndexWidth = Literal[32, 64]
+
+LiteralKind = Literal["dense", "sparse"]
+Container = Literal["tensor", "vector", "memref"]

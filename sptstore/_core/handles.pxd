@@ -1,0 +1,13 @@
+# The engine calls behind Tensor's constructors and arrays. They take and give handles, so they lie below the class.
+
+from sptstore._core.call cimport Call
+from sptstore.engine.model.tensor cimport Tensor
+
+
+# These two take the arguments of `Tensor.from_coo` and `Tensor.assemble`, and return a new reference.
+cdef Tensor* build_handle(coords, values, shape, layout, index_width, duplicates, Call call) except NULL
+cdef Tensor* assemble_handle(shape, layout, level_arrays, values, bint copy, Call call) except NULL
+# `(coords, values)`, as `Tensor.entries` gives them.
+cdef tuple entry_arrays(const Tensor* tensor)
+# A column for each dimension and then the values, of the entries that are not padding.
+cdef list unpadded_columns(const Tensor* tensor)

@@ -1,0 +1,130 @@
+"""The engine calls behind Tensor's constructors and arrays."""
+
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from sptstore._core.arrays cimport adopt, borrow, borrow_entries, column_views, engine_dtype, view
+from sptstore._core.layout cimport Layout, duplicates_policy, resolve_layout
+from sptstore.engine.base cimport MAX_LEVELS, SPT_INT64, SPT_MAX_RANK, SPT_OK, saturated_product, spt_status
+from sptstore.engine.base.array cimport Array, part_of, release_array, spti_array_new
+from sptstore.engine.base.job cimport spti_admit
+from sptstore.engine.build.assemble cimport spti_assemble
+from sptstore.engine.build.build cimport spti_build
+from sptstore.engine.build.duplicates cimport Duplicates
+from sptstore.engine.model.entries cimport Entries, release_entries, spti_entries_check, spti_entries_shape
+from sptstore.engine.model.layout cimport LevelArray, has_padding, spti_level_arrays
+from sptstore.engine.model.tensor cimport without_gaps
+from sptstore.engine.model.traverse cimport spti_fill_coordinates, spti_list_entries
+
+from sptstore._core.errors import LayoutError
+from sptstore._core.inputs import as_array, as_columns, as_indices, flat
+from sptstore._core.shapes import as_shape
+
+
+cdef int copy_extents(tuple shape, int64_t* extents) except -1:
+    cdef int dimension
+    for dimension in range(len(shape)):
+        extents[dimension] = shape[dimension]
+    return 0
+
+
+cdef Tensor* build_handle(coords, values, shape, layout, index_width, duplicates, Call call) except NULL:
+    cdef int64_t extents[SPT_MAX_RANK]
+    cdef Entries entries
+    cdef Tensor* result = NULL
+    cdef spt_status status = SPT_OK
+    cdef bint infers_shape = shape is None
+    if not infers_shape:
+        shape = as_shape(shape)
+        copy_extents(shape, extents)
+    columns = as_columns(coords, values, None if infers_shape else len(shape))
+    borrow_entries(columns, &entries)
+    cdef Layout target = resolve_layout("coo" if layout is None else layout, entries.rank, index_width)
+    cdef Duplicates policy = duplicates_policy(duplicates)
+    with nogil:
+        if infers_shape:
+            status = spti_entries_shape(&call.job, &entries, extents)
+        status = (
+            status or spti_entries_check(&call.job, &entries, extents)
+            or spti_build(&call.job, &entries, extents, &target.value, policy, &result)
+        )
+    call.check(status)
+    return result
+
+
+cdef str array_name(LevelArray array):
+    return f"{'positions' if array.is_positions else 'coordinates'}[{array.level}]"
+
+
+cdef list flat_level_arrays(Layout layout, list level_arrays):
+    cdef LevelArray wanted[2 * MAX_LEVELS]
+    cdef int i, count = spti_level_arrays(&layout.value, wanted)
+    names = [array_name(wanted[i]) for i in range(count)]
+    if len(level_arrays) != count:
+        raise LayoutError(f"the layout has {count} level arrays ({', '.join(names)}), not {len(level_arrays)}")
+    arrays = []
+    for i in range(count):
+        array = as_indices(level_arrays[i], names[i])
+        if wanted[i].columns > 1 and array.size and array.shape[1:] != (wanted[i].columns,):
+            raise LayoutError(f"{names[i]} must have the shape (n, {wanted[i].columns}), but has {array.shape}")
+        arrays.append(array.reshape(-1) if wanted[i].columns > 1 else flat(array, names[i]))
+    return arrays
+
+
+cdef Tensor* assemble_handle(shape, layout, level_arrays, values, bint copy, Call call) except NULL:
+    cdef int64_t extents[SPT_MAX_RANK]
+    cdef Array stored[2 * MAX_LEVELS + 1]
+    cdef Tensor* result = NULL
+    cdef spt_status status
+    shape = as_shape(shape)
+    copy_extents(shape, extents)
+    cdef Layout target = resolve_layout(layout, len(shape), None)
+    arrays = [*flat_level_arrays(target, list(level_arrays)), flat(as_array(values, "values"), "values")]
+    cdef int i, count = len(arrays)
+    memset(stored, 0, sizeof(stored))
+    try:
+        for i in range(count):
+            stored[i] = borrow(arrays[i], engine_dtype(arrays[i].dtype)) if copy else adopt(call, arrays[i])
+        with nogil:
+            status = spti_assemble(&call.job, extents, &target.value, stored, &stored[count - 1], &result)
+    finally:
+        for i in range(count):
+            release_array(&stored[i])
+    call.check(status)
+    return result
+
+
+cdef tuple entry_arrays(const Tensor* tensor):
+    cdef Call call = Call()
+    cdef const Tensor* stored = without_gaps(tensor)
+    cdef int64_t count = stored.values.length, total = saturated_product(count, stored.layout.ndim)
+    cdef Array columns[SPT_MAX_RANK]
+    cdef Array coords
+    cdef spt_status status
+    cdef int dimension
+    memset(&coords, 0, sizeof(coords))
+    call.check(
+        spti_admit(&call.job, saturated_product(total, sizeof(int64_t)), "the coordinates")
+        or spti_array_new(&call.job, &coords, SPT_INT64, total))
+    try:
+        for dimension in range(stored.layout.ndim):
+            columns[dimension] = part_of(&coords, dimension * count, count)
+        with nogil:
+            status = spti_fill_coordinates(&call.job, stored, columns)
+        call.check(status)
+        return view(&coords, True).reshape(stored.layout.ndim, count), view(&stored.values, False)
+    finally:
+        release_array(&coords)
+
+
+cdef list unpadded_columns(const Tensor* tensor):
+    cdef Call call = Call()
+    cdef Entries entries
+    cdef spt_status status
+    with nogil:
+        status = spti_list_entries(&call.job, tensor, has_padding(&tensor.layout), &entries)
+    try:
+        call.check(status)
+        return column_views(&entries)
+    finally:
+        release_entries(&entries)
