@@ -1,10 +1,12 @@
 """Seeded inputs."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 
 DISTRIBUTIONS = ("uniform", "power-law", "banded", "sorted", "reversed", "duplicates")
@@ -14,6 +16,21 @@ CELLS = (30_000, 100_000)
 ORDER_3 = (12_092, 9_184, 28_818)
 ORDER_5 = (1_605, 4_198, 1_631, 4_209, 868_131)
 ORDER_8 = (50_000_000, *ORDER_3, *ORDER_5[:4])
+GENES = 33_538
+
+
+@cache
+def cell_counts(entries: int) -> Any:
+    """A float32 CSR matrix like single-cell data, with 6,500 rows for every ten million entries.
+
+    Each element is Poisson, at a log-normal rate for its column times a log-normal depth for its row.
+    """
+    rng, cells = np.random.default_rng(0), max(1, entries * 6_500 // 10_000_000)
+    rates, depths = rng.lognormal(-5.2, 2.4, GENES), rng.lognormal(0, 0.4, cells)
+    # Sharing out each column's total is the same as drawing each element, and much quicker.
+    columns = np.repeat(np.arange(GENES, dtype=np.int32), rng.poisson(rates * depths.sum()))
+    rows = rng.choice(cells, len(columns), p=depths / depths.sum()).astype(np.int32)
+    return scipy.sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)), (cells, GENES))
 
 
 @dataclass(frozen=True)
