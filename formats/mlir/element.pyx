@@ -1,3 +1,5 @@
+from libc.string cimport strlen
+
 from formats.mlir.wide cimport WIDEST_INTEGER
 from sptstore.engine.base cimport (
     SPT_BFLOAT16, SPT_BOOL, SPT_FLOAT8_E3M4, SPT_FLOAT8_E4M3FN, SPT_FLOAT8_E8M0FNU, SPT_FLOAT16, SPT_FLOAT32, SPT_INT8,
@@ -7,7 +9,9 @@ from sptstore.engine.base.dtypes cimport (
     FINITE_ONLY, IEEE, POWERS_ONLY, float_format, is_complex, is_integral, is_signed_integer, part_dtype,
     spti_dtype_name, spti_dtype_size, spti_float_format,
 )
-from sptstore.engine.base.text cimport clear_text, is_digit, is_letter, span_length, spells, spti_append, starts_with
+from sptstore.engine.base.text cimport (
+    CASE_BIT, clear_text, is_digit, is_letter, span_length, spells, spti_append, starts_with,
+)
 
 
 cdef void append_float_name(Text* text, spt_dtype dtype) noexcept nogil:
@@ -19,9 +23,9 @@ cdef void append_float_name(Text* text, spt_dtype dtype) noexcept nogil:
     else:
         # float8_e4m3fn is f8E4M3FN.
         spti_append(text, "f8")
-        letter = spti_dtype_name(dtype) + 7
+        letter = spti_dtype_name(dtype) + strlen("float8_")
         while letter[0]:
-            spti_append(text, "%c", letter[0] - 32 * is_letter(letter[0]))
+            spti_append(text, "%c", letter[0] & ~CASE_BIT if is_letter(letter[0]) else letter[0])
             letter += 1
 
 
@@ -65,6 +69,7 @@ cdef bint float_named(Span name, Element* element) noexcept nogil:
 
 
 cdef bint set_integer(Element* element, ElementKind kind, int width) noexcept nogil:
+    # A part takes 1, 2, 4 or 8 bytes, as the integer types do in their order, and beyond that whole words.
     cdef int doublings = bit_length((width - 1) // 8) if width else 0
     element.kind, element.width = kind if width else UNSUPPORTED, width
     element.part_size = 1 << doublings if width <= 64 else (width + 63) // 64 * 8

@@ -36,10 +36,11 @@ cdef extern spt_status spti_literal_numbers(Job* job, const Literal* literal, Ar
         return SPT_OK
     if spti_admit(job, length * spti_dtype_size(dtype), "the values") or spti_array_new(job, numbers, dtype, length):
         return failure(job)
-    for i in range(length << element.is_complex):
+    cdef int parts = 2 if element.is_complex else 1
+    for i in range(length * parts):
         memcpy(&bits, literal.values.data + i * element.part_size, element.part_size)
         spti_store_number(
-            part_dtype(dtype), numbers.data + i * (numbers.size >> element.is_complex),
+            part_dtype(dtype), numbers.data + i * (numbers.size // parts),
             float_number(spti_minifloat_decode(element.format, bits), 0))
     return SPT_OK
 

@@ -82,8 +82,9 @@ cdef int lists_starting(const int64_t* shape, int ndim, int64_t index) noexcept 
 cdef spt_status print_lists(Printer* printer, const int64_t* shape, int ndim) noexcept nogil:
     cdef const Literal* literal = printer.literal
     cdef int64_t i, length = 0
+    cdef int64_t count = literal.count if ndim else 1
     cdef char* out
-    for i in range(literal.count if ndim else 1):
+    for i in range(count):
         if literal.element.kind == STRINGS:
             length = span_length(string_at(literal, i))
         out = room(printer, 2 * PART_ROOM + 2 * ndim + 3 * length)
@@ -152,7 +153,8 @@ cdef spt_status print_indices(Printer* printer) noexcept nogil:
     cdef const int64_t* indices = <const int64_t*>literal.indices.data
     cdef int64_t end, start = 0
     cdef char* out
-    if literal.count == 1 and literal.ndim and memcmp(indices, indices + 1, 8 * (literal.ndim - 1)) == 0:
+    # MLIR prints a single entry whose indices are all equal as that one number.
+    if literal.count == 1 and literal.ndim and memcmp(indices, indices + 1, sizeof(int64_t) * (literal.ndim - 1)) == 0:
         out = room(printer, LONGEST_NUMBER)
         return wrote(printer, print_unsigned(out, indices[0])) if out else failure(printer.job)
     if put(printer, "["):

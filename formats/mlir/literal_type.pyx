@@ -204,6 +204,14 @@ cdef spt_status read_attribute(Lexer* lexer, const Definitions* aliases, Literal
     )
 
 
+cdef int most_attributes(Container container) noexcept nogil:
+    if container == TENSOR:
+        return 1  # an encoding
+    if container == MEMREF:
+        return 2  # a layout and a memory space
+    return 0
+
+
 cdef extern spt_status spti_read_type(Lexer* lexer, const Definitions* aliases, Literal* literal) noexcept nogil:
     cdef const char* after = NULL
     cdef int _i, container = TENSOR
@@ -216,8 +224,7 @@ cdef extern spt_status spti_read_type(Lexer* lexer, const Definitions* aliases, 
     literal.container = <Container>container
     if spti_expect(lexer, "<") or read_shape(lexer, literal) or read_element(lexer, aliases, literal):
         return failure(lexer.job)
-    # A tensor may have an encoding, and a memref a layout and a memory space.
-    for _i in range(1 if container == TENSOR else 2 if container == MEMREF else 0):
+    for _i in range(most_attributes(literal.container)):
         if accept_mark(lexer, c',') and read_attribute(lexer, aliases, literal):
             return failure(lexer.job)
     if spti_expect(lexer, ">"):

@@ -16,7 +16,11 @@ from sptstore.engine.base.text cimport span_between, span_length
 from sptstore.engine.values.minifloat cimport spti_minifloat_decode
 
 
-# text * 10^exponent
+cdef enum:
+    DOUBLE_BITS = 53  # in a double's significand
+
+
+# A number as text * 10^exponent.
 cdef struct Figures:
     char text[PART_ROOM]
     int count
@@ -26,10 +30,10 @@ cdef struct Figures:
 
 cdef void exact_figures(double magnitude, Figures* figures) noexcept nogil:
     cdef int power = 0
-    cdef uint64_t odd = <uint64_t>ldexp(frexp(magnitude, &power), 53)
+    cdef uint64_t odd = <uint64_t>ldexp(frexp(magnitude, &power), DOUBLE_BITS)
     cdef Wide wide
     cdef int _i
-    power += trailing_zeros(odd) - 53
+    power += trailing_zeros(odd) - DOUBLE_BITS
     odd >>= trailing_zeros(odd)
     spti_wide_load(&wide, &odd, sizeof(odd))
     for _i in range(max(power, -power)):
@@ -38,8 +42,17 @@ cdef void exact_figures(double magnitude, Figures* figures) noexcept nogil:
     figures.exponent, figures.bits = min(power, 0), wide_bit_length(&wide)
 
 
+# LLVM takes log2(10) to be 196 / 59, a little too much, and what it prints depends on that.
+cdef inline int bits_for_figures(int figures) noexcept nogil:
+    return (196 * figures + 58) // 59
+
+
+cdef inline int figures_in_bits(int bits) noexcept nogil:
+    return bits * 59 // 196
+
+
 cdef Figures rounded(Figures figures, int precision) noexcept nogil:
-    cdef int count = figures.count - max(0, figures.bits - (196 * precision + 58) // 59) * 59 // 196
+    cdef int count = figures.count - figures_in_bits(max(0, figures.bits - bits_for_figures(precision)))
     cdef bint goes_up = count > precision and figures.text[precision] >= c'5'
     count = min(count, precision)
     while count and figures.text[count - 1] == (c'9' if goes_up else c'0'):
@@ -75,6 +88,7 @@ cdef char* print_all_figures(char* out, const Figures* exact, int precision) noe
     cdef Figures figures = rounded(exact[0], precision)
     cdef int whole = figures.count + figures.exponent
     figures.text[figures.count] = c'0'
+    # LLVM pads with at most three zeros, before or after the figures.
     if figures.exponent > 3 or whole > precision or whole < -2:
         return out + sprintf(
             out, "%c.%.*sE%+d", figures.text[0], <int>max(figures.count - 1, 1), figures.text + 1, <int>(whole - 1))
@@ -97,13 +111,13 @@ cdef char* print_float(char* out, const Element* element, uint64_t bits) noexcep
         exact_figures(fabs(value), &exact)
         end = print_six_figures(start, &exact)
         if not reads_back(element, span_between(start, end), fabs(value)):
-            end = print_all_figures(start, &exact, 2 + (element.format.mantissa_bits + 1) * 59 // 196)
+            end = print_all_figures(start, &exact, 2 + figures_in_bits(element.format.mantissa_bits + 1))
     return end if end else out + sprintf(out, "0x%lX", bits)
 
 
 cdef char* print_whole(char* out, const Element* element, const char* part) noexcept nogil:
     cdef unsigned char magnitude[LARGEST_PART]
-    cdef bint negative = extends_sign(element) and part[element.part_size - 1] & 128 != 0
+    cdef bint negative = extends_sign(element) and part[element.part_size - 1] & 0x80 != 0
     cdef Wide wide
     memcpy(magnitude, part, element.part_size)
     if negative:
@@ -130,7 +144,7 @@ cdef extern char* spti_print_string(char* out, Span string) noexcept nogil:
     out += 1
     for i in range(span_length(string)):
         byte = string.start[i]
-        if 32 <= byte < 127 and byte != c'"':
+        if c' ' <= byte <= c'~' and byte != c'"':
             out[0] = out[1] = byte
             out += 1 + (byte == c'\\')
         else:

@@ -6,11 +6,7 @@ from formats.mlir.element cimport Element, StringPlace
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.lexer cimport Lexer
 from sptstore.engine.base.stream cimport Bytes
-from sptstore.engine.base.text cimport is_digit
-
-
-cdef enum:
-    SAFE_DIGITS = 19  # so many decimal digits fit 64 bits
+from sptstore.engine.base.text cimport CASE_BIT, is_digit
 
 
 # One part of a numeric value.
@@ -32,8 +28,9 @@ cdef inline const char* add_digits(const char* at, const char* end, uint64_t* nu
 
 
 cdef inline bint is_hex_digit(unsigned char byte) noexcept nogil:
-    return (<unsigned char>(byte - c'0') < 10) | (<unsigned char>((byte | 32) - c'a') < 6)
+    return (<unsigned char>(byte - c'0') < 10) | (<unsigned char>((byte | CASE_BIT) - c'a') < 6)
 
 
+# In ASCII, a digit's low four bits are its value. Those of a and A are 1, and only letters have bit 6.
 cdef inline unsigned char digit_value(unsigned char hex_digit) noexcept nogil:
     return (hex_digit & 15) + (9 if hex_digit & 64 else 0)

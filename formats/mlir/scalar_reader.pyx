@@ -4,7 +4,7 @@ from libc.string cimport memcpy, memset
 
 from formats.mlir.element cimport FLOATING, SIGNED, UNSIGNED, extend_part
 from formats.mlir.wide cimport Wide, spti_negate, spti_wide_scale, wide_bit_length
-from formats.numbers.decimal cimport Decimal, scale_quickly, spti_decimal_real, spti_scan_decimal
+from formats.numbers.decimal cimport SAFE_DIGITS, Decimal, scale_quickly, spti_decimal_real, spti_scan_decimal
 from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK, bit_length, double_of, load_word, store_word
 from sptstore.engine.base.dtypes cimport POWERS_ONLY
 from sptstore.engine.base.job cimport failure
@@ -12,12 +12,12 @@ from sptstore.engine.base.lexer cimport (
     accept_mark, back_at, peek_quickly, spti_accept, spti_expected, spti_peek, spti_syntax_error, spti_take_string,
 )
 from sptstore.engine.base.stream cimport spti_bytes_reserve
-from sptstore.engine.base.text cimport Quote, Span, is_digit, span_between, span_length, spti_quote
+from sptstore.engine.base.text cimport CASE_BIT, Quote, Span, is_digit, span_between, span_length, spti_quote
 from sptstore.engine.values.minifloat cimport spti_minifloat_encode, spti_minifloat_overflow
 
 
 # A number's sign and the digits before any point.
-cdef struct Whole:
+cdef struct WholePart:
     const char* start   # of the sign
     bint negative
     int base
@@ -26,7 +26,7 @@ cdef struct Whole:
     bint overflows
 
 
-cdef void add_digits_carefully(Whole* whole) noexcept nogil:
+cdef void add_digits_carefully(WholePart* whole) noexcept nogil:
     cdef uint64_t digit
     cdef int64_t i
     whole.magnitude = 0
@@ -37,7 +37,7 @@ cdef void add_digits_carefully(Whole* whole) noexcept nogil:
 
 
 # False where no number comes next.
-cdef inline bint scan_whole(Lexer* lexer, Whole* whole) noexcept nogil:
+cdef inline bint scan_whole(Lexer* lexer, WholePart* whole) noexcept nogil:
     whole.negative = accept_mark(lexer, c'-')
     whole.start = lexer.at - whole.negative
     if not is_digit(peek_quickly(lexer)):
@@ -61,7 +61,7 @@ cdef inline bint at_point(const Lexer* lexer) noexcept nogil:
     return lexer.at < lexer.end and lexer.at[0] == c'.'
 
 
-cdef spt_status refuse(Lexer* lexer, const Whole* whole, const char* reason) noexcept nogil:
+cdef spt_status refuse(Lexer* lexer, const WholePart* whole, const char* reason) noexcept nogil:
     cdef Quote quote
     spti_quote(&quote, span_between(whole.start, lexer.at))
     return spti_syntax_error(back_at(lexer, whole.start), "%q %s", quote.data, reason)
@@ -74,7 +74,7 @@ cdef inline bint is_in_range(const Element* element, bint negative, int bits, bi
     return bits <= element.width - (element.kind == SIGNED)
 
 
-cdef bint store_wide(const Element* element, const Whole* whole, char* part) noexcept nogil:
+cdef bint store_wide(const Element* element, const WholePart* whole, char* part) noexcept nogil:
     cdef Wide wide
     cdef int64_t i
     cdef int limb, low_limbs = 0
@@ -102,7 +102,7 @@ cdef inline void store_narrow(const Element* element, uint64_t bits, char* part)
 
 
 cdef spt_status read_integer(Lexer* lexer, const Element* element, char* part) noexcept nogil:
-    cdef Whole whole
+    cdef WholePart whole
     cdef bint fits
     if not scan_whole(lexer, &whole):
         if element.width > 1 or whole.negative:
@@ -127,7 +127,7 @@ cdef spt_status read_integer(Lexer* lexer, const Element* element, char* part) n
 # Passes an exponent, if one comes next. False if it is too long to be trusted.
 cdef inline bint scan_exponent(Lexer* lexer, int64_t* exponent) noexcept nogil:
     cdef uint64_t size = 0
-    if lexer.end - lexer.at < 2 or lexer.at[0] | 32 != c'e':
+    if lexer.end - lexer.at < 2 or lexer.at[0] | CASE_BIT != c'e':
         return True
     cdef const char* digits = lexer.at + 1 + (lexer.at[1] in (c'+', c'-'))
     cdef const char* end = add_digits(digits, lexer.end, &size)
@@ -138,7 +138,7 @@ cdef inline bint scan_exponent(Lexer* lexer, int64_t* exponent) noexcept nogil:
 
 
 # The cursor is at the point.
-cdef inline double scan_magnitude(Lexer* lexer, const Whole* whole) noexcept nogil:
+cdef inline double scan_magnitude(Lexer* lexer, const WholePart* whole) noexcept nogil:
     cdef uint64_t mantissa = whole.magnitude, bits = 0
     cdef const char* fraction = lexer.at + 1
     cdef const char* first = whole.digits.start
@@ -168,7 +168,7 @@ cdef inline uint64_t float_bits(const Element* element, double value) noexcept n
 
 
 cdef spt_status read_float(Lexer* lexer, const Element* element, char* part) noexcept nogil:
-    cdef Whole whole
+    cdef WholePart whole
     cdef double magnitude
     if not scan_whole(lexer, &whole):
         return spti_expected(lexer, "a float such as 1.0, or its bits in hex")
@@ -191,7 +191,7 @@ cdef extern spt_status spti_read_part(Lexer* lexer, const Element* element, char
 
 
 cdef extern spt_status spti_read_index(Lexer* lexer, int64_t extent, int64_t* index) noexcept nogil:
-    cdef Whole whole
+    cdef WholePart whole
     cdef Quote quote
     if not scan_whole(lexer, &whole) or at_point(lexer):
         return spti_expected(back_at(lexer, whole.start), "an index")

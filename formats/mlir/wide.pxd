@@ -8,8 +8,8 @@ from sptstore.engine.base cimport bit_length
 cdef enum:
     WIDEST_INTEGER = 4096  # decimal conversion is quadratic in the width
     LARGEST_PART = WIDEST_INTEGER >> 3  # in bytes
-    WIDE_LIMBS = (WIDEST_INTEGER >> 5) + 1
-    WIDE_DIGITS = 10 * WIDE_LIMBS
+    WIDE_LIMBS = (WIDEST_INTEGER >> 5) + 1  # of 32 bits, with one for an overflow
+    WIDE_DIGITS = 10 * WIDE_LIMBS  # a limb is below 10^10
 
 
 cdef struct Wide:
@@ -17,7 +17,7 @@ cdef struct Wide:
     uint32_t limbs[WIDE_LIMBS]
 
 
-# From little-endian bytes, of which there are at most LARGEST_PART.
+# Reads little-endian bytes, of which there are at most LARGEST_PART.
 cdef extern void spti_wide_load(Wide* wide, const void* source, int size) noexcept nogil
 # wide * factor + term. The number has at most WIDEST_INTEGER bits beforehand.
 cdef extern void spti_wide_scale(Wide* wide, uint32_t factor, uint32_t term) noexcept nogil

@@ -6,7 +6,7 @@ from sptstore.engine.base cimport load_word
 
 
 cdef enum:
-    WINDOW = 56  # bits of a bitmap that one load is sure to give
+    WINDOW = 56  # bits of a bitmap that one load is sure to give: 64, less a byte for the offset within the first
 
 
 cdef struct Bitmaps:
@@ -15,9 +15,10 @@ cdef struct Bitmaps:
     uint64_t* line_ends  # LF, and CR unless LF follows
 
 
-# Reads one byte past the last 64-byte block.
-cdef extern void spti_classify(const char* text, int64_t blocks, bint vector, Bitmaps bitmaps) noexcept nogil
+# Fills `words` words of each bitmap, each from 64 bytes of text. Reads one byte past the last of those.
+cdef extern void spti_classify(const char* text, int64_t words, bint vector, Bitmaps bitmaps) noexcept nogil
 
 
+# The bits from `offset` on, of which at least WINDOW are right.
 cdef inline uint64_t window(const uint64_t* bitmap, uint64_t offset) noexcept nogil:
     return load_word(<const char*>bitmap + (offset >> 3)) >> (offset & 7)

@@ -8,6 +8,10 @@ from sptstore.engine.base.text cimport Span
 from sptstore.engine.values.number cimport Loss, Number
 
 
+cdef enum:
+    SAFE_DIGITS = 19  # 10^19 < 2^64, so this many decimal digits always fit a word
+
+
 cdef enum DecimalKind:
     NOT_A_DECIMAL
     FINITE
@@ -43,8 +47,11 @@ cdef inline bint scale_quickly(uint64_t mantissa, int64_t exponent, uint64_t* bi
     cdef int64_t shift = leading_zeros(mantissa | 1)
     cdef uint64_t high = multiply_wide(mantissa << shift, POWER_HIGH[exponent - LOWEST_POWER], &low)
     cdef int64_t top = high >> 63
-    cdef uint64_t biased = binary_exponent(exponent) + top - shift + 1085
+    # A double's bias is 1023, and the mantissa's leading one is at bit 63 - shift. One is left to be added below.
+    cdef uint64_t biased = binary_exponent(exponent) + top - shift + (1023 + 63 - 1)
     high <<= 1 - top
     # The mantissa's leading one, and any carry from rounding it, add to the exponent.
     bits[0] = (biased << 52) + (((high >> 10) + 1) >> 1) if mantissa else 0
-    return (0x400 - high) & 0x7FF > 3 and biased < 2045
+    # A double keeps 53 of the 64 bits, and the other 11 are a tie at 0x400. With its one and a carry, the exponent
+    # must stay within 2046, the largest finite one.
+    return (0x400 - high) & 0x7FF > 3 and biased <= 2046 - 2

@@ -7,7 +7,7 @@ from libc.string cimport strchr
 from formats.numbers.powers cimport EXACT_POWER
 from sptstore.engine.base cimport SPT_FLOAT64, double_of
 from sptstore.engine.base.dtypes cimport spti_float_format
-from sptstore.engine.base.text cimport is_digit, span_between, spells_in_any_case
+from sptstore.engine.base.text cimport CASE_BIT, is_digit, span_between, spells_in_any_case
 from sptstore.engine.values.minifloat cimport spti_minifloat_is_tie
 from sptstore.engine.values.number cimport DROPS_FRACTION, NO_LOSS, OUT_OF_RANGE, integer_number
 
@@ -26,7 +26,7 @@ cdef inline bint take_sign(Span* text) noexcept nogil:
 
 # Fortran leaves the letter out of a long exponent, but never the point.
 cdef bint scan_exponent(Span text, bint has_point, int64_t* exponent) noexcept nogil:
-    if text.start[0] | 32 in (c'e', c'd'):
+    if text.start[0] | CASE_BIT in (c'e', c'd'):
         text.start += 1
     elif not has_point or text.start[0] not in (c'+', c'-'):
         return False
@@ -56,7 +56,8 @@ cdef extern Decimal spti_scan_decimal(Span token) noexcept nogil:
             first, last = first if first else at, at
         at += 1
     decimal.digits = span_between(first, last + 1 if last else last)
-    if at - token.start == (point != NULL):
+    cdef bint has_no_digits = at - token.start == (point != NULL)
+    if has_no_digits:
         if spells_in_any_case(token, "inf") or spells_in_any_case(token, "infinity"):
             decimal.kind = INFINITE
         elif spells_in_any_case(token, "nan"):
@@ -81,9 +82,12 @@ cdef extern Loss spti_decimal_integer(const Decimal* decimal, Number* number) no
     cdef int64_t i
     if decimal.kind != FINITE:
         return OUT_OF_RANGE
-    if decimal.count and decimal.scale < 0:
+    if decimal.count == 0:
+        number[0] = integer_number(decimal.negative, 0)
+        return NO_LOSS
+    if decimal.scale < 0:
         return DROPS_FRACTION
-    for i in range(decimal.count + decimal.scale if decimal.count else 0):
+    for i in range(decimal.count + decimal.scale):
         digit = take_digit(&at) if i < decimal.count else 0
         if magnitude > (UINT64_MAX - digit) // 10:
             return OUT_OF_RANGE
@@ -100,19 +104,21 @@ cdef double round_exactly(const Decimal* decimal) noexcept nogil:
     for i in range(length):
         text[i] = c'0' + take_digit(&at)
     if length < decimal.count:
+        # What is cut ends in a digit that is not 0, and only that fact can matter.
         text[length] = c'1'
         length += 1
-    snprintf(text + length, 30, "e%ld", decimal.scale + decimal.count - length)
+    snprintf(text + length, sizeof(text) - length, "e%ld", decimal.scale + decimal.count - length)
     return strtod(text, NULL)
 
 
 cdef double nearest_double(const Decimal* decimal) noexcept nogil:
     cdef const char* at = decimal.digits.start
-    cdef int64_t _i, length = min(decimal.count, 19), exponent = decimal.scale + decimal.count - length
+    cdef int64_t _i, length = min(decimal.count, <int64_t>SAFE_DIGITS)
+    cdef int64_t exponent = decimal.scale + decimal.count - length
     cdef uint64_t mantissa = 0, bits = 0, above = 0
     for _i in range(length):
         mantissa = mantissa * 10 + take_digit(&at)
-    # Both operands are exact here, so the one rounding is the right one (Clinger).
+    # 10^15 and 5^22 are below 2^53, so both operands are exact, and the one rounding is the right one (Clinger).
     if decimal.count <= 15 and -22 <= exponent <= 22:
         return mantissa / EXACT_POWER[-exponent] if exponent < 0 else mantissa * EXACT_POWER[exponent]
     if scale_quickly(mantissa, exponent, &bits):

@@ -8,8 +8,8 @@ from sptstore.engine.base cimport spt_dtype, store_word, trailing_zeros
 
 cdef enum:
     NUMBER_ROOM = 64
-    LONGEST_NUMBER = 24
-    SHORT_LIMIT = 100_000_000
+    LONGEST_NUMBER = 24        # "-1.2345678901234567e-308"
+    SHORT_LIMIT = 100_000_000  # eight digits, which fill a word
 
 
 # The text of a whole number below SHORT_LIMIT.
@@ -29,7 +29,7 @@ cdef struct Digits:
 
 # The fewest digits that read back as the same `dtype` value, for each of at most STRIP values.
 cdef extern void spti_shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil
-# With `marked`, a whole number gets ".0".
+# Lays the digits out as Python does. With `marked`, a whole number gets ".0".
 cdef extern char* spti_print_digits(char* out, const Digits* digits, bint marked) noexcept nogil
 
 
@@ -39,7 +39,13 @@ cdef inline char* print_real(char* out, double value, spt_dtype dtype, bint mark
     return spti_print_digits(out, &digits, marked)
 
 
-# A number below 10^8 as one digit a byte, split in halves three times over.
+# "00000000", which or-ed with a word of digits' values makes their text.
+cdef inline uint64_t zeros_text() noexcept nogil:
+    return 0x3030303030303030ULL
+
+
+# A number below 10^8 as one digit a byte, split in halves three times over. Products divide every lane at once:
+# 10486 is 2^20 / 100 and 103 is 2^10 / 10, rounded up, and both are exact for numbers this small.
 cdef inline uint64_t eight_digits(uint64_t number) noexcept nogil:
     cdef uint64_t high = number // 10000
     cdef uint64_t lanes = high | (number - high * 10000) << 32
@@ -51,9 +57,10 @@ cdef inline uint64_t eight_digits(uint64_t number) noexcept nogil:
 
 cdef inline Word short_word(uint64_t number) noexcept nogil:
     cdef uint64_t digits = eight_digits(number)
+    # The leading zeros, but for the last digit, as a number of bits in whole bytes.
     cdef int padding = trailing_zeros(digits | <uint64_t>1 << 56) & 56
     cdef Word word
-    word.text, word.length = (digits | 0x3030303030303030ULL) >> padding, 8 - (padding >> 3)
+    word.text, word.length = (digits | zeros_text()) >> padding, 8 - (padding >> 3)
     return word
 
 
@@ -63,7 +70,7 @@ cdef inline char* print_word(char* out, Word word) noexcept nogil:
 
 
 cdef inline char* print_padded(char* out, uint64_t number) noexcept nogil:
-    store_word(out, eight_digits(number) | 0x3030303030303030ULL)
+    store_word(out, eight_digits(number) | zeros_text())
     return out + 8
 
 

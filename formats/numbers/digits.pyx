@@ -21,6 +21,8 @@ cdef enum:
     # Whole numbers below this print in full: float16's 65504 as "65500" would be no shorter, and
     # would mislead a reader that takes it as a double.
     PRINTED_WHOLE = 1 << 24
+    FRACTION_BITS = 52                       # of a double
+    LOWEST_EXPONENT = -1022 - FRACTION_BITS  # of a double's last bit
 
 
 cdef struct Binary:
@@ -29,23 +31,23 @@ cdef struct Binary:
     bint narrow_below  # at a power of two, the neighbour below is half as far
 
 
-cdef struct Decimal:
+cdef struct Shortest:
     uint64_t digits
     int exponent
 
 
 cdef inline Binary decompose(double value, spt_dtype dtype) noexcept nogil:
-    cdef uint64_t bits = load_word(&value), one = <uint64_t>1 << 52
-    cdef int biased = bits >> 52, lowest = -1074, shift = 0
+    cdef uint64_t bits = load_word(&value), one = <uint64_t>1 << FRACTION_BITS
+    cdef int biased = bits >> FRACTION_BITS, lowest = LOWEST_EXPONENT, shift = 0
     cdef FloatFormat format
     cdef Binary binary
     binary.significand = bits & (one - 1) | (one if biased else 0)
-    binary.exponent = max(biased, 1) - 1075
+    binary.exponent = max(biased, 1) - 1 + LOWEST_EXPONENT
     binary.narrow_below = binary.significand == one
     if dtype != SPT_FLOAT64 and dtype != SPT_FLOAT8_E8M0FNU:
         format = spti_float_format(dtype)
         lowest = 1 - format.bias - format.mantissa_bits
-        shift = max(52 - format.mantissa_bits, lowest - binary.exponent)
+        shift = max(FRACTION_BITS - format.mantissa_bits, lowest - binary.exponent)
     binary.significand >>= shift
     binary.exponent += shift
     binary.narrow_below &= binary.exponent > lowest
@@ -61,9 +63,10 @@ cdef inline uint64_t scale_to_odd(uint64_t factor, int power) noexcept nogil:
     return (top + (middle < carry)) | (middle > 1)
 
 
-cdef inline Decimal shortest(Binary binary) noexcept nogil:
-    cdef Decimal result
-    # In units of 10^exponent the interval is at least 1 wide and less than 10.
+cdef inline Shortest shortest(Binary binary) noexcept nogil:
+    cdef Shortest result
+    # In units of 10^exponent the interval is at least 1 wide and less than 10. Over 2^22, 1262611 is log10(2),
+    # and 524031 is log10(4 / 3), for an interval that is a quarter narrower.
     result.exponent = (binary.exponent * 1262611 - (524031 if binary.narrow_below else 0)) >> 22
     cdef int shift = binary.exponent + binary_exponent(-result.exponent) + 1
     cdef uint64_t quarters = 4 * binary.significand, is_open = binary.significand & 1
@@ -71,6 +74,7 @@ cdef inline Decimal shortest(Binary binary) noexcept nogil:
     cdef uint64_t low = scale_to_odd((quarters - 2 + binary.narrow_below) << shift, -result.exponent) + is_open
     cdef uint64_t high = scale_to_odd((quarters + 2) << shift, -result.exponent) - is_open
 
+    # These three count quarters of a unit.
     cdef uint64_t units = value // 4, tens = value // 40
     cdef bint ten_below = low <= 40 * tens, ten_above = 40 * tens + 40 <= high
     cdef bint unit_below = low <= 4 * units, unit_above = 4 * units + 4 <= high
@@ -83,7 +87,7 @@ cdef inline Decimal shortest(Binary binary) noexcept nogil:
 
 
 # Most data was decimal once. With at most 15 digits, any decimal that reads back is the only one.
-cdef inline bint has_six_decimals(double value, Decimal* decimal) noexcept nogil:
+cdef inline bint has_six_decimals(double value, Shortest* decimal) noexcept nogil:
     if not value < 1e9:
         return False
     cdef int64_t millionths = <int64_t>(value * 1e6 + 0.5)
@@ -91,8 +95,8 @@ cdef inline bint has_six_decimals(double value, Decimal* decimal) noexcept nogil
     return <double>millionths / 1e6 == value
 
 
-cdef inline Decimal decimal_of(double value, spt_dtype dtype) noexcept nogil:
-    cdef Decimal decimal
+cdef inline Shortest decimal_of(double value, spt_dtype dtype) noexcept nogil:
+    cdef Shortest decimal
     if dtype == SPT_FLOAT64:
         if has_six_decimals(value, &decimal):
             return decimal
@@ -107,8 +111,9 @@ cdef inline int used_bytes(uint64_t digits) noexcept nogil:
     return 8 - (leading_zeros(digits | 1) >> 3) - (digits == 0)
 
 
-# Scales the number up to 17 digits, so that each has a fixed place and no step needs a branch.
-cdef inline void spell(Decimal decimal, Digits* out) noexcept nogil:
+# Scales the number up to 17 digits, a double's most, so that each has a fixed place and no step needs a branch.
+cdef inline void spell(Shortest decimal, Digits* out) noexcept nogil:
+    # 1233 / 2^12 is log10(2), so this is the number of digits or one less.
     cdef int length = (64 - leading_zeros(decimal.digits | 1)) * 1233 >> 12
     length += (decimal.digits | 1) >= INTEGER_POWER[length]
     cdef uint64_t scaled = decimal.digits * INTEGER_POWER[17 - length]
@@ -118,14 +123,14 @@ cdef inline void spell(Decimal decimal, Digits* out) noexcept nogil:
     if rest:
         second, last = eight_digits(rest // 10), rest % 10
         out.length = 17 if last else 8 + used_bytes(second)
-    store_word(out.text, first | 0x3030303030303030ULL)
-    store_word(out.text + 8, second | 0x3030303030303030ULL)
-    store_word(out.text + 16, last | 0x3030303030303030ULL)
+    store_word(out.text, first | zeros_text())
+    store_word(out.text + 8, second | zeros_text())
+    store_word(out.text + 16, last | zeros_text())
     out.point = length + decimal.exponent if decimal.digits else 1
 
 
 cdef void shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil:
-    cdef Decimal decimals[STRIP]
+    cdef Shortest decimals[STRIP]
     cdef int64_t i
     for i in range(count):
         decimals[i] = decimal_of(fabs(values[i]) if isfinite(values[i]) else 0, dtype)
@@ -141,7 +146,7 @@ cdef extern void spti_shortest_digits(const double* values, int64_t count, spt_d
     widest(shortest_digits, values, count, dtype, out)
 
 
-# Positional over the range where Python's repr is, else with an exponent.
+# Python's repr is positional from 10^-4 up to 10^16, and has an exponent elsewhere. Copies have fixed sizes, for speed.
 cdef extern char* spti_print_digits(char* out, const Digits* digits, bint marked) noexcept nogil:
     cdef int length = digits.length, point = digits.point
     out[0] = c'-'

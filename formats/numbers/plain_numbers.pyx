@@ -1,14 +1,15 @@
 from libc.stdint cimport int16_t, uint8_t
 
 from formats.numbers.classify cimport WINDOW, window
-from formats.numbers.decimal cimport Decimal, scale_quickly, spti_decimal_real, spti_scan_decimal
+from formats.numbers.decimal cimport SAFE_DIGITS, Decimal, scale_quickly, spti_decimal_real, spti_scan_decimal
+from formats.numbers.digits cimport zeros_text
 from formats.numbers.powers cimport INTEGER_POWER
 from sptstore.engine.base cimport (
     SPT_FLOAT32, SPT_FLOAT64, SPT_INT64, double_of, load_word, rarely, spt_dtype, store_result, trailing_zeros,
 )
 from sptstore.engine.base.array cimport element, tail
 from sptstore.engine.base.dtypes cimport spti_float_format
-from sptstore.engine.base.text cimport span_between
+from sptstore.engine.base.text cimport CASE_BIT, span_between
 from sptstore.engine.values.minifloat cimport spti_minifloat_is_tie
 from sptstore.engine.values.number cimport NO_LOSS, float_number, integer_number, spti_store_number
 
@@ -28,18 +29,21 @@ cdef extern from "avx2.h" nogil:
 
 cdef enum:
     NOT_PLAIN = -1
-    VECTOR_REACH = 33  # bytes that join_around_point reads
+    LONGEST_MANTISSA = 3 * 8  # digits, leading zeros included: three words
+    VECTOR_REACH = 32 + 1     # bytes that join_around_point reads: a vector, and one more for the point
 
 
-# Eight digits, one a byte with the most significant lowest, joined in three products.
+# Eight digits, one a byte with the most significant lowest, joined into pairs, fours and then all eight.
+# Each product adds a lane, times its weight, to the lane above.
 cdef inline uint64_t join_digits(uint64_t digits) noexcept nogil:
-    digits = (digits * (10 * 256 + 1) >> 8) & 0x00FF00FF00FF00FFULL
-    digits = (digits * (100 * 65536 + 1) >> 16) & 0x0000FFFF0000FFFFULL
-    return digits * (10000 * 4294967296ULL + 1) >> 32
+    digits = (digits * ((10 << 8) + 1) >> 8) & 0x00FF00FF00FF00FFULL
+    digits = (digits * ((100 << 16) + 1) >> 16) & 0x0000FFFF0000FFFFULL
+    return digits * ((10000ULL << 32) + 1) >> 32
 
 
 # The number in the first `count` bytes of `word`, from 0 to 8 of them, known to be digits.
 cdef inline uint64_t short_number(uint64_t word, uint64_t count) noexcept nogil:
+    # An ASCII digit's low four bits are its value. The shift is in halves, because one of 64 bits is undefined.
     return join_digits((word & 0x0F0F0F0F0F0F0F0FULL) << (32 - 4 * count) << (32 - 4 * count))
 
 
@@ -50,8 +54,9 @@ cdef inline uint64_t append_digits(uint64_t number, const char* digits, uint64_t
     return number * INTEGER_POWER[count - first] + short_number(load_word(digits + 8), count - first)
 
 
+# Reads a number of more than eight digits. A `count` of 0 wraps round, and is refused with those that are too long.
 cdef int64_t scan_long(const char* text, const uint64_t* nondigits, uint64_t start, uint64_t count) noexcept nogil:
-    if count - 1 >= 19 or window(nondigits, start) << (64 - count):
+    if count - 1 >= SAFE_DIGITS or window(nondigits, start) << (64 - count):
         return NOT_PLAIN
     return append_digits(short_number(load_word(text + start), 8), text + start + 8, count - 8)
 
@@ -60,7 +65,8 @@ cdef int64_t scan_long(const char* text, const uint64_t* nondigits, uint64_t sta
 cdef inline int64_t scan_unsigned(const TokenColumn* column, uint64_t start, uint64_t end) noexcept nogil:
     if rarely(end - start - 1 >= 8):
         return scan_long(column.text, column.nondigits, start, end - start)
-    cdef uint64_t digits = (load_word(column.text + start) ^ 0x3030303030303030ULL) << (8 * (start - end) & 63)
+    cdef uint64_t digits = (load_word(column.text + start) ^ zeros_text()) << (8 * (start - end) & 63)
+    # 0x76 is 0x80 - 10, so a byte that is no digit has its top bit set before the sum or after it.
     if rarely(((digits + 0x7676767676767676ULL) | digits) & 0x8080808080808080ULL != 0):
         return NOT_PLAIN
     return join_digits(digits)
@@ -81,8 +87,10 @@ cdef int64_t scan_short_by_fours(TokenColumn column, int64_t base, int64_t* out)
 
 
 cdef extern int64_t spti_scan_index_column(TokenColumn column, int64_t base, int64_t* out) noexcept nogil:
-    cdef int64_t i, index
-    for i in range(indices_with_avx2(scan_short_by_fours, column, base, out) if column.vector else 0, column.count):
+    cdef int64_t i, index, done = 0
+    if column.vector:
+        done = indices_with_avx2(scan_short_by_fours, column, base, out)
+    for i in range(done, column.count):
         index = scan_unsigned(&column, column.edges[i * column.stride], column.edges[i * column.stride + 1])
         if rarely(index < 0):
             return i
@@ -124,7 +132,7 @@ cdef inline bint add_exponent(
     const TokenColumn* column, uint64_t start, uint64_t end, int64_t* exponent
 ) noexcept nogil:
     cdef char sign = column.text[start + 1]
-    if column.text[start] | 32 not in (c'e', c'd'):
+    if column.text[start] | CASE_BIT not in (c'e', c'd'):
         return False
     cdef int64_t size = scan_unsigned(column, start + 1 + is_sign(sign), end)
     exponent[0] += -size if sign == c'-' else size
@@ -137,7 +145,7 @@ cdef int64_t find_parts(TokenColumn column, Parts* out) noexcept nogil:
     for i in range(column.count):
         start, end = column.edges[i * column.stride], column.edges[i * column.stride + 1]
         has_sign = is_sign(column.text[start])
-        # The two top bits stop a run of digits that is too long for the window, and for the next pass.
+        # The two top bits stop digits that are too many for the window, and for the next pass.
         stops = window(column.nondigits, start) - has_sign | <uint64_t>3 << WINDOW
         whole = <unsigned>trailing_zeros(stops)
         has_point = column.text[start + whole] == c'.'
@@ -152,7 +160,7 @@ cdef int64_t find_parts(TokenColumn column, Parts* out) noexcept nogil:
 # The digits on both sides of the point as one number, if it has at most 19 that count.
 cdef inline bint join_mantissa(const char* digits, uint64_t whole, uint64_t count, uint64_t* mantissa) noexcept nogil:
     if rarely(whole >= 8):
-        if count > 19:
+        if count > SAFE_DIGITS:
             return False
         mantissa[0] = append_digits(
             append_digits(short_number(load_word(digits), 8), digits + 8, whole - 8), digits + whole + 1, count - whole)
@@ -163,11 +171,12 @@ cdef inline bint join_mantissa(const char* digits, uint64_t whole, uint64_t coun
     if count <= 8:
         mantissa[0] = join_digits(word << (-8 * count & 63))
         return count > 0
-    if rarely(count > 24):
+    if rarely(count > LONGEST_MANTISSA):
         return False
     word = join_digits(word)
     mantissa[0] = append_digits(word, digits + 9, count - 8)
-    return word < INTEGER_POWER[27 - count]
+    # More digits than are safe will do if the first eight start with enough zeros.
+    return word < INTEGER_POWER[SAFE_DIGITS + 8 - count]
 
 
 cdef inline bint join_mantissa_at_once(const char* text, Parts parts, uint64_t* mantissa) noexcept nogil:
@@ -176,14 +185,14 @@ cdef inline bint join_mantissa_at_once(const char* text, Parts parts, uint64_t* 
     join_around_point(
         text + parts.start + parts.count + (fraction > 0), fraction if fraction else parts.count, parts.count, groups)
     mantissa[0] = (groups[1] * 100_000_000 + groups[2]) * 100_000_000 + groups[3]
-    return groups[1] < 1000
+    return groups[1] < 1000  # three digits, and two groups of eight, are SAFE_DIGITS
 
 
 cdef int64_t join_mantissas(TokenColumn column, const Parts* parts, uint64_t* out) noexcept nogil:
     cdef uint64_t mantissa = 0
     cdef int64_t i
     for i in range(column.count):
-        if column.vector and 8 < parts[i].count <= 24 and parts[i].start >= VECTOR_REACH:
+        if column.vector and 8 < parts[i].count <= LONGEST_MANTISSA and parts[i].start >= VECTOR_REACH:
             if rarely(not join_mantissa_at_once(column.text, parts[i], &mantissa)):
                 return i
         elif rarely(not join_mantissa(column.text + parts[i].start, parts[i].whole, parts[i].count, &mantissa)):
@@ -193,14 +202,14 @@ cdef int64_t join_mantissas(TokenColumn column, const Parts* parts, uint64_t* ou
 
 
 cdef bint store_narrow(spt_dtype dtype, char* target, double value) noexcept nogil:
-    # Rounding a tie again needs the digits.
+    # Rounding a tie again needs the digits. A float32 drops 29 of a double's bits, so in a tie the last 28 are zero.
     cdef bint may_tie = dtype != SPT_FLOAT32 or load_word(&value) & 0x0FFFFFFF == 0
     if may_tie and spti_minifloat_is_tie(spti_float_format(dtype), value):
         return False
     return spti_store_number(dtype, target, float_number(value, 0)) == NO_LOSS
 
 
-# A hard rounding is one token in hundreds, too common to end the block for.
+# A hard rounding is one token in hundreds, too common to end the sheet for.
 cdef bint scale_slowly(const char* text, const uint32_t* edges, uint64_t* bits) noexcept nogil:
     cdef Decimal decimal = spti_scan_decimal(span_between(text + edges[0], text + edges[1]))
     cdef double value = 0

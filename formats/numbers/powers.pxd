@@ -14,6 +14,6 @@ cdef extern from "powers_of_ten.h":
     const double EXACT_POWER "spti_exact_power"[]        # up to 10^22
 
 
-# floor(log2(10^exponent)), for exponents in the table.
+# floor(log2(10^exponent)), for exponents in the table. 217706 / 2^16 is log2(10).
 cdef inline int binary_exponent(int exponent) noexcept nogil:
     return (exponent * 217706) >> 16

@@ -33,15 +33,15 @@ cdef spt_status make_room(const RowFormat* rows, int rank, Chunk* chunk) noexcep
 
 
 cdef spt_status classify(const RowFormat* rows, Chunk* chunk, Bitmaps* bitmaps) noexcept nogil:
-    # Two blocks of blanks after the text keep every window inside the bitmaps.
-    cdef int64_t blocks = chunk.text.length // 64 + 3
-    if spti_bytes_reserve(&chunk.job, &chunk.bitmaps, 3 * blocks * sizeof(uint64_t)):
+    # A bitmap has a word for each 64 bytes begun, and two of blanks after the text to keep every window inside it.
+    cdef int64_t words = chunk.text.length // 64 + 1 + 2
+    if spti_bytes_reserve(&chunk.job, &chunk.bitmaps, 3 * words * sizeof(uint64_t)):
         return failure(&chunk.job)
     bitmaps.edges = <uint64_t*>chunk.bitmaps.buffer.data
-    bitmaps.nondigits = bitmaps.edges + blocks
-    bitmaps.line_ends = bitmaps.nondigits + blocks
+    bitmaps.nondigits = bitmaps.edges + words
+    bitmaps.line_ends = bitmaps.nondigits + words
     memset(chunk.text.buffer.data + chunk.text.length, c' ', SLACK)
-    spti_classify(chunk.text.buffer.data, blocks, rows.vector, bitmaps[0])
+    spti_classify(chunk.text.buffer.data, words, rows.vector, bitmaps[0])
     return SPT_OK
 
 

@@ -1,3 +1,5 @@
+# Files of other kinds, known by their first bytes so that an error can name them.
+
 from sptstore.engine.base.text cimport Span
 
 

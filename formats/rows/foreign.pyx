@@ -40,6 +40,7 @@ cdef bint is_harwell_boeing(Span text) noexcept nogil:
 
 
 cdef extern const char* spti_foreign_kind(Span start) noexcept nogil:
+    # A tar header has its magic word after 257 bytes of name, owner, size and link.
     if has_at(start, 257, b"ustar\0", 6) or has_at(start, 257, b"ustar  \0", 8):
         return "a tar archive; unpack it first"
     if starts_with(start, b"PK\x03\x04"):

@@ -9,9 +9,9 @@ from sptstore.engine.base.text cimport Span, span_between
 
 
 cdef enum:
-    CHUNK_SIZE = 1 << 18
-    MAX_LINE = 1 << 24
-    MAX_TOKENS = SPT_MAX_RANK + 2
+    CHUNK_SIZE = 1 << 18           # bytes, so that a chunk and its entries stay in L2
+    MAX_LINE = 1 << 24             # bytes: the documented limit of 16 MiB
+    MAX_TOKENS = SPT_MAX_RANK + 2  # the indices, and the two parts of a complex value
 
 
 cdef struct Input:
@@ -57,7 +57,8 @@ cdef inline Span take_line(Span* text) noexcept nogil:
     while at < text.end and not is_line_end(at[0]):
         at += 1
     cdef Span line = span_between(text.start, at)
-    text.start = at + (at < text.end) + (at + 1 < text.end and at[0] == c'\r' and at[1] == c'\n')
+    cdef bint is_crlf = at + 1 < text.end and at[0] == c'\r' and at[1] == c'\n'
+    text.start = at + (at < text.end) + is_crlf
     return line
 
 

@@ -1,6 +1,6 @@
-# Rows are taken a block at a time, in passes: find every token, then convert column by column. The
-# steps for one token depend on each other, so short loops over many tokens keep the CPU far busier
-# than one long loop over rows. A pass cuts the block at the first row that it cannot take.
+# Rows are taken a sheet of up to MAX_COLUMN at a time, in passes: find every token, then convert column by column.
+# The steps for one token depend on each other, so short loops over many tokens keep the CPU far busier than one long
+# loop over rows. A pass cuts the sheet at the first row that it cannot take.
 
 from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
@@ -30,12 +30,12 @@ cdef extern from "bit_places.h":
 
 
 cdef enum:
-    MAX_EDGES = 8 * MAX_COLUMN
-    FEW = 6  # line ends in 64 bytes
-    OVERRUN = 64 + 8  # what listing a word's bits may write past the last that was wanted
+    MAX_EDGES = 8 * MAX_COLUMN  # a full sheet of rows of four tokens; wider rows make a shorter one
+    FEW = 6                     # line ends in 64 bytes
+    OVERRUN = 64 + 8            # what listing a word's bits may write past the last that was wanted
 
 
-cdef struct Block:
+cdef struct Sheet:
     int64_t rows
     int width                              # tokens in a row
     uint32_t ends[MAX_COLUMN + OVERRUN]    # of each row's line
@@ -82,18 +82,18 @@ cdef inline int64_t list_bits(
 
 
 # Takes the lines up to the first that has not exactly `width` tokens.
-cdef void find_rows(Block* block, Bitmaps bitmaps, uint64_t offset, uint64_t length, int64_t wanted) noexcept nogil:
-    cdef int64_t row = 0, stride = 2 * block.width
-    cdef int64_t lines = min(list_bits(bitmaps.line_ends, True, offset, length, wanted, block.ends), wanted)
-    cdef uint64_t end = block.ends[lines - 1] + 1 if lines else offset
-    cdef int64_t count = list_bits(bitmaps.edges, False, offset, end, lines * stride + 1, block.edges)
-    cdef const uint32_t* next_row = block.edges + stride
-    block.edges[count] = UINT32_MAX
+cdef void find_rows(Sheet* sheet, Bitmaps bitmaps, uint64_t offset, uint64_t length, int64_t wanted) noexcept nogil:
+    cdef int64_t row = 0, stride = 2 * sheet.width
+    cdef int64_t lines = min(list_bits(bitmaps.line_ends, True, offset, length, wanted, sheet.ends), wanted)
+    cdef uint64_t end = sheet.ends[lines - 1] + 1 if lines else offset
+    cdef int64_t count = list_bits(bitmaps.edges, False, offset, end, lines * stride + 1, sheet.edges)
+    cdef const uint32_t* next_row = sheet.edges + stride
+    sheet.edges[count] = UINT32_MAX
     lines = min(lines, count // stride)
-    while row < lines and next_row[-1] <= block.ends[row] < next_row[0]:
+    while row < lines and next_row[-1] <= sheet.ends[row] < next_row[0]:
         row += 1
         next_row += stride
-    block.rows = row
+    sheet.rows = row
 
 
 cdef void fill_with_ones(Array values, int64_t count) noexcept nogil:
@@ -127,26 +127,26 @@ cdef int64_t convert_rows(const RowFormat* rows, TokenColumn column, const Entri
     return spti_scan_real_column(column, values)
 
 
-cdef int64_t scan_blocks(
+cdef int64_t scan_sheets(
     const RowFormat* rows, const char* text, const Bitmaps* bitmaps, int64_t offset, int64_t length, Entries* entries
 ) noexcept nogil:
-    cdef Block block
+    cdef Sheet sheet
     cdef TokenColumn column
     cdef int64_t good, wanted = 1
     if rows.field in (REAL, COMPLEX) and is_complex(rows.dtype) != (rows.field == COMPLEX):
         return offset
-    block.width = row_width(rows)
-    column.text, column.nondigits, column.edges, column.stride = text, bitmaps.nondigits, block.edges, 2 * block.width
+    sheet.width = row_width(rows)
+    column.text, column.nondigits, column.edges, column.stride = text, bitmaps.nondigits, sheet.edges, 2 * sheet.width
     column.vector = rows.vector
     while True:
-        find_rows(&block, bitmaps[0], offset, length, wanted)
-        column.count = block.rows
+        find_rows(&sheet, bitmaps[0], offset, length, wanted)
+        column.count = sheet.rows
         good = convert_rows(rows, column, entries)
         entries.count += good
-        offset = block.ends[good - 1] + 1 if good else offset
+        offset = sheet.ends[good - 1] + 1 if good else offset
         if good < wanted:
             return offset
-        # Blocks start small and grow, so the work lost to an odd line is in proportion to the work done.
+        # Sheets start small and grow, so the work lost to an odd line is in proportion to the work done.
         wanted = min(2 * wanted, <int64_t>MAX_COLUMN, MAX_EDGES // column.stride)
 
 
@@ -154,5 +154,5 @@ cdef extern int64_t spti_scan_plain_rows(
     const RowFormat* rows, const char* text, const Bitmaps* bitmaps, int64_t offset, int64_t length, Entries* entries
 ) noexcept nogil:
     if rows.vector:
-        return with_avx2(scan_blocks, rows, text, bitmaps, offset, length, entries)
-    return scan_blocks(rows, text, bitmaps, offset, length, entries)
+        return with_avx2(scan_sheets, rows, text, bitmaps, offset, length, entries)
+    return scan_sheets(rows, text, bitmaps, offset, length, entries)

@@ -1,4 +1,4 @@
-# Each field becomes one word of text, padded with zero bytes. That is done a column at a time, in loops
+# Each number becomes one word of text, padded with zero bytes. That is done a column at a time, in loops
 # simple enough for the compiler to vectorise. The rows are then just those words, end to end.
 
 from libc.math cimport fabs
@@ -18,10 +18,10 @@ cdef extern from "vector.h" nogil:
 
 
 cdef enum:
-    LIMIT = 10_000_000
+    LIMIT = 10_000_000  # seven digits, which leave a word one byte for a sign or a separator
 
 
-# Each number, below 10^8, as one digit a byte.
+# Writes each number, below 10^8, as one digit a byte.
 cdef void spell(const uint32_t* numbers, int64_t count, uint64_t* out) noexcept nogil:
     cdef uint32_t fours[STRIP]
     cdef uint16_t pairs[4 * STRIP]
@@ -44,7 +44,8 @@ cdef inline uint64_t every_byte(uint64_t byte) noexcept nogil:
     return byte * 0x0101010101010101ULL
 
 
-# Bit 4 of each byte from the first digit that is not 0. The last digit always counts.
+# Marks, by bit 4, each byte from the first digit that is not 0. The last digit always counts.
+# `marks | marks << 1` is then 0x30, ASCII's 0, in just those bytes.
 cdef inline uint64_t significant(uint64_t digits) noexcept nogil:
     digits |= <uint64_t>1 << 56
     return (digits | -digits) & every_byte(0x10)
@@ -55,6 +56,7 @@ cdef bint index_words(const int64_t* coordinates, int64_t count, uint64_t separa
     cdef uint64_t marks
     cdef int64_t i, room = 0
     for i in range(count):
+        # This is negative if the index, which counts from 1, is above LIMIT - 1.
         room |= LIMIT - 2 - coordinates[i]
         numbers[i] = coordinates[i] + 1
     if room < 0:
@@ -101,10 +103,12 @@ cdef bint split_reals(const Array* stored, const Strip* strip, Values* values) n
     spti_gather_elements(&gathered, stored, strip.slots, count)
     for i in range(count):
         misfits += not is_short(fabs(reals[i]))
-    for i in range(0 if misfits else count):
+    if misfits:
+        return False
+    for i in range(count):
         whole = <int32_t>fabs(reals[i])
         values.wholes[i], values.fractions[i] = whole, 10 * <int32_t>(in_millionths(fabs(reals[i])) - whole * 1e6)
-    return misfits == 0
+    return True
 
 
 # Two words for each value: its sign and whole part, and the rest of its line.
@@ -115,20 +119,24 @@ cdef void value_words(const Values* values, int64_t count, bint marked, uint64_t
     spell(values.wholes, count, out)
     for i in range(count):
         marks = significant(out[i])
+        # For a negative value, 1 in the byte before the first digit: 12 bits below that digit's mark.
         minus = (marks & -marks) >> 12 & -(<uint64_t>values.signs[i] >> 63)
         out[i] |= marks | marks << 1 | minus * c'-'
     spell(values.fractions, count, tails)
     for i in range(count):
+        # Every byte up to the last digit that is shown becomes non-zero, and adding 0x0F carries that to its mark.
         kept = tails[i] | shown
         kept |= kept >> 8
         kept |= kept >> 16
         kept |= kept >> 32
         marks = (kept + every_byte(0x0F)) & every_byte(0x10)
+        # The marks cancel each other but for a 1 in the byte after the last.
         end = (marks << 4) - (marks >> 4) + 1
         # The first byte is a 0 that becomes the point.
         tails[i] = (tails[i] | marks | marks << 1) - (marks >> 3 & (c'0' - c'.')) | end * c'\n'
 
 
+# Prints a word without the zero bytes at either end.
 cdef inline char* put(char* out, uint64_t word) noexcept nogil:
     word >>= trailing_zeros(word) & 56
     store_word(out, word)

@@ -85,9 +85,10 @@ cdef spt_status check_indices(Job* job, Tally* tally, const Header* header, Chun
         suspicious |= chunk.high[dimension] >= size_of(header, dimension)
         suspicious |= chunk.has_negative[dimension] and not tally.first_zero_line
         reaches_size |= chunk.high[dimension] == size_of(header, dimension) - 1
-    for entry in range(chunk.entries.count if suspicious or (reaches_size and tally.first_zero_line) else 0):
-        if check_entry(job, tally, header, chunk, entry):
-            return failure(job)
+    if suspicious or (reaches_size and tally.first_zero_line):
+        for entry in range(chunk.entries.count):
+            if check_entry(job, tally, header, chunk, entry):
+                return failure(job)
     tally.reaches_size |= reaches_size
     return SPT_OK
 

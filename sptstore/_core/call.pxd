@@ -1,3 +1,5 @@
+# An engine job for a Python call, which turns a failure into an exception.
+
 cimport cython
 
 from sptstore.engine.base cimport spt_status

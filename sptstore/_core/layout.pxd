@@ -1,3 +1,5 @@
+# The Layout class, and the packing options as the engine takes them.
+
 cimport cython
 
 from sptstore.engine.build.duplicates cimport Duplicates
@@ -10,6 +12,6 @@ cdef class Layout:
 
 
 cdef Layout wrap_layout(const engine.Layout* value)
-# From a name, an encoding or a Layout, for a tensor of rank `ndim`.
+# Makes a Layout of a name, an encoding or a Layout, for a tensor of rank `ndim`.
 cpdef Layout resolve_layout(object layout, int ndim, object index_width)
 cpdef Duplicates duplicates_policy(object name) except *

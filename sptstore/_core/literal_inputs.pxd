@@ -1,3 +1,5 @@
+# The arguments of Literal's constructor, checked and stored.
+
 from formats.mlir.literal cimport Literal, LiteralKind
 
 

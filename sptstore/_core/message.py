@@ -78,11 +78,11 @@ class Message:
         return self.of_parts(self.parts[: kinds.index("advice")]) if "advice" in kinds else self
 
     def with_options(self, rename: Callable[[str], str]) -> "Message":
-        """The same about other options."""
+        """The message with its options renamed."""
         return self.of_parts(
             (kind, f"`{rename(text[1:-1])}`" if kind == "option" else text) for kind, text in self.parts
         )
 
     def with_arrays(self, names: Mapping[str, str]) -> "Message":
-        """The same with other names for the stored arrays, which are "positions[1]", "values" and so on."""
+        """The message with other names for the stored arrays, which are "positions[1]", "values" and so on."""
         return self.of_parts((kind, names.get(text, text) if kind == "array" else text) for kind, text in self.parts)

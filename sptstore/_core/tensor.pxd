@@ -1,3 +1,5 @@
+# The Tensor class: a handle on an engine tensor.
+
 cimport cython
 
 from sptstore.engine.model cimport tensor as engine

@@ -1,6 +1,6 @@
 # Strided arrays whose element type is data.
 #
-# Kernels stay free of type parameters by moving values by size, and by working on blocks of
+# Kernels stay free of type parameters by moving values by size, and by working on strips of
 # indices widened to int64.
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
@@ -13,6 +13,10 @@ from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.memory cimport Buffer, spti_buffer_release
 
 
+cdef enum:
+    CACHE_LINE = 64  # bytes
+
+
 # All zeros is the absent array.
 cdef struct Array:
     char* data
@@ -23,9 +27,9 @@ cdef struct Array:
     Buffer* buffer    # one reference; NULL when the data is borrowed for the length of a call
 
 
-# Zeroed and contiguous. Whatever `array` held is released.
+# Makes a zeroed, contiguous array. Whatever `array` held is released.
 cdef extern spt_status spti_array_new(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil
-# For an exclusive array. Added elements are undefined.
+# Changes the length of an exclusive array. Added elements are undefined.
 cdef extern spt_status spti_array_resize(Job* job, Array* array, int64_t length) noexcept nogil
 # Copies source.length elements. Where the types differ, both are integers and the values fit.
 cdef extern spt_status spti_array_copy(Job* job, const Array* target, const Array* source) noexcept nogil
@@ -64,7 +68,7 @@ cdef inline int64_t index_at(const Array* array, int64_t index) noexcept nogil:
     return <int64_t>(<int8_t*>place)[0] if array.dtype == SPT_INT8 else <int64_t>(<uint8_t*>place)[0]
 
 
-# For the int32 and int64 arrays that the engine makes.
+# Stores into an int32 or int64 array, which are the kinds that the engine makes.
 cdef inline void set_index(const Array* array, int64_t index, int64_t value) noexcept nogil:
     if array.size == 4:
         (<int32_t*>element(array, index))[0] = value
@@ -72,11 +76,12 @@ cdef inline void set_index(const Array* array, int64_t index, int64_t value) noe
         (<int64_t*>element(array, index))[0] = value
 
 
-# A kernel that takes short blocks of many arrays in turn outruns the CPU's own prefetching.
+# A kernel that takes short strips of many arrays in turn outruns the CPU's own prefetching.
 cdef inline void prefetch_elements(const Array* array, int64_t start, int64_t count) noexcept nogil:
     cdef int64_t line
-    for line in range((min(count, array.length - start) * array.stride + 63) // 64 if 0 < array.stride <= 64 else 0):
-        prefetch(element(array, start) + 64 * line, 0)
+    if 0 < array.stride <= CACHE_LINE:
+        for line in range((min(count, array.length - start) * array.stride + CACHE_LINE - 1) // CACHE_LINE):
+            prefetch(element(array, start) + CACHE_LINE * line, 0)
 
 
 # A borrowed view of the elements from `start` on.

@@ -70,6 +70,7 @@ cdef int64_t copy_range(void* context, Range part) noexcept nogil:
 cdef extern spt_status spti_array_copy(Job* job, const Array* target, const Array* source) noexcept nogil:
     cdef Copy copy
     copy.target, copy.source = target, source
+    # A copy does so little for each element that only a longer range pays for a thread.
     return spti_for_ranges(job, source.length, 8 * GRAIN, copy_range, &copy, NULL)
 
 

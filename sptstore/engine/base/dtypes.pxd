@@ -24,12 +24,12 @@ cdef struct FloatFormat:
     Specials specials
 
 
-# NumPy's name for it.
+# The name that NumPy gives the type.
 cdef extern const char* spti_dtype_name(spt_dtype dtype) noexcept nogil
-# SPT_NO_DTYPE for an unknown name.
+# The type with this name, or SPT_NO_DTYPE.
 cdef extern spt_dtype spti_dtype_named(Span name) noexcept nogil
 cdef extern int spti_dtype_size(spt_dtype dtype) noexcept nogil
-# Of a real floating-point type.
+# How a real floating-point type lays out its bits.
 cdef extern FloatFormat spti_float_format(spt_dtype dtype) noexcept nogil
 
 

@@ -36,7 +36,7 @@ cdef extern spt_status spti_expect_end(Lexer* lexer) noexcept nogil
 cdef extern spt_status spti_refuse_nesting(Lexer* lexer) noexcept nogil
 # Fails at the cursor, with its line and column.
 cdef extern spt_status spti_syntax_error(Lexer* lexer, const char* pattern, ...) noexcept nogil
-# The same, as "expected <what>, found ...".
+# Fails there as "expected <what>, found ...".
 cdef extern spt_status spti_expected(Lexer* lexer, const char* what) noexcept nogil
 
 

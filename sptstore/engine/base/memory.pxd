@@ -1,4 +1,4 @@
-# Reference-counted blocks of memory, so that tensors can share arrays.
+# Reference-counted buffers, so that tensors can share arrays.
 
 from libc.stdint cimport int64_t
 
@@ -21,11 +21,11 @@ cdef struct Buffer:
 # Zeroed memory for `free`, or NULL with the failure recorded.
 cdef extern void* spti_allocate(Job* job, int64_t count, int64_t size) noexcept nogil
 
-# Zeroed, with one reference, or NULL. A large buffer takes memory only as it is touched.
+# A zeroed buffer with one reference, or NULL. A large buffer takes memory only as it is touched.
 cdef extern Buffer* spti_buffer_new(Job* job, int64_t size) noexcept nogil
 # Calls `release(owner)` when the last reference goes, or at once on failure.
 cdef extern Buffer* spti_buffer_foreign(Job* job, Release release, void* owner) noexcept nogil
-# For the sole owner. The data may move, and added bytes are undefined.
+# Changes the size of a buffer that has one owner. The data may move, and added bytes are undefined.
 cdef extern spt_status spti_buffer_resize(Job* job, Buffer* buffer, int64_t size) noexcept nogil
 # Gives the system back what it can of bytes that will not be read again.
 cdef extern void spti_buffer_discard(Buffer* buffer, int64_t begin, int64_t end) noexcept nogil

@@ -16,7 +16,7 @@ cdef extern from "<sys/mman.h>" nogil:
 
 
 cdef extern from *:
-    # From the build. Off under a sanitizer, which guards only what comes from malloc.
+    # The build sets this. It is off under a sanitizer, which guards only what comes from malloc.
     const bint SPTI_MAPS_PAGES
 
 

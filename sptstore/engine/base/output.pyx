@@ -27,7 +27,7 @@ cdef spt_status refuse(Job* job, int code) noexcept nogil:
     return spti_fail_system(job, "cannot create the file")
 
 
-# With its trailing slash.
+# The length of the path's folder, with its trailing slash.
 cdef int folder_length(const char* path) noexcept nogil:
     cdef const char* slash = strrchr(path, c'/')
     return slash + 1 - path if slash else 0

@@ -10,7 +10,7 @@ from sptstore.engine.base.job cimport Job
 
 cdef enum:
     MAX_PIPELINE_THREADS = 16  # the ordered stages are the bottleneck beyond this
-    MAX_SLOTS = 2 * MAX_PIPELINE_THREADS + 4
+    MAX_SLOTS = 2 * MAX_PIPELINE_THREADS + 4  # one in work and one waiting for each thread, and spares for the two ends
 
 
 cdef struct Stages:

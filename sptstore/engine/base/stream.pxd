@@ -23,7 +23,7 @@ cdef struct Stream:
     int64_t size       # of an input; 0 where it is unknown
 
 
-# A growing run of bytes. All zeros is empty.
+# A growing string of bytes. All zeros is empty.
 cdef struct Bytes:
     Buffer* buffer
     int64_t length
@@ -32,11 +32,11 @@ cdef struct Bytes:
 # Reads until `size` bytes have come or the input ends.
 cdef extern spt_status spti_read(Job* job, Stream* stream, char* data, int64_t size, int64_t* count) noexcept nogil
 cdef extern spt_status spti_write(Job* job, Stream* stream, Span data) noexcept nogil
-cdef extern spt_status spti_bytes_reserve(Job* job, Bytes* run, int64_t more) noexcept nogil
-cdef extern spt_status spti_bytes_append(Job* job, Bytes* run, Span data) noexcept nogil
+cdef extern spt_status spti_bytes_reserve(Job* job, Bytes* string, int64_t more) noexcept nogil
+cdef extern spt_status spti_bytes_append(Job* job, Bytes* string, Span data) noexcept nogil
 
 
-cdef inline Span contents(const Bytes* run) noexcept nogil:
-    if run.buffer == NULL:
+cdef inline Span contents(const Bytes* string) noexcept nogil:
+    if string.buffer == NULL:
         return span_between(NULL, NULL)
-    return span_between(run.buffer.data, run.buffer.data + run.length)
+    return span_between(string.buffer.data, string.buffer.data + string.length)

@@ -50,21 +50,21 @@ cdef extern spt_status spti_write(Job* job, Stream* stream, Span data) noexcept 
     return SPT_OK
 
 
-cdef extern spt_status spti_bytes_reserve(Job* job, Bytes* run, int64_t more) noexcept nogil:
-    cdef int64_t needed = run.length + more + SLACK
-    if run.buffer == NULL:
-        run.buffer = spti_buffer_new(job, 0)
-        if run.buffer == NULL:
+cdef extern spt_status spti_bytes_reserve(Job* job, Bytes* string, int64_t more) noexcept nogil:
+    cdef int64_t needed = string.length + more + SLACK
+    if string.buffer == NULL:
+        string.buffer = spti_buffer_new(job, 0)
+        if string.buffer == NULL:
             return failure(job)
-    if needed <= run.buffer.size:
+    if needed <= string.buffer.size:
         return SPT_OK
-    return spti_buffer_resize(job, run.buffer, max(needed, run.buffer.size + run.buffer.size // 2))
+    return spti_buffer_resize(job, string.buffer, max(needed, string.buffer.size + string.buffer.size // 2))
 
 
-cdef extern spt_status spti_bytes_append(Job* job, Bytes* run, Span data) noexcept nogil:
-    if spti_bytes_reserve(job, run, span_length(data)):
+cdef extern spt_status spti_bytes_append(Job* job, Bytes* string, Span data) noexcept nogil:
+    if spti_bytes_reserve(job, string, span_length(data)):
         return failure(job)
     if span_length(data):
-        memcpy(run.buffer.data + run.length, data.start, span_length(data))
-    run.length += span_length(data)
+        memcpy(string.buffer.data + string.length, data.start, span_length(data))
+    string.length += span_length(data)
     return SPT_OK

@@ -17,6 +17,7 @@ cdef extern from "<stdio.h>" nogil:
 
 cdef enum:
     TEXT_CAPACITY = 16384  # holds the encoding of any layout
+    CASE_BIT = 32          # set in ASCII's small letters, and clear in its capitals
 
 
 # Always NUL-terminated; what does not fit is cut.
@@ -33,7 +34,7 @@ cdef struct Span:
 
 # Room for a span as `spti_quote` shows it.
 cdef struct Quote:
-    char data[176]
+    char data[176]  # 40 bytes of four characters each, two quotes, "..." and a NUL, rounded up
 
 
 cdef extern void spti_append(Text* text, const char* pattern, ...) noexcept nogil
@@ -77,13 +78,13 @@ cdef inline bint is_digit(char byte) noexcept nogil:
 
 
 cdef inline bint is_letter(char byte) noexcept nogil:
-    return c'a' <= (byte | 32) <= c'z'
+    return c'a' <= (byte | CASE_BIT) <= c'z'
 
 
 # `word` is in lower case. The C library's versions follow the locale.
 cdef inline bint starts_in_any_case(Span span, const char* word) noexcept nogil:
     while word[0] and span.start < span.end:
-        if (span.start[0] | 32 if is_letter(span.start[0]) else span.start[0]) != word[0]:
+        if (span.start[0] | CASE_BIT if is_letter(span.start[0]) else span.start[0]) != word[0]:
             return False
         span.start += 1
         word += 1

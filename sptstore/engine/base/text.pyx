@@ -31,7 +31,7 @@ cdef extern const char* spti_quote(Quote* quote, Span span) noexcept nogil:
     cdef int64_t i
     for i in range(min(span_length(span), <int64_t>QUOTED_BYTES)):
         byte = span.start[i]
-        if 32 <= byte < 127:
+        if c' ' <= byte <= c'~':
             out += sprintf(out, "%c", byte)
         else:
             out += sprintf(out, "\\x%02x", byte)

@@ -9,10 +9,10 @@ from sptstore.engine.model.layout cimport Layout, LevelArray
 from sptstore.engine.model.tensor cimport Tensor
 
 
-# `fields` has an integer array for each of spti_level_arrays, an AoS region flat. Arrays that have
+# `arrays` has an integer array for each of spti_level_arrays, an AoS region flat. Arrays that have
 # a buffer are shared where their type suits the layout, and an open width follows them.
 cdef extern spt_status spti_assemble(
-    Job* job, const int64_t* shape, const Layout* layout, const Array* fields, const Array* values, Tensor** out
+    Job* job, const int64_t* shape, const Layout* layout, const Array* arrays, const Array* values, Tensor** out
 ) noexcept nogil
 # One of them, an AoS region flat. The reference stays the tensor's.
 cdef extern Array spti_level_array(const Tensor* tensor, LevelArray field) noexcept nogil

@@ -96,11 +96,11 @@ cdef spt_status check_structure(Job* job, Tensor* tensor, bint* has_gaps) noexce
 
 
 cdef spt_status fill_and_check(Job* job, Tensor* tensor, const Array* arrays) noexcept nogil:
-    cdef LevelArray fields[2 * MAX_LEVELS]
+    cdef LevelArray listed[2 * MAX_LEVELS]
     cdef bint has_gaps = False
     cdef int i
-    for i in range(spti_level_arrays(&tensor.layout, fields)):
-        if attach(job, tensor, fields[i], &arrays[i]):
+    for i in range(spti_level_arrays(&tensor.layout, listed)):
+        if attach(job, tensor, listed[i], &arrays[i]):
             return failure(job)
     if check_structure(job, tensor, &has_gaps):
         return failure(job)
@@ -113,13 +113,13 @@ cdef spt_status fill_and_check(Job* job, Tensor* tensor, const Array* arrays) no
 
 
 cdef extern spt_status spti_assemble(
-    Job* job, const int64_t* shape, const Layout* layout, const Array* fields, const Array* values, Tensor** out
+    Job* job, const int64_t* shape, const Layout* layout, const Array* arrays, const Array* values, Tensor** out
 ) noexcept nogil:
     cdef Tensor* tensor = spti_tensor_new(job, shape, layout, values.dtype)
     if tensor == NULL:
         return failure(job)
     tensor.values = shared(values)
-    return deliver(fill_and_check(job, tensor, fields) or spti_settle_arrays(job, tensor), tensor, out)
+    return deliver(fill_and_check(job, tensor, arrays) or spti_settle_arrays(job, tensor), tensor, out)
 
 
 cdef extern Array spti_level_array(const Tensor* tensor, LevelArray field) noexcept nogil:

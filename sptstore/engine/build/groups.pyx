@@ -9,6 +9,7 @@ from sptstore.engine.base.text cimport Text
 from sptstore.engine.build.duplicates cimport spti_entry_text
 from sptstore.engine.model.entries cimport values_of
 from sptstore.engine.model.level cimport Level, fanout
+from sptstore.engine.model.level_type cimport LARGEST_GROUP
 from sptstore.engine.values.number cimport is_zero, spti_load_number
 
 
@@ -57,7 +58,7 @@ cdef void fill_group(const Groups* groups, int64_t group, const int64_t* members
 cdef int64_t fill_groups(void* context, Range part) noexcept nogil:
     cdef Groups* groups = <Groups*>context
     cdef const Array* values = values_of(groups.entries)
-    cdef int64_t members[255]
+    cdef int64_t members[LARGEST_GROUP]
     cdef int64_t group, entry, first, end = first_entry_from(groups, part.begin), room = fanout(groups.level)
     cdef int count
     for group in range(part.begin, part.end):

@@ -71,7 +71,9 @@ cdef extern bint spti_can_swap_levels(const Layout* source, const Layout* target
 cdef bint is_scattered(const Level* level) noexcept nogil:
     cdef int64_t coordinates[STRIP]
     cdef int64_t sample, i, low, high, scattered = 0
-    for sample in range(SAMPLES if level.slots >= 4 * GRAIN else 0):
+    if level.slots < 4 * GRAIN:
+        return False
+    for sample in range(SAMPLES):
         spti_load_indices(&level.coordinates, level.slots // SAMPLES * sample, STRIP, coordinates)
         low, high = INT64_MAX, 0
         for i in range(STRIP):
@@ -203,10 +205,12 @@ cdef spt_status place_buckets(Job* job, Swap* swap, int shift) noexcept nogil:
     accumulate(swap.totals, ceil_div(swap.buckets, GRAIN), 1)
     if spti_for_ranges(job, swap.buckets, GRAIN, counts_to_places, swap, NULL):
         return failure(job)
-    for bucket in range(swap.buckets if shift else 0):
+    if shift == 0:
+        return SPT_OK
+    for bucket in range(swap.buckets):
         swap.fullest = max(swap.fullest, first_slot(swap, bucket + 1) - first_slot(swap, bucket))
     # Entries that crowd into one bucket have near coordinates after all.
-    return place_buckets(job, swap, 0) if shift and swap.fullest > count // 8 else SPT_OK
+    return place_buckets(job, swap, 0) if swap.fullest > count // 8 else SPT_OK
 
 
 cdef int64_t order_bucket(void* context, Range part) noexcept nogil:

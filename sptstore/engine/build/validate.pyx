@@ -34,8 +34,9 @@ cdef void mark_suspects(const Region* region, int64_t start, int64_t count, uint
     for i in range(count):
         suspects[i] = depths[i] > unique_length
     for depth in range(1, region.length + 1):
-        for i in range(count if is_ordered(region.levels[depth - 1].type) else 0):
-            suspects[i] |= descends[i] & (depths[i] == depth)
+        if is_ordered(region.levels[depth - 1].type):
+            for i in range(count):
+                suspects[i] |= descends[i] & (depths[i] == depth)
 
 
 cdef int64_t find_bad_neighbour(void* context, Range part) noexcept nogil:

@@ -13,7 +13,7 @@ cdef struct Bounds:
     uint64_t high
 
 
-# Of one or more columns of the same length.
+# Finds the bounds of each of one or more columns of the same length.
 cdef extern spt_status spti_column_bounds(Job* job, const Array* columns, int count, Bounds* bounds) noexcept nogil
 # The first offset whose element is negative or not below `limit`, or NO_FAULT.
 cdef extern spt_status spti_find_outside(Job* job, const Array* column, uint64_t limit, int64_t* offset) noexcept nogil

@@ -14,7 +14,7 @@ cdef struct StatedValues:
 
 # Takes today's `map =` syntax, the older `dimLevelType` one, or a bare map.
 cdef extern spt_status spti_encoding_read(Lexer* lexer, Layout* layout) noexcept nogil
-# The same in a type, which may state values.
+# Reads an encoding inside a type, where it may state values.
 cdef extern spt_status spti_encoding_read_in_type(Lexer* lexer, Layout* layout, StatedValues* values) noexcept nogil
 # Appends what mlir-opt 22 prints.
 cdef extern void spti_encoding_print(Text* text, const Layout* layout) noexcept nogil

@@ -65,7 +65,9 @@ cdef extern spt_status spti_entries_trim(Job* job, Entries* entries) noexcept no
 cdef extern void spti_entries_shift(const Entries* entries, int column, int64_t start, int64_t step) noexcept nogil:
     cdef Array coordinates = entries.columns[column]
     cdef int64_t i
-    for i in range(start, entries.count if step else start):
+    if step == 0:
+        return
+    for i in range(start, entries.count):
         set_index(&coordinates, i, index_at(&coordinates, i) + step)
 
 

@@ -46,10 +46,10 @@ cdef struct LevelArray:
 cdef extern spt_status spti_check_rank(Job* job, int64_t rank) noexcept nogil
 # Checks a layout whose other members are filled in. Every kernel relies on it.
 cdef extern spt_status spti_layout_finish(Job* job, Layout* layout) noexcept nogil
-# Equal but for the widths.
+# Whether the layouts are equal but for their widths.
 cdef extern bint spti_same_levels(const Layout* a, const Layout* b) noexcept nogil
-# Returns their number, at most 2 * MAX_LEVELS.
-cdef extern int spti_level_arrays(const Layout* layout, LevelArray* fields) noexcept nogil
+# Lists a layout's index arrays and returns their number, at most 2 * MAX_LEVELS.
+cdef extern int spti_level_arrays(const Layout* layout, LevelArray* arrays) noexcept nogil
 # The first level of the first AoS region, or -1.
 cdef extern int spti_coo_start(const Layout* layout) noexcept nogil
 

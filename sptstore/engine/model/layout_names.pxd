@@ -19,7 +19,7 @@ cdef enum Family:
     CSF
 
 
-# With dimensions in order and widths open.
+# Makes a family's layout, with its dimensions in order and its widths open.
 cdef extern void spti_family_layout(Layout* layout, Family family, int ndim) noexcept nogil
 # Takes a name or an encoding, and checks its rank against `ndim` unless that is ANY_RANK.
 cdef extern spt_status spti_layout_parse(Job* job, Span text, int ndim, Layout* layout) noexcept nogil

@@ -83,6 +83,7 @@ cdef spt_status read_order(Lexer* lexer, Family family, Layout* layout) noexcept
     while ndim == 0 or spti_accept(lexer, ","):
         if spti_expect_count(lexer, &dimension) or spti_check_rank(lexer.job, ndim + 1):
             return failure(lexer.job)
+        # The cap fits an int, and is refused as any dimension beyond the rank is.
         given.order[ndim] = min(dimension, 1 << 30)
         ndim += 1
     spti_family_layout(layout, family, ndim)

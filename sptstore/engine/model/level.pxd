@@ -35,11 +35,11 @@ cdef extern void spti_slot_parents(const Level* level, int64_t* slots, int64_t c
 # The parents of the slots from `start` on.
 cdef extern void spti_list_parents(const Level* level, int64_t start, int64_t count, int64_t* parents) noexcept nogil
 
-# For siblings in ascending order: those whose coordinate is from `first` to `last`.
+# Among siblings in ascending order, finds those whose coordinate is from `first` to `last`.
 cdef extern Slots spti_locate(const Level* level, Slots siblings, int64_t first, int64_t last) noexcept nogil
 
 
-# Of a level without positions.
+# How many children each parent has in a level without positions.
 cdef inline int64_t fanout(const Level* level) noexcept nogil:
     if is_dense(level.type):
         return level.size

@@ -12,9 +12,11 @@ from sptstore.engine.base.text cimport Span, Text
 
 
 cdef enum:
-    FORMAT_BITS = 0xFC
+    # Bits 9 to 15 are free for more formats or properties.
+    FORMAT_BITS = SPT_DENSE | SPT_COMPRESSED | SPT_SINGLETON | SPT_LOOSE_COMPRESSED | SPT_STRUCTURED | SPT_BATCH
     GROUP_KEPT_SHIFT = 16
     GROUP_SIZE_SHIFT = 24
+    LARGEST_GROUP = 255  # n and m have a byte each
 
 
 cdef extern spt_status spti_level_type_check(Job* job, uint64_t value) noexcept nogil
@@ -30,7 +32,7 @@ cdef extern spt_status spti_level_type_from_mlir(Job* job, uint64_t value, spt_l
 
 # The n and m of an n:m level.
 cdef inline int group_kept(spt_level_type level) noexcept nogil:
-    return (level >> GROUP_KEPT_SHIFT) & 255
+    return (level >> GROUP_KEPT_SHIFT) & LARGEST_GROUP
 
 
 cdef inline int group_size(spt_level_type level) noexcept nogil:

@@ -13,6 +13,7 @@ cdef enum:
     PROPERTY_BITS = SPT_NONUNIQUE | SPT_NONORDERED | SPT_SOA
     MLIR_SOA = 4
     MLIR_GROUP_SHIFT = 32
+    SUFFIX_LENGTH = 3  # as of "-nu"
 
 
 cdef const char* format_name(spt_level_type level) noexcept nogil:
@@ -29,20 +30,33 @@ cdef const char* format_name(spt_level_type level) noexcept nogil:
     return "batch"
 
 
+# The format's bit in MLIR's LevelFormat.
 cdef uint64_t mlir_format(spt_level_type level) noexcept nogil:
     if level & SPT_DENSE:
         return 1 << 16
     if level & SPT_BATCH:
         return 1 << 17
-    # Compressed, singleton, loose and structured are consecutive bits in both numberings.
-    return <uint64_t>(level & FORMAT_BITS) << 15
+    if level & SPT_COMPRESSED:
+        return 1 << 18
+    if level & SPT_SINGLETON:
+        return 1 << 19
+    if level & SPT_LOOSE_COMPRESSED:
+        return 1 << 20
+    return 1 << 21
+
+
+# The lowest of some formats' bits, or 0.
+cdef inline spt_level_type first_format(spt_level_type formats) noexcept nogil:
+    return formats & -formats
 
 
 cdef const char* defect(uint64_t value) noexcept nogil:
-    cdef uint64_t format = value & FORMAT_BITS
+    cdef uint64_t format = value & FORMAT_BITS, meaningful = <uint64_t>FORMAT_BITS | PROPERTY_BITS
+    if is_structured(value):
+        meaningful |= <uint64_t>LARGEST_GROUP << GROUP_KEPT_SHIFT | <uint64_t>LARGEST_GROUP << GROUP_SIZE_SHIFT
     if format == 0 or format & (format - 1):
         return "it needs exactly one format"
-    if value >> 32 or value & 0xFE00 or (value >> GROUP_KEPT_SHIFT and not is_structured(value)):
+    if value & ~meaningful:
         return "it has bits that mean nothing"
     if pads(value) and value & PROPERTY_BITS:
         return "dense, batch and structured levels take no properties"
@@ -60,10 +74,10 @@ cdef extern spt_status spti_level_type_check(Job* job, uint64_t value) noexcept 
 
 
 cdef extern spt_level_type spti_level_format_named(Span name) noexcept nogil:
-    cdef spt_level_type format = SPT_DENSE
-    while format & FORMAT_BITS and not spells(name, format_name(format)):
-        format <<= 1
-    return format & FORMAT_BITS
+    cdef spt_level_type formats = FORMAT_BITS
+    while formats and not spells(name, format_name(first_format(formats))):
+        formats -= first_format(formats)
+    return first_format(formats)
 
 
 cdef bint accept_suffix(Lexer* lexer, const char* letters) noexcept nogil:
@@ -71,7 +85,7 @@ cdef bint accept_suffix(Lexer* lexer, const char* letters) noexcept nogil:
         return False
     if not starts_with(span_between(lexer.at + 1, lexer.end), letters):
         return False
-    lexer.at += 3
+    lexer.at += SUFFIX_LENGTH
     return True
 
 
@@ -92,7 +106,7 @@ cdef spt_status read_group(Lexer* lexer, spt_level_type* level) noexcept nogil:
         or spti_expect_count(lexer, &size) or spti_expect(lexer, "]")
     ):
         return failure(lexer.job)
-    if kept <= size <= 255:
+    if kept <= size <= LARGEST_GROUP:
         level[0] |= kept << GROUP_KEPT_SHIFT | size << GROUP_SIZE_SHIFT
     return SPT_OK
 
@@ -116,8 +130,8 @@ cdef spt_status read_properties(Lexer* lexer, spt_level_type* level) noexcept no
 cdef extern spt_status spti_level_type_read(Lexer* lexer, spt_level_type* level) noexcept nogil:
     cdef Span word = spti_identifier(lexer)
     cdef Span name = word
-    while span_length(name) > 3 and name.end[-3] == c'_':
-        name.end -= 3
+    while span_length(name) > SUFFIX_LENGTH and name.end[-SUFFIX_LENGTH] == c'_':
+        name.end -= SUFFIX_LENGTH
     level[0] = spti_level_format_named(name)
     lexer.at = name.end
     read_suffixes(lexer, level)
@@ -165,11 +179,11 @@ cdef extern uint64_t spti_level_type_to_mlir(spt_level_type level) noexcept nogi
 
 
 cdef extern spt_status spti_level_type_from_mlir(Job* job, uint64_t value, spt_level_type* level) noexcept nogil:
-    cdef spt_level_type format = SPT_DENSE
-    while format & FORMAT_BITS and not value & mlir_format(format):
-        format <<= 1
+    cdef spt_level_type formats = FORMAT_BITS
+    while formats and not value & mlir_format(first_format(formats)):
+        formats -= first_format(formats)
     level[0] = (
-        format & FORMAT_BITS | value & (SPT_NONUNIQUE | SPT_NONORDERED) | (SPT_SOA if value & MLIR_SOA else 0)
+        first_format(formats) | value & (SPT_NONUNIQUE | SPT_NONORDERED) | (SPT_SOA if value & MLIR_SOA else 0)
         | value >> MLIR_GROUP_SHIFT << GROUP_KEPT_SHIFT
     )
     if defect(level[0]) or spti_level_type_to_mlir(level[0]) != value:

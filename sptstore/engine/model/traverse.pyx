@@ -19,7 +19,7 @@ from sptstore.engine.values.casts cimport spti_count_nonzero_values, spti_nonzer
 
 cdef extern void spti_strip_coordinates(const Tensor* tensor, Strip* strip) noexcept nogil:
     cdef int64_t slots[STRIP]
-    cdef int64_t blocks[STRIP]
+    cdef int64_t block_numbers[STRIP]
     cdef int64_t* column
     cdef int64_t i, weight, count = strip.count
     cdef int level
@@ -28,10 +28,10 @@ cdef extern void spti_strip_coordinates(const Tensor* tensor, Strip* strip) noex
     for level in range(tensor.layout.levels - 1, -1, -1):
         column = strip_column(strip, tensor.layout.order[level])
         if tensor.layout.parts[level] == BLOCK_NUMBER:
-            spti_slot_coordinates(&tensor.levels[level], slots, count, blocks)
+            spti_slot_coordinates(&tensor.levels[level], slots, count, block_numbers)
             weight = level_weight(&tensor.layout, level)
             for i in range(count):
-                column[i] += blocks[i] * weight
+                column[i] += block_numbers[i] * weight
         elif is_range and has_coordinates(tensor.layout.types[level]):
             spti_load_indices(&tensor.levels[level].coordinates, slots[0], count, column)
         else:
@@ -113,8 +113,8 @@ cdef spt_status list_nonzero(Job* job, const Tensor* tensor, Entries* entries) n
         free(listing.offsets)
 
 
-# The last run has a slot for each value, so its coordinates are columns already.
-cdef void share_last_run(const Tensor* tensor, Entries* entries) noexcept nogil:
+# The last region has a slot for each value, so its coordinates are columns already.
+cdef void share_last_region(const Tensor* tensor, Entries* entries) noexcept nogil:
     cdef int level
     for level in range(tensor.layout.levels - 1, -1, -1):
         if has_coordinates(tensor.layout.types[level]) and tensor.layout.parts[level] == WHOLE:
@@ -129,7 +129,7 @@ cdef spt_status list_all(Job* job, const Tensor* tensor, Entries* entries) noexc
     cdef int dimension
     entries.count = tensor.values.length
     values_of(entries)[0] = shared(&tensor.values)
-    share_last_run(tensor, entries)
+    share_last_region(tensor, entries)
     clear_entries(&missing, entries.rank)
     for dimension in range(entries.rank):
         if entries.columns[dimension].size == 0:

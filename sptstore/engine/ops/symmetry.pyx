@@ -38,7 +38,9 @@ cdef extern int64_t spti_find_unmirrorable(
     cdef double scratch[2]
     cdef Number value
     cdef int64_t i
-    for i in range(entries.count if changes_values(entries, symmetry) else 0):
+    if not changes_values(entries, symmetry):
+        return NO_FAULT
+    for i in range(entries.count):
         value = spti_load_number(values.dtype, element(values, i))
         if row_minus_column(entries, i):
             if spti_store_number(values.dtype, <char*>scratch, mirrored(value, symmetry)):
@@ -141,7 +143,9 @@ cdef void write_mirrors(const Mirror* mirror, const int64_t* slots, int64_t coun
     for i in range(3):
         target = tail(&mirror.entries.columns[i], place)
         spti_gather_elements(&target, &mirror.entries.columns[1 - i if i < 2 else i], slots, count)
-    for i in range(count if changes_values(mirror.entries, mirror.symmetry) else 0):
+    if not changes_values(mirror.entries, mirror.symmetry):
+        return
+    for i in range(count):
         spti_store_number(
             target.dtype, element(&target, i),
             mirrored(spti_load_number(target.dtype, element(&target, i)), mirror.symmetry))

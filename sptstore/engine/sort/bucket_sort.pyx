@@ -8,10 +8,10 @@ from sptstore.engine.base cimport bit_length, load_word, store_result
 
 
 cdef enum:
-    NUMBER_BITS = 24
+    NUMBER_BITS = 24  # enough to number the records of the largest bucket
     NUMBER_MASK = (1 << NUMBER_BITS) - 1
     MAX_PASSES = 3
-    MAX_DIGIT_BITS = 11
+    MAX_DIGIT_BITS = 11  # so that the counts of all passes, 24 KiB, stay in L1
     INSERTION_LIMIT = 32
 
 
@@ -74,7 +74,7 @@ cdef void radix_sort(int64_t* items, int64_t* spare, int64_t count, int bits, in
 cdef int64_t sort_from_bit(
     Records records, int64_t* items, int64_t* spare, int64_t count, int word, int known_bits
 ) noexcept nogil:
-    cdef int64_t i, number, run, tied = 0, size = records.format.size
+    cdef int64_t i, number, first, tied = 0, size = records.format.size
     cdef int digit_bits = min(bit_length(count), <int>MAX_DIGIT_BITS)
     if known_bits == records.format.word_bits[word]:
         word, known_bits = word + 1, 0
@@ -95,31 +95,31 @@ cdef int64_t sort_from_bit(
     if count <= INSERTION_LIMIT:
         insertion_sort(items, count)
     else:
-        radix_sort(items, spare, count, bits, 2 + (bits > 2 * digit_bits))
+        radix_sort(items, spare, count, bits, 3 if bits > 2 * digit_bits else 2)
 
     known_bits += bits
     if word + 1 == records.format.words and known_bits == records.format.word_bits[word]:
         return 0
-    records.passes, run = MAX_PASSES, 0
+    records.passes, first = MAX_PASSES, 0
     for i in range(1, count + 1):
-        if i == count or (items[i] ^ items[run]) > NUMBER_MASK:
-            if i - run > 1:
-                sort_from_bit(records, items + run, spare, i - run, word, known_bits)
-                tied += i - run
-            run = i
+        if i == count or (items[i] ^ items[first]) > NUMBER_MASK:
+            if i - first > 1:
+                sort_from_bit(records, items + first, spare, i - first, word, known_bits)
+                tied += i - first
+            first = i
     return tied
 
 
-# Keys that never rise need only turning round, with each run of equal ones kept as it is.
+# Keys that never rise need only turning round, with each stretch of equal ones kept as it is.
 cdef bint reverse_if_falling(const char* words, int64_t size, int64_t count, int64_t* order) noexcept nogil:
-    cdef int64_t i, number, run = 0
+    cdef int64_t i, number, first = 0
     for i in range(1, count + 1):
-        if i < count and load_word(words + i * size) > load_word(words + run * size):
+        if i < count and load_word(words + i * size) > load_word(words + first * size):
             return False
-        if i == count or load_word(words + i * size) < load_word(words + run * size):
-            for number in range(run, i):
-                order[count - i + number - run] = number
-            run = i
+        if i == count or load_word(words + i * size) < load_word(words + first * size):
+            for number in range(first, i):
+                order[count - i + number - first] = number
+            first = i
     return True
 
 
@@ -131,7 +131,8 @@ cdef extern void spti_order_records(
     cdef int64_t i
     if format.words == 1 and reverse_if_falling(records, format.size, count, order):
         return
-    bucket.format, bucket.data, bucket.passes = format, records, 2 + ties_are_common[0]
+    bucket.format, bucket.data = format, records
+    bucket.passes = MAX_PASSES if ties_are_common[0] else MAX_PASSES - 1
     for i in range(count):
         order[i] = i
     ties_are_common[0] |= sort_from_bit(bucket, order, spare, count, 0, known_bits) > count // 16

@@ -11,7 +11,8 @@ from sptstore.engine.base.array cimport Array
 from sptstore.engine.model.columns cimport Bounds
 
 
-cdef struct KeyField:
+# Where in a record a key is.
+cdef struct KeyPlace:
     uint64_t low  # subtracted from the key
     int word
     int shift
@@ -24,7 +25,7 @@ cdef struct RecordFormat:
     int words
     int64_t size  # of a record, in bytes
     int word_bits[MAX_LEVELS]
-    KeyField fields[MAX_LEVELS]
+    KeyPlace places[MAX_LEVELS]
 
 
 cdef extern void spti_plan_records(

@@ -9,18 +9,18 @@ from sptstore.engine.base.array cimport (
 cdef extern void spti_plan_records(
     RecordFormat* format, const Array* columns, const Bounds* bounds, int keys, int column_count
 ) noexcept nogil:
-    cdef KeyField* field
+    cdef KeyPlace* place
     cdef int column, word = 0
     memset(format, 0, sizeof(RecordFormat))
     for column in range(keys):
-        field = &format.fields[column]
-        field.low = bounds[column].low
-        field.bits = bit_length(bounds[column].high - field.low)
-        if format.word_bits[word] + field.bits > 64:
+        place = &format.places[column]
+        place.low = bounds[column].low
+        place.bits = bit_length(bounds[column].high - place.low)
+        if format.word_bits[word] + place.bits > 64:
             word += 1
-        format.word_bits[word] += field.bits
-        field.word = word
-        field.shift = 64 - format.word_bits[word] if field.bits else 0
+        format.word_bits[word] += place.bits
+        place.word = word
+        place.shift = 64 - format.word_bits[word] if place.bits else 0
     format.keys, format.columns, format.words = keys, column_count, word + 1
     format.size = 8 * format.words
     for column in range(keys, column_count):
@@ -31,16 +31,16 @@ cdef extern void spti_pack_word(
     const RecordFormat* format, const Array* columns, int word, int bits, int64_t start, int64_t count, uint64_t* out
 ) noexcept nogil:
     cdef int64_t keys[STRIP]
-    cdef KeyField field
+    cdef KeyPlace place
     cdef int64_t i
     cdef int column
     memset(out, 0, count * sizeof(uint64_t))
     for column in range(format.keys):
-        field = format.fields[column]
-        if field.word == word and field.bits and field.shift + field.bits > 64 - bits:
+        place = format.places[column]
+        if place.word == word and place.bits and place.shift + place.bits > 64 - bits:
             spti_load_indices(&columns[column], start, count, keys)
             for i in range(count):
-                out[i] |= (<uint64_t>keys[i] - field.low) << field.shift
+                out[i] |= (<uint64_t>keys[i] - place.low) << place.shift
 
 
 cdef inline Array payload_in_records(const RecordFormat* format, char* first, const Array* column) noexcept nogil:
@@ -77,18 +77,18 @@ cdef extern void spti_read_records(
     cdef int64_t keys[STRIP]
     cdef int64_t i, size = format.size
     cdef uint64_t mask
-    cdef KeyField field
+    cdef KeyPlace place
     cdef Array source, target
     cdef int column, word = -1
     for column in range(format.keys):
-        field = format.fields[column]
-        if field.word != word:
-            word = field.word
+        place = format.places[column]
+        if place.word != word:
+            word = place.word
             for i in range(count):
                 words[i] = load_word(records + slots[i] * size + 8 * word)
-        mask = ~<uint64_t>0 >> (64 - field.bits) if field.bits else 0
+        mask = ~<uint64_t>0 >> (64 - place.bits) if place.bits else 0
         for i in range(count):
-            keys[i] = ((words[i] >> field.shift) & mask) + field.low
+            keys[i] = ((words[i] >> place.shift) & mask) + place.low
         spti_store_indices(&columns[column], start, count, keys)
     records += 8 * format.words
     for column in range(format.keys, format.columns):

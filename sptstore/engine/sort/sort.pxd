@@ -8,8 +8,8 @@ from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job
 
 
-# Refuses a negative key. `target` may have keys of other integer types.
+# Sorts `source` into `target`, and refuses a negative key. `target` may have keys of other integer types.
 cdef extern spt_status spti_sort_into(
     Job* job, const Array* target, const Array* source, int keys, int column_count) noexcept nogil
-# In place. Leaves columns that are in order untouched.
+# Sorts in place, and leaves columns that are in order untouched.
 cdef extern spt_status spti_sort(Job* job, const Array* columns, int keys, int column_count) noexcept nogil

@@ -23,8 +23,8 @@ from sptstore.engine.sort.records cimport (
 
 
 cdef enum:
-    MAX_BUCKET_BITS = 11  # more write streams than this fall out of L2
-    BUCKET_GOAL_BITS = 12
+    MAX_BUCKET_BITS = 11   # more write streams than this fall out of L2
+    BUCKET_GOAL_BITS = 12  # up to that, there are enough buckets for each to have fewer than 2^12 records
     MAX_GRAIN = 1 << 22
 
 
@@ -45,6 +45,7 @@ cdef struct Sort:
     bint abandoned     # write buckets out without ordering them
 
 
+# The word's top bits. There may be none, and one shift by 64 would be undefined.
 cdef inline int64_t bucket_of(uint64_t word, int bucket_bits) noexcept nogil:
     return word >> 1 >> (63 - bucket_bits)
 
@@ -227,6 +228,7 @@ cdef extern spt_status spti_sort_into(
         spti_plan_records(&sort.format, source, sort.bounds, keys, column_count)
         sort.bucket_bits = max(0, min(
             bit_length(sort.count) - BUCKET_GOAL_BITS, <int>MAX_BUCKET_BITS, sort.format.word_bits[0]))
+        # Eight ranges for each thread even out their work, and each range costs a count for every bucket.
         sort.grain = max(<int64_t>GRAIN, min(<int64_t>MAX_GRAIN, ceil_div(sort.count, 8 * spti_thread_count(job))))
         sort.starts = <int64_t*>spti_allocate(job, (1 << sort.bucket_bits) + 1, sizeof(int64_t))
         if sort.starts == NULL or sort_small_buckets(job, sort):

@@ -10,12 +10,15 @@ cdef inline uint64_t sign_bit(FloatFormat format) noexcept nogil:
 cdef inline uint64_t largest_finite(FloatFormat format) noexcept nogil:
     if format.specials == IEEE:
         return sign_bit(format) - (<uint64_t>1 << format.mantissa_bits) - 1
+    # The pattern of all ones is a number in these two, and NaN in the others.
     return sign_bit(format) - (1 if format.specials in (NAN_AT_SIGN, FINITE_ONLY) else 2)
 
 
 # The exponent that a non-zero `value` would be stored with.
 cdef inline int stored_exponent(FloatFormat format, double value) noexcept nogil:
-    return max(ilogb(value), (format.specials != POWERS_ONLY) - format.bias)
+    # Where there are subnormals, they share the exponent that is stored as 1.
+    cdef int lowest_stored = 0 if format.specials == POWERS_ONLY else 1
+    return max(ilogb(value), lowest_stored - format.bias)
 
 
 cdef extern double spti_minifloat_decode(FloatFormat format, uint64_t bits) noexcept nogil:
