@@ -10,6 +10,7 @@ from sptstore._core.arrays cimport engine_dtype, numpy_dtype, view
 from sptstore._core.call cimport Call
 from sptstore._core.handles cimport assemble_handle, build_handle, entry_arrays, unpadded_columns
 from sptstore._core.layout cimport Layout, duplicates_policy, resolve_layout, wrap_layout
+from sptstore._core.selection cimport Selection
 from sptstore.engine.base cimport MAX_LEVELS, SPT_MAX_RANK, spt_dtype, spt_status
 from sptstore.engine.base.array cimport Array, is_exclusive
 from sptstore.engine.build.assemble cimport spti_level_array
@@ -19,15 +20,15 @@ from sptstore.engine.model.layout cimport LevelArray, spti_level_arrays
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport spti_tensor_bytes, spti_tensor_release, spti_transpose
 from sptstore.engine.ops.compare cimport spti_count_nonzero, spti_equals
-from sptstore.engine.ops.select cimport Box, spti_slice
+from sptstore.engine.select.select cimport spti_select
 
 import numpy as np
 
 from sptstore._core import exports
 from sptstore._core.errors import LayoutError, LimitError
-from sptstore._core.indexing import resolve_index
 from sptstore._core.inputs import as_array
 from sptstore._core.pattern import notebook_view
+from sptstore._core.selection import from_items, from_key
 from sptstore._core.shapes import as_permutation
 
 include "literal.pxi"
@@ -51,6 +52,17 @@ cpdef Tensor repack(Tensor tensor, object layout, object index_width, object dup
     with nogil:
         status = spti_to_layout(&running.job, tensor.handle, &target.value, policy, &result)
     running.check(status)
+    return wrap_tensor(result)
+
+
+def selected(Tensor tensor not None, Selection selection not None, Call call not None):
+    """The engine's result for a selection that was made for the tensor's shape."""
+    cdef engine.Tensor* result = NULL
+    cdef spt_status status
+    assert selection.source_shape == tensor.shape
+    with nogil:
+        status = spti_select(&call.job, tensor.handle, &selection.value, &result)
+    call.check(status)
     return wrap_tensor(result)
 
 
@@ -425,19 +437,41 @@ cdef class Tensor:
         return equal
 
     def __getitem__(self, key):
-        cdef Call call = Call()
-        cdef Box box
-        cdef engine.Tensor* result = NULL
-        cdef spt_status status
-        cdef int dimension
-        bounds, is_lookup = resolve_index(key, self.shape)
-        for dimension in range(self.handle.layout.ndim):
-            box.start[dimension], box.stop[dimension], box.dropped[dimension] = bounds[dimension]
-        with nogil:
-            status = spti_slice(&call.job, self.handle, &box, &result)
-        call.check(status)
-        part = wrap_tensor(result)
-        return part.values[0] if is_lookup else part
+        selection = from_key(key, self.shape)
+        return selection.finish(selected(self, selection, Call()))
+
+    def select(self, *items, threads=None):
+        """Take a part of each dimension, independently of the others. The rank stays.
+
+        Parameters
+        ----------
+        *items : slice, or array_like of int or bool
+            One for each leading dimension: a slice, a mask as long as the dimension, or indices in any order, which may
+            repeat and be negative.
+        threads : int, optional
+            By default, the CPUs that the process may use.
+
+        Returns
+        -------
+        Tensor
+            In the same layout if that can hold the part, and otherwise as "coo".
+
+        Raises
+        ------
+        IndexError
+            If an index is out of range, or a mask has the wrong length.
+        LimitError
+            If the result would not fit in memory.
+
+        Examples
+        --------
+        >>> t = spt.as_tensor([[0, 1, 0], [2, 0, 3]], layout="csr")
+        >>> t.select([1, 1, 0], [True, False, True]).to_dense()
+        array([[2, 3],
+               [2, 3],
+               [0, 0]])
+        """
+        return selected(self, from_items(items, self.shape), Call(threads))
 
     def to_layout(self, layout, *, index_width=None, duplicates=None, threads=None):
         """Give the same tensor in another layout. Padding is dropped, and explicit zeros are kept.

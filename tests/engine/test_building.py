@@ -181,7 +181,7 @@ def test_what_a_tensor_refuses():
     ]:
         with pytest.raises(spt.LayoutError):
             ask()
-    for key in [2, (0, -3), (0, 0, 0), slice(None, None, 2), True, 0.0, None, [0], (..., ...)]:
+    for key in [2, (0, -3), (0, 0, 0), True, 0.0, None, [2], (..., ...)]:
         with pytest.raises(IndexError):
             tensor[key]
     for ask in [lambda: np.asarray(tensor), Tensor, lambda: spt.concatenate([tensor, None])]:

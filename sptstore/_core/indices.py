@@ -1,0 +1,116 @@
+"""NumPy's rules for indices, as far as a tensor follows them."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Checked, and counted from 0. An integer drops its dimension.
+Item: TypeAlias = int | range | NDArray[np.int64]
+
+
+class Key(NamedTuple):
+    items: list[Item]
+    is_lookup: bool  # a single value is asked for, not a tensor of rank 0
+    axes: tuple[int, ...] | None  # how NumPy would transpose the result
+
+
+def check_range(index: int, dimension: int, extent: int) -> None:
+    if not -extent <= index < extent:
+        raise IndexError(f"index {index} is out of range for dimension {dimension} of extent {extent}")
+
+
+def is_integer(index: Any) -> bool:
+    return isinstance(index, int | np.integer) and not isinstance(index, bool)
+
+
+def coordinates_of(array: NDArray[Any], dimension: int, extent: int) -> NDArray[np.int64]:
+    """A new array, so that nobody can change it once it is checked."""
+    if array.dtype.kind == "b":
+        if len(array) != extent:
+            raise IndexError(f"the mask has length {len(array)}, but dimension {dimension} has the extent {extent}")
+        return np.flatnonzero(array)
+    if len(array) == 0:
+        return np.empty(0, np.int64)
+    # NumPy keeps integers beyond 64 bits as objects.
+    if array.dtype.kind not in "iu" and not (array.dtype.kind == "O" and all(map(is_integer, array))):
+        raise IndexError(f"the indices for dimension {dimension} must be integers or booleans, not {array.dtype}")
+    lowest = int(array.min())
+    check_range(lowest, dimension, extent)
+    check_range(int(array.max()), dimension, extent)
+    coordinates = array.astype(np.int64)
+    if lowest < 0:
+        coordinates[coordinates < 0] += extent
+    return coordinates
+
+
+def item_of(index: Any, dimension: int, extent: int) -> Item:
+    if isinstance(index, slice):
+        return range(*index.indices(extent))
+    if not is_integer(index):
+        try:
+            array = np.asarray(index)
+        except (TypeError, ValueError):
+            raise IndexError(f"the index for dimension {dimension} is not a flat list or array") from None
+        if array.ndim > 1:
+            raise IndexError(f"the index for dimension {dimension} must be flat, but has the shape {array.shape}")
+        if array.ndim == 1:
+            return coordinates_of(array, dimension, extent)
+        if array.dtype.kind == "b" or not hasattr(index, "__index__") or array.dtype.kind not in "iuO":
+            raise IndexError(
+                f"the index for dimension {dimension} must be an integer, a slice, a list or a mask, "
+                f"not {type(index).__name__}"
+            )
+    check_range(operator.index(index), dimension, extent)
+    return operator.index(index) % extent
+
+
+def items_of(indices: Sequence[Any], shape: Sequence[int]) -> list[Item]:
+    if len(indices) > len(shape):
+        raise IndexError(f"too many indices: {len(indices)} for a tensor of rank {len(shape)}")
+    items = [item_of(index, dimension, shape[dimension]) for dimension, index in enumerate(indices)]
+    return items + [range(extent) for extent in shape[len(indices) :]]
+
+
+def resolve_items(indices: Sequence[Any], shape: Sequence[int]) -> list[Item]:
+    """An item for every dimension, from `select`'s for the leading ones."""
+    items = items_of(indices, shape)
+    for dimension, item in enumerate(items):
+        if isinstance(item, int):
+            index = indices[dimension]
+            raise IndexError(f"select keeps every dimension; for dimension {dimension} give [{index}], not {index}")
+    return items
+
+
+def numpy_axes(indices: Sequence[Any], items: Sequence[Item], listed: int) -> tuple[int, ...] | None:
+    """Beside a list, integers count as lists too, and lists with anything between them give the first dimension."""
+    places = [place for place, index in enumerate(indices) if index is not ... and not isinstance(index, slice)]
+    kept = [dimension for dimension, item in enumerate(items) if not isinstance(item, int)]
+    axis = kept.index(listed)
+    if axis == 0 or places[-1] - places[0] < len(places):
+        return None
+    return (axis, *range(axis), *range(axis + 1, len(kept)))
+
+
+def resolve_key(key: Any, shape: Sequence[int]) -> Key:
+    """An item for every dimension, from what stands between the brackets."""
+    indices = key if isinstance(key, tuple) else (key,)
+    if any(index is None for index in indices):
+        raise IndexError("None is not an index of a tensor, which cannot gain a dimension")
+    ellipses = [place for place, index in enumerate(indices) if index is ...]
+    if len(ellipses) > 1:
+        raise IndexError("an index can have only one ellipsis")
+    spelled_out = list(indices)
+    for place in ellipses:
+        spelled_out[place : place + 1] = [slice(None)] * (len(shape) - len(indices) + 1)
+    items = items_of(spelled_out, shape)
+    lists = [dimension for dimension, item in enumerate(items) if isinstance(item, np.ndarray)]
+    if len(lists) > 1:
+        raise IndexError(
+            f"dimensions {lists[0]} and {lists[1]} both have a list or mask, which NumPy would pair up; "
+            "to take every combination, call select()"
+        )
+    is_lookup = not ellipses and all(isinstance(item, int) for item in items)
+    return Key(items, is_lookup, numpy_axes(indices, items, lists[0]) if lists else None)

@@ -1,0 +1,12 @@
+cimport cython
+
+from sptstore.engine.select cimport selection as engine
+
+
+@cython.final
+cdef class Selection:
+    cdef engine.Selection value  # borrows its lists from `items`
+    cdef readonly tuple items
+    cdef readonly tuple source_shape
+    cdef readonly bint is_lookup
+    cdef readonly tuple axes

@@ -1,0 +1,84 @@
+"""The engine's selection, made from what users write."""
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from sptstore._core.arrays cimport borrow
+from sptstore._core.layout cimport Layout, wrap_layout
+from sptstore.engine.base cimport SPT_INT64, SPT_MAX_RANK
+from sptstore.engine.model.layout cimport Layout as EngineLayout
+from sptstore.engine.select.selection cimport (
+    Pick, ascends, list_pick, range_pick, spti_selected_layout, spti_selected_shape, spti_selection_skips_zeros,
+    takes_everything,
+)
+
+from sptstore._core.indices import resolve_items, resolve_key
+
+
+cdef Pick pick_of(object item, int64_t extent) except *:
+    cdef Pick pick
+    if isinstance(item, int):
+        pick = range_pick(extent, item, 1, 1)
+        pick.dropped = True
+        return pick
+    if isinstance(item, range):
+        return range_pick(extent, item.start, len(item), item.step if len(item) > 1 else 1)
+    return list_pick(extent, <const int64_t*>borrow(item, SPT_INT64).data, len(item))
+
+
+@cython.final
+cdef class Selection:
+    """What to take of each dimension. `items` has a range or an array, or an integer where the dimension is dropped."""
+
+    @property
+    def shape(self):
+        """The shape that the engine gives, before `finish`."""
+        cdef int64_t extents[SPT_MAX_RANK]
+        return tuple([extents[dimension] for dimension in range(spti_selected_shape(&self.value, extents))])
+
+    @property
+    def takes_everything(self):
+        return takes_everything(&self.value)
+
+    @property
+    def keeps_order(self):
+        """Whether every item ascends, so that entries that were in order stay so."""
+        return all([ascends(&self.value.picks[dimension]) for dimension in range(self.value.ndim)])
+
+    def layout(self, Layout source not None):
+        """The result's layout, where its widths and levels can hold the entries."""
+        cdef EngineLayout layout
+        spti_selected_layout(&self.value, &source.value, &layout)
+        return wrap_layout(&layout)
+
+    def skips_zeros(self, Layout source not None):
+        """Whether the zeros of a source in this layout are padding to leave behind."""
+        return spti_selection_skips_zeros(&self.value, &source.value)
+
+    def finish(self, part):
+        """The engine's result as NumPy would give it: a single value, or with the list's dimension in front."""
+        if self.is_lookup:
+            return part.values[0]
+        return part if self.axes is None else part.transpose(self.axes)
+
+
+cdef Selection new_selection(items, shape):
+    cdef Selection selection = Selection.__new__(Selection)
+    cdef int dimension
+    selection.items, selection.source_shape, selection.value.ndim = tuple(items), tuple(shape), len(shape)
+    for dimension in range(selection.value.ndim):
+        selection.value.picks[dimension] = pick_of(items[dimension], shape[dimension])
+    return selection
+
+
+def from_key(key, shape):
+    """The selection of `tensor[key]`."""
+    items, is_lookup, axes = resolve_key(key, shape)
+    cdef Selection selection = new_selection(items, shape)
+    selection.is_lookup, selection.axes = is_lookup, axes
+    return selection
+
+
+def from_items(items, shape):
+    """The selection of `tensor.select(*items)`."""
+    return new_selection(resolve_items(items, shape), shape)

@@ -1,0 +1,36 @@
+# What the direct paths share: they size a result's arrays, and then copy stored segments into them.
+
+from libc.stdint cimport int64_t
+
+from sptstore.engine.base cimport is_loose, spt_dtype, spt_status
+from sptstore.engine.base.array cimport Array, set_index, spti_array_new, spti_array_resize
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.model.level cimport Level
+from sptstore.engine.model.tensor cimport Tensor
+
+
+# Zeroed positions for a level whose parents and slots are set.
+cdef extern spt_status spti_positions_new(Job* job, Level* level) noexcept nogil
+# Gives `count` parents of `target`, from `place` on, the segments that those from `first` on have in `source`, moved
+# by `step`. Either level may be loose.
+cdef extern spt_status spti_copy_positions(
+    Job* job, const Level* target, int64_t place, const Level* source, int64_t first, int64_t count, int64_t step
+) noexcept nogil
+# Copies `count` elements, adding `step` to each. Only indices may have a step, or differ in size.
+cdef extern void spti_copy_shifted(const Array* target, const Array* source, int64_t count, int64_t step) noexcept nogil
+# As spti_settle_arrays, but widths that the tensor has outgrown are chosen anew.
+cdef extern spt_status spti_settle_widening(Job* job, Tensor* tensor) noexcept nogil
+
+
+# For an array that is about to be filled, where zeroing would cost half as much again.
+cdef inline spt_status new_unfilled(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil:
+    return spti_array_new(job, array, dtype, 0) or spti_array_resize(job, array, length)
+
+
+# Ends a parent's segment, and begins the next there.
+cdef inline void end_segment(const Level* level, int64_t parent, int64_t end) noexcept nogil:
+    if is_loose(level.type):
+        set_index(&level.positions, 2 * parent + 1, end)
+        set_index(&level.positions, 2 * parent + 2, end)
+    else:
+        set_index(&level.positions, parent + 1, end)

@@ -1,0 +1,77 @@
+from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK, STRIP, saturated_product, saturated_sum
+from sptstore.engine.base.array cimport spti_copy_elements, spti_load_indices, spti_store_indices, tail
+from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
+from sptstore.engine.base.job cimport spti_admit
+from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.build.widths cimport spti_settle_arrays
+from sptstore.engine.model.layout cimport OPEN_WIDTH
+from sptstore.engine.model.level cimport children
+
+
+cdef extern spt_status spti_positions_new(Job* job, Level* level) noexcept nogil:
+    cdef spt_dtype dtype = index_dtype_for(level.slots)
+    cdef int64_t length = saturated_sum(saturated_product(level.parents, 2 if is_loose(level.type) else 1), 1)
+    return (
+        spti_admit(job, saturated_product(length, spti_dtype_size(dtype)), "the positions")
+        or spti_array_new(job, &level.positions, dtype, length))
+
+
+cdef extern void spti_copy_shifted(
+    const Array* target, const Array* source, int64_t count, int64_t step
+) noexcept nogil:
+    cdef int64_t indices[STRIP]
+    cdef int64_t i, length, done = 0
+    if step == 0 and target.size == source.size:
+        spti_copy_elements(target, source, count)
+        return
+    while done < count:
+        length = min(<int64_t>STRIP, count - done)
+        spti_load_indices(source, done, length, indices)
+        for i in range(length):
+            indices[i] += step
+        spti_store_indices(target, done, length, indices)
+        done += length
+
+
+cdef struct PositionCopy:
+    const Level* target
+    const Level* source
+    int64_t place
+    int64_t first
+    int64_t step
+
+
+cdef void copy_ends(const PositionCopy* copy, int64_t begin, int64_t end) noexcept nogil:
+    cdef Array target, source
+    cdef int64_t i
+    if end - begin < STRIP or is_loose(copy.target.type) or is_loose(copy.source.type):
+        for i in range(begin, end):
+            end_segment(copy.target, copy.place + i, children(copy.source, copy.first + i).end + copy.step)
+    else:
+        target = tail(&copy.target.positions, copy.place + begin + 1)
+        source = tail(&copy.source.positions, copy.first + begin + 1)
+        spti_copy_shifted(&target, &source, end - begin, copy.step)
+
+
+cdef int64_t copy_range_of_ends(void* context, Range part) noexcept nogil:
+    copy_ends(<PositionCopy*>context, part.begin, part.end)
+    return NO_FAULT
+
+
+cdef extern spt_status spti_copy_positions(
+    Job* job, const Level* target, int64_t place, const Level* source, int64_t first, int64_t count, int64_t step
+) noexcept nogil:
+    cdef PositionCopy copy
+    copy.target, copy.source, copy.place, copy.first, copy.step = target, source, place, first, step
+    if count > GRAIN:
+        return spti_for_ranges(job, count, GRAIN, copy_range_of_ends, &copy, NULL)
+    copy_ends(&copy, 0, count)
+    return SPT_OK
+
+
+cdef extern spt_status spti_settle_widening(Job* job, Tensor* tensor) noexcept nogil:
+    cdef spt_status status = spti_settle_arrays(job, tensor)
+    if status != SPT_ERROR_LAYOUT:
+        return status
+    tensor.layout.pos_width = tensor.layout.crd_width = OPEN_WIDTH
+    return spti_settle_arrays(job, tensor)

@@ -1,0 +1,28 @@
+# The coordinates of a level that hold what a pick asks for: in ascending order and once each, as a file is read.
+
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free
+
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.select.ranking cimport Ranking, release_ranking
+from sptstore.engine.select.selection cimport Pick
+
+
+# Start from all zeros.
+cdef struct Cover:
+    Ranking ranking      # its `distinct` is the cover
+    int64_t block        # coordinates of the dimension for each of the level
+    int64_t* blocks      # the block of each picked coordinate
+    int64_t* renumbered
+
+
+cdef extern spt_status spti_cover(Job* job, Cover* cover, const Pick* pick, int64_t block) noexcept nogil
+# Rewrites the pick for a tensor that has only the covered coordinates. It may then borrow a list from the cover.
+cdef extern spt_status spti_renumber(Job* job, Cover* cover, Pick* pick) noexcept nogil
+
+
+cdef inline void release_cover(Cover* cover) noexcept nogil:
+    release_ranking(&cover.ranking)
+    free(cover.blocks)
+    free(cover.renumbered)

@@ -1,0 +1,303 @@
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from sptstore.engine.base cimport (
+    SPT_COMPRESSED, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_INT32, SPT_MAX_RANK, SPT_NONORDERED, SPT_NONUNIQUE, SPT_OK,
+    is_dense, is_ordered, saturated_product, saturated_sum, spt_dtype, spt_level_type,
+)
+from sptstore.engine.base.array cimport Array, index_at, release_array, spti_array_new
+from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
+from sptstore.engine.base.job cimport failure, spti_admit, spti_fail
+from sptstore.engine.base.memory cimport spti_allocate
+from sptstore.engine.build.validate cimport spti_check_coordinates
+from sptstore.engine.model.layout cimport IN_BLOCK, OPEN_WIDTH, Layout, level_weight, region_end
+from sptstore.engine.model.level cimport Level, Slots, fanout
+from sptstore.engine.model.level_type cimport has_coordinates, has_positions
+from sptstore.engine.model.stored cimport COORDINATES, POSITIONS, VALUES, Role
+from sptstore.engine.model.tensor cimport spti_tensor_bytes, spti_tensor_new, spti_tensor_release
+from sptstore.engine.ops.copies cimport end_segment
+from sptstore.engine.select.bisect cimport spti_bisect_stored
+from sptstore.engine.select.cover cimport Cover, release_cover, spti_cover, spti_renumber
+from sptstore.engine.select.ranges cimport (
+    Ranges, join_range, release_ranges, slot_at, spti_descend, spti_descend_dense, spti_root_range,
+)
+from sptstore.engine.select.search cimport searches_for
+from sptstore.engine.select.select cimport spti_select
+from sptstore.engine.select.selection cimport Pick, is_whole, whole_pick
+
+
+cdef struct Fetch:
+    Job* job
+    const Stored* stored
+    Tensor* whole    # the sizes of the file's levels, without arrays
+    Tensor* part     # the segments read
+    Selection rest   # what is still to be selected from them
+    Cover* covers    # [level]
+    Ranges ranges    # of the level being read: ascending, and with gaps between them
+
+
+cdef bint searches_outermost(const Stored* stored, const Selection* selection) noexcept nogil:
+    cdef const Layout* layout = &stored.layout
+    if layout.levels == 0 or not (stored.is_trusted and has_positions(layout.types[0]) and is_ordered(layout.types[0])):
+        return False
+    cdef const Pick* pick = &selection.picks[layout.order[0]]
+    # A range with a step may have far more coordinates than the file has entries.
+    return not is_whole(pick) and (pick.list != NULL or searches_for(pick) <= stored.coordinates[0])
+
+
+cdef extern bint spti_narrows_stored(const Stored* stored, const Selection* selection) noexcept nogil:
+    cdef const Layout* layout = &stored.layout
+    cdef int level = 0
+    while level < layout.levels and is_dense(layout.types[level]):
+        if not is_whole(&selection.picks[layout.order[level]]):
+            return True
+        level += 1
+    return searches_outermost(stored, selection)
+
+
+cdef spt_status check_lengths(Job* job, const Stored* stored, Tensor* whole) noexcept nogil:
+    cdef int64_t slots = 1
+    cdef Level* level
+    cdef int number
+    for number in range(whole.layout.levels):
+        level = &whole.levels[number]
+        level.parents = slots
+        slots = stored.coordinates[number] if has_positions(level.type) else saturated_product(slots, fanout(level))
+        level.slots = slots
+        if has_positions(level.type) and stored.positions[number] - 1 != level.parents:
+            return spti_fail(
+                job, SPT_ERROR_FORMAT, "positions[%d] has length %ld, but %ld parent slots need %ld",
+                number, stored.positions[number], level.parents, saturated_sum(level.parents, 1))
+        if has_coordinates(level.type) and stored.coordinates[number] != slots:
+            return spti_fail(
+                job, SPT_ERROR_FORMAT, "coordinates[%d] has length %ld, but its level has %ld slots",
+                number, stored.coordinates[number], slots)
+    if stored.values != slots:
+        return spti_fail(
+            job, SPT_ERROR_FORMAT, "values has length %ld, but the levels have %ld entries", stored.values, slots)
+    return SPT_OK
+
+
+cdef void close_widths(Tensor* whole) noexcept nogil:
+    cdef int64_t position = 0, coordinate = 0
+    cdef int number
+    for number in range(whole.layout.levels):
+        if has_positions(whole.levels[number].type):
+            position = max(position, whole.levels[number].slots)
+        if has_coordinates(whole.levels[number].type):
+            coordinate = max(coordinate, whole.levels[number].size - 1)
+    if whole.layout.pos_width == OPEN_WIDTH:
+        whole.layout.pos_width = 8 * spti_dtype_size(index_dtype_for(position))
+    if whole.layout.crd_width == OPEN_WIDTH:
+        whole.layout.crd_width = 8 * spti_dtype_size(index_dtype_for(coordinate))
+
+
+# Narrows the ranges and the selection by a dense level on top.
+cdef spt_status pick_dense(Fetch* fetch, int level) noexcept nogil:
+    cdef const Layout* layout = &fetch.whole.layout
+    cdef Pick* pick = &fetch.rest.picks[layout.order[level]]
+    cdef Pick everything = whole_pick(fetch.whole.levels[level].size)
+    cdef Cover* cover = &fetch.covers[level]
+    if layout.parts[level] == IN_BLOCK:
+        return spti_descend_dense(fetch.job, &fetch.ranges, &everything)
+    return (
+        spti_cover(fetch.job, cover, pick, level_weight(layout, level))
+        or spti_descend_dense(fetch.job, &fetch.ranges, &cover.ranking.distinct)
+        or spti_renumber(fetch.job, cover, pick))
+
+
+cdef spt_status pick_sparse(Fetch* fetch) noexcept nogil:
+    cdef const Layout* layout = &fetch.whole.layout
+    if (
+        spti_cover(fetch.job, fetch.covers, &fetch.rest.picks[layout.order[0]], level_weight(layout, 0))
+        or spti_bisect_stored(fetch.job, fetch.stored, &fetch.covers.ranking.distinct, &fetch.ranges)
+    ):
+        return failure(fetch.job)
+    fetch.part.levels[0].slots = fetch.ranges.total
+    end_segment(fetch.part.levels, 0, fetch.ranges.total)
+    return SPT_OK
+
+
+# Admits what has been read together with `size` more bytes for each slot in the ranges.
+cdef spt_status admit(Fetch* fetch, int64_t size) noexcept nogil:
+    return spti_admit(
+        fetch.job, saturated_sum(spti_tensor_bytes(fetch.part), saturated_product(fetch.ranges.total, size)),
+        "the selection")
+
+
+cdef spt_status read(Fetch* fetch, Role role, int level, Array* out) noexcept nogil:
+    cdef const Stored* stored = fetch.stored
+    cdef spt_dtype dtype = stored.dtype if role == VALUES else SPT_INT32
+    if fetch.ranges.count == 0:
+        return spti_array_new(fetch.job, out, dtype, 0)
+    return stored.read(stored.context, fetch.job, role, level, fetch.ranges.items, fetch.ranges.count, out)
+
+
+# `positions` has those of the ranges, each of which takes in the one after its last parent.
+cdef spt_status check_positions(Fetch* fetch, int number, const Array* positions) noexcept nogil:
+    cdef const Level* level = &fetch.whole.levels[number]
+    cdef int64_t i, offset, position, previous = 0, done = 0
+    for i in range(fetch.ranges.count):
+        for offset in range(fetch.ranges.items[i].begin, fetch.ranges.items[i].end):
+            position = index_at(positions, done)
+            if offset == 0 and position != 0:
+                return spti_fail(
+                    fetch.job, SPT_ERROR_FORMAT, "positions[%d] at offset 0 is %ld, but must start at 0",
+                    number, position)
+            if position < previous:
+                return spti_fail(
+                    fetch.job, SPT_ERROR_FORMAT, "positions[%d] decreases at offset %ld, from %ld to %ld",
+                    number, offset, previous, position)
+            if position > level.slots or (offset == level.parents and position != level.slots):
+                return spti_fail(
+                    fetch.job, SPT_ERROR_FORMAT,
+                    "positions[%d] at offset %ld is %ld, but coordinates[%d] has length %ld",
+                    number, offset, position, number, level.slots)
+            previous, done = position, done + 1
+    return SPT_OK
+
+
+cdef spt_status follow_positions(Fetch* fetch, int number) noexcept nogil:
+    cdef Ranges* ranges = &fetch.ranges
+    cdef Level segments
+    cdef int64_t i
+    memset(&segments, 0, sizeof(segments))
+    segments.type = SPT_COMPRESSED
+    for i in range(ranges.count):
+        ranges.items[i].end += 1
+    cdef spt_status status = (
+        admit(fetch, sizeof(int64_t)) or read(fetch, POSITIONS, number, &segments.positions)
+        or check_positions(fetch, number, &segments.positions))
+    # The parents are now numbered by where their positions are in what was read.
+    for i in range(ranges.count):
+        ranges.items[i] = Slots(ranges.offsets[i] + i, ranges.offsets[i + 1] + i)
+    status = status or spti_descend(fetch.job, ranges, &segments, &fetch.part.levels[number])
+    release_array(&segments.positions)
+    return status
+
+
+cdef void join_neighbours(Ranges* ranges) noexcept nogil:
+    cdef int64_t i, count = ranges.count
+    ranges.count = ranges.total = 0
+    for i in range(count):
+        join_range(ranges, ranges.items[i].begin, ranges.items[i].end)
+
+
+# Checks a region with the given claims withdrawn from its level types.
+cdef spt_status check_region(
+    Fetch* fetch, int first, spt_level_type withdrawn, const int64_t* offsets
+) noexcept nogil:
+    cdef Tensor* part = fetch.part
+    cdef int level, end = region_end(&part.layout, first)
+    for level in range(first, end):
+        part.levels[level].type = part.layout.types[level] = fetch.whole.layout.types[level] | withdrawn
+    for level in range(first, end):
+        if spti_check_coordinates(fetch.job, part, level, offsets):
+            return failure(fetch.job)
+    return SPT_OK
+
+
+# Checks again, so that the message has the offset in the file.
+cdef spt_status report_damage(Fetch* fetch, int first, spt_level_type withdrawn) noexcept nogil:
+    cdef int64_t* offsets = <int64_t*>spti_allocate(fetch.job, fetch.ranges.total, sizeof(int64_t))
+    cdef int64_t i, number = 0
+    if offsets:
+        for i in range(fetch.ranges.total):
+            offsets[i] = slot_at(&fetch.ranges, &number, i)
+        if check_region(fetch, first, withdrawn, offsets) == SPT_ERROR_LAYOUT:
+            fetch.job.error.status = SPT_ERROR_FORMAT
+    free(offsets)
+    return failure(fetch.job)
+
+
+cdef spt_status check_coordinates(Fetch* fetch, int first) noexcept nogil:
+    cdef spt_level_type withdrawn = 0
+    cdef spt_status status = check_region(fetch, first, withdrawn, NULL)
+    if status == SPT_ERROR_LAYOUT and not fetch.stored.is_trusted and has_positions(fetch.whole.layout.types[first]):
+        if region_end(&fetch.whole.layout, first) == first + 1:
+            status = check_region(fetch, first, SPT_NONORDERED, NULL)
+            if status == SPT_ERROR_LAYOUT:
+                status = check_region(fetch, first, SPT_NONUNIQUE, NULL)
+        withdrawn = SPT_NONORDERED | SPT_NONUNIQUE
+        if status == SPT_ERROR_LAYOUT:
+            status = check_region(fetch, first, withdrawn, NULL)
+    return report_damage(fetch, first, withdrawn) if status == SPT_ERROR_LAYOUT else status
+
+
+cdef spt_status read_region(Fetch* fetch, int first) noexcept nogil:
+    cdef const Layout* layout = &fetch.whole.layout
+    cdef Level* level = &fetch.part.levels[first]
+    cdef int number, end = region_end(layout, first)
+    if has_positions(level.type):
+        if follow_positions(fetch, first):
+            return failure(fetch.job)
+    elif spti_descend(fetch.job, &fetch.ranges, &fetch.whole.levels[first], level):
+        return failure(fetch.job)
+    join_neighbours(&fetch.ranges)
+    if first == 0 and searches_outermost(fetch.stored, &fetch.rest) and pick_sparse(fetch):
+        return failure(fetch.job)
+    if not has_coordinates(level.type):
+        return SPT_OK
+    cdef int64_t value_size = spti_dtype_size(fetch.stored.dtype) if end == layout.levels else 0
+    if admit(fetch, (end - first) * spti_dtype_size(SPT_INT32) + value_size):
+        return failure(fetch.job)
+    for number in range(first, end):
+        level = &fetch.part.levels[number]
+        if number > first:
+            level.parents = level.slots = fetch.ranges.total
+        if read(fetch, COORDINATES, number, &level.coordinates):
+            return failure(fetch.job)
+    return check_coordinates(fetch, first)
+
+
+cdef spt_status read_part(Fetch* fetch) noexcept nogil:
+    cdef const Layout* layout = &fetch.whole.layout
+    cdef int64_t shape[SPT_MAX_RANK]
+    cdef int64_t slots = 1
+    cdef int dimension, level, dense_levels = 0
+    while dense_levels < layout.levels and is_dense(layout.types[dense_levels]):
+        if pick_dense(fetch, dense_levels):
+            return failure(fetch.job)
+        dense_levels += 1
+    for dimension in range(layout.ndim):
+        shape[dimension] = fetch.rest.picks[dimension].extent
+    fetch.part = spti_tensor_new(fetch.job, shape, layout, fetch.stored.dtype)
+    if fetch.part == NULL:
+        return failure(fetch.job)
+    for level in range(dense_levels):
+        fetch.part.levels[level].parents = slots
+        fetch.part.levels[level].slots = slots = saturated_product(slots, fetch.part.levels[level].size)
+    level = dense_levels
+    while level < layout.levels:
+        if read_region(fetch, level):
+            return failure(fetch.job)
+        level = region_end(layout, level)
+    return admit(fetch, spti_dtype_size(fetch.stored.dtype)) or read(fetch, VALUES, 0, &fetch.part.values)
+
+
+cdef extern spt_status spti_select_stored(
+    Job* job, const Stored* stored, const Selection* selection, Tensor** out
+) noexcept nogil:
+    cdef Fetch fetch
+    cdef int level
+    memset(&fetch, 0, sizeof(fetch))
+    fetch.job, fetch.stored, fetch.rest = job, stored, selection[0]
+    fetch.covers = <Cover*>spti_allocate(job, stored.layout.levels, sizeof(Cover))
+    if fetch.covers == NULL:
+        return failure(job)
+    try:
+        fetch.whole = spti_tensor_new(job, stored.shape, &stored.layout, stored.dtype)
+        if fetch.whole == NULL or check_lengths(job, stored, fetch.whole):
+            return failure(job)
+        close_widths(fetch.whole)
+        if spti_root_range(job, &fetch.ranges) or read_part(&fetch):
+            return failure(job)
+        return spti_select(job, fetch.part, &fetch.rest, out)
+    finally:
+        for level in range(stored.layout.levels):
+            release_cover(&fetch.covers[level])
+        free(fetch.covers)
+        release_ranges(&fetch.ranges)
+        spti_tensor_release(fetch.part)
+        spti_tensor_release(fetch.whole)
