@@ -11,6 +11,7 @@ import dask.array
 import distributed
 
 import sptstore
+from sptstore._core.errors import Message, OptionError
 from sptstore._core.layout import Layout
 from sptstore.io.cluster import client as cluster
 from sptstore.io.formats.slabs import Folder
@@ -61,7 +62,7 @@ def convert(
         raise ValueError("there are no files to convert")
     for name, number in (("block_size", block_size), ("slabs", slabs)):
         if number is not None and operator.index(number) < 1:
-            raise ValueError(f"`{name}` must be at least 1, not {number}")
+            raise OptionError(Message("`{name}` must be at least 1, not {number}", name=name, number=number))
     cluster.convert(
         distributed.get_client(),
         paths,
@@ -75,13 +76,21 @@ def convert(
     )
 
 
+def _keep_fill_values() -> None:
+    from sptstore.io.cluster import fill_values  # It imports pydata/sparse, which `convert` does not need.
+
+    fill_values.register()
+
+
 def _read_chunk(path: str, key: str | None, index: tuple[Any, ...]) -> Any:
+    _keep_fill_values()
     with sptstore.open(path, key=key) as tensor:
         return tensor[index].to_pydata()
 
 
 def read(source: str | os.PathLike[str], *, key: str | None = None) -> Any:
     """A folder of slabs, or an HDF5 tensor, as a Dask array of `sparse.COO` chunks along its outermost dimension."""
+    _keep_fill_values()
     path = _absolute(source)
     with sptstore.open(path, key=key) as tensor, ExitStack() as stack:
         shape, dtype, order = tensor.shape, tensor.dtype, tensor.layout.order

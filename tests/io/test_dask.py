@@ -1,4 +1,5 @@
 import json
+import operator
 import os
 import signal
 
@@ -165,3 +166,20 @@ def test_the_zeros_of_an_array_file_are_padding(tmp_path, layout, entries):
     spt.save(tmp_path / "a.mtx", np.array([[0.0, 2.0], [0.0, 0.0]]))
     sptstore.dask.convert(tmp_path / "a.mtx", tmp_path / "out", layout=layout)
     assert spt.load(tmp_path / "out").nnz == entries
+
+
+def test_results_that_pydata_keeps_in_the_fill_value(tmp_path, client):
+    spt.save(path := tmp_path / "t.h5", spt.as_tensor(dense := np.array([[1.0, 0], [0, 3]]), layout="csr"))
+    array = sptstore.dask.read(path)
+    for operation in (np.sum, np.exp, lambda a: a + 1, lambda a: a == 0, lambda a: (a > 0).any()):
+        np.testing.assert_allclose(operation(array).compute().todense(), operation(dense))
+    # A worker that joins later is only handed a chunk, and reads none.
+    chunk, earlier = (array + 1).compute(), set(client.nthreads())
+    client.cluster.scale(3)
+    try:
+        client.wait_for_workers(3)
+        (late,) = set(client.nthreads()) - earlier
+        there = client.scatter(chunk, workers=[late])
+        assert client.submit(operator.neg, there, workers=[late]).result().fill_value == -1
+    finally:
+        client.cluster.scale(2)
