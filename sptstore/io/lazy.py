@@ -1,6 +1,8 @@
 """A tensor that stays in its file until a part of it is asked for."""
 
 import math
+import os
+import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, NoReturn, Self
@@ -19,7 +21,7 @@ from sptstore.io.large.source import spill
 from sptstore.io.large.tensor import is_all_dense, level_sizes
 from sptstore.io.options import Reading, Running
 from sptstore.io.scan import scanning_budget
-from sptstore.io.streams import Place, name_of
+from sptstore.io.streams import Place, name_of, path_of
 from sptstore.io.table import open_tensors
 
 
@@ -42,9 +44,12 @@ class LazyTensor:
     """What `sptstore.open` returns: a tensor's facts, and indexing that reads only what it needs to."""
 
     def __init__(self, source: Place, key: str | None) -> None:
+        path = path_of(source)
+        self._source, self._key = source if path is None else os.path.abspath(path), key
+        self._reopening = threading.Lock()
         with ExitStack() as stack:
             (self._file,) = open_tensors(source, stack, Reading(key=key), Running(), None)
-            facts = self._file.describe()
+            self._facts = facts = self._file.describe()
             if facts.format != "hdf5":
                 raise FormatError("only HDF5 can be opened lazily; convert the file to .h5 first", name_of(source))
             if facts.dtype is None:
@@ -119,7 +124,20 @@ class LazyTensor:
     def _opened(self) -> Any:
         if self._stack is None:
             raise ValueError("the tensor's file is closed")
+        if isinstance(self._source, str) and getattr(self._file, "has_changed", bool)():
+            with self._reopening:
+                self._reopen(self._source, self._stack)
         return self._file
+
+    def _reopen(self, path: str, owner: ExitStack) -> None:
+        """Another program has changed the file in place, perhaps only beside our tensor."""
+        with ExitStack() as stack:
+            (file,) = open_tensors(path, stack, Reading(key=self._facts.key or self._key), Running(), None)
+            if file.describe() != self._facts:
+                raise FormatError("the tensor has changed since it was opened; open it again", path)
+            owner.close()
+            owner.push(stack.pop_all())
+            self._file = file
 
     def close(self) -> None:
         if self._stack is not None:

@@ -6,17 +6,17 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import IO, Any, TypeAlias
 
 from sptstore._core.errors import FormatError
 from sptstore._core.output import AtomicFile
+from sptstore.io.compression import COMPRESSIONS, compressing, compression_of, decompressing
 
 Place: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes] | io.IOBase
 Endpoint: TypeAlias = int | Callable[[memoryview], int]
 
-COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 COMPRESSED_AT_ONCE = 1 << 18  # little enough for xz to notice Ctrl-C soon
 SHRANK = "the file shrank while it was read"
 
@@ -48,8 +48,15 @@ def binary_file(place: Any, method: str) -> Any:
     return place
 
 
+def position_of(file: Any) -> int | None:
+    """Where a file object stands, or None if it cannot seek."""
+    with suppress(AttributeError, OSError):
+        return int(file.tell()) if file.seekable() else None
+    return None
+
+
 class RawSource(io.RawIOBase):
-    """Counts a file's bytes. It has no name, so that xopen goes by content, and never reads short."""
+    """Counts a file's bytes. It never reads short."""
 
     def __init__(self, file: Any) -> None:
         self.file = file
@@ -84,19 +91,20 @@ class Source:
     """An open input, decompressed if its content calls for that."""
 
     def __init__(self, place: Place, stack: ExitStack) -> None:
-        from xopen import xopen
-
         self.name = name_of(place)
         self.stored_size = 0  # unknown
         path = path_of(place)
         file = binary_file(place, "read") if path is None else stack.enter_context(io.FileIO(path))
         if path is not None and stat.S_ISREG((status := os.fstat(file.fileno())).st_mode):
             self.stored_size = status.st_size
+        self.start = position_of(file)
         self.raw = RawSource(file)
         self.buffered = io.BufferedReader(self.raw)
-        with self.blaming_damage():
-            self.decoded: Any = stack.enter_context(xopen(self.buffered, "rb", threads=0))
-        self.is_compressed = self.decoded is not self.buffered
+        compression = compression_of(self.buffered.peek())
+        self.is_compressed = compression is not None
+        self.decoded: Any = self.buffered
+        if compression is not None:
+            self.decoded = stack.enter_context(decompressing(self.buffered, compression))
         self.head = b"" if self.is_compressed else self.buffered.peek()
         self.size = 0 if self.is_compressed else self.stored_size
 
@@ -123,28 +131,9 @@ class Source:
     def readinto(self, buffer: memoryview) -> int:
         with self.blaming_damage():
             count: int = self.decoded.readinto(buffer)
-            # bz2 and lzma stop without a word at a later stream that is damaged.
-            if count == 0 and self.is_compressed and self.buffered.read(1):
-                raise FormatError("the compressed data is damaged: it goes on after its last good stream", self.name)
             if count == 0 and self.raw.bytes_read < self.stored_size:
                 raise FormatError(SHRANK, self.name)
             return count
-
-
-class SteadyFile(io.FileIO):
-    """For h5py, which takes a short read for zeros."""
-
-    def __init__(self, descriptor: int) -> None:
-        super().__init__(descriptor, closefd=False)
-        self.size = os.fstat(descriptor).st_size
-
-    def readinto(self, buffer: Any) -> int:
-        view, filled = memoryview(buffer).cast("B"), 0
-        while filled < len(view) and (count := super().readinto(view[filled:])):
-            filled += count
-        if filled < len(view) and self.tell() < self.size:
-            raise FormatError(SHRANK)
-        return filled
 
 
 def writer_to(file: Any, at_once: int | None = None) -> Endpoint:
@@ -172,10 +161,8 @@ def open_target(place: Place, fsync: bool) -> Iterator[Endpoint]:
             yield output.fileno()
             return
 
-        from xopen import xopen
-
         with (
             open(output.fileno(), "wb", closefd=False) as file,
-            xopen(file, "wb", format=compression, threads=0) as compressed,
+            compressing(file, compression) as compressed,
         ):
             yield writer_to(compressed, COMPRESSED_AT_ONCE)

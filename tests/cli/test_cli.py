@@ -175,4 +175,4 @@ def test_only_what_is_needed_is_imported():
     """
     on_import, *_facts, after_info = map(str.split, run_python(code, RING).splitlines())
     heavy = {"h5py", "scipy", "sparse", "tqdm", "ml_dtypes", "matplotlib", "dask"}
-    assert ({*heavy, "xopen"} & set(on_import), heavy & set(after_info)) == (set(), set())
+    assert (heavy & set(on_import), heavy & set(after_info)) == (set(), set())

@@ -11,11 +11,22 @@ from sptstore._core.tensor import Tensor, repack
 from sptstore.io.formats.hdf5.array_writer import ArrayWriter
 from sptstore.io.formats.hdf5.arrays import ArrayReader, stored_type
 from sptstore.io.formats.hdf5.assembly import compressed_levels, read_compressed
-from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, checked_shape, dataset, find, text_attribute
+from sptstore.io.formats.hdf5.nodes import (
+    Facts,
+    Levels,
+    Node,
+    checked_shape,
+    dataset,
+    find,
+    has_member,
+    members,
+    text_attribute,
+)
 from sptstore.io.formats.hdf5.stitch import Stitcher
 from sptstore.io.large.tensor import LargeTensor
 
 ARRAYS = ("indptr", "indices", "data")
+TABLES = ("obs", "var")
 BINSPARSE_NAMES = ("pointers_to_1", "indices_1", "values")
 NAME_BYTES, NAMES_AT_ONCE = 64, 1 << 15
 OUR_MARK = "sptstore"  # anndata drops it when it writes the file again
@@ -31,8 +42,28 @@ def recognises(node: Node) -> bool:
     return isinstance(node, h5py.Group) and layout_name(node) in ("csr", "csc")
 
 
+def is_table(node: Node) -> bool:
+    """Whether this is a dataframe as some version of anndata writes one."""
+    if isinstance(node, h5py.Dataset):
+        return bool(node.id.get_type().get_class() == h5py.h5t.COMPOUND) and stored_type(node) is None
+    return "_index" in node.attrs or text_attribute(node, "encoding-type") == "dataframe"
+
+
 def is_anndata(group: Node) -> bool:
-    return isinstance(group, h5py.Group) and all(group.get(name, getlink=True) for name in ("obs", "var"))
+    if not isinstance(group, h5py.Group):
+        return False
+    if text_attribute(group, "encoding-type") == "anndata":
+        return True
+    if not (has_member(group, "obs") and has_member(group, "var")):
+        return False
+    return has_member(group, "X") or any(is_table(node) for name, node in members(group).items() if name in TABLES)
+
+
+def is_annotation(group: Node, name: str, member: Node) -> bool:
+    """Whether this member of the group describes an AnnData's matrices, and is not one itself."""
+    if name not in (*TABLES, "uns"):
+        return False
+    return is_table(member) or (isinstance(member, h5py.Group) and is_anndata(group))
 
 
 def describe(group: Node) -> Facts:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from sptstore._core.call import Call
 from sptstore._core.hdf5 import shuffle
-from sptstore.io.formats.hdf5.arrays import PIECE_BYTES, Transfer, checksum, joined
 from sptstore.io.formats.hdf5.nodes import Node
+from sptstore.io.formats.hdf5.transfer import PIECE_BYTES, Transfer, checksum, joined
 from sptstore.io.large.batches import Column, spread
 from sptstore.io.progress import Report
 

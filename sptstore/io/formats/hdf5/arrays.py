@@ -1,13 +1,13 @@
 """Datasets to arrays: on threads, straight into their final memory, with their CRC-32."""
 
+import importlib
 import math
 import mmap
 import os
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial, reduce
-from typing import Any, TypeVar
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import h5py
 import numpy as np
@@ -20,34 +20,26 @@ from sptstore._core.call import Call
 from sptstore._core.errors import FormatError, LayoutError
 from sptstore._core.hdf5 import unshuffle
 from sptstore._core.inputs import native
-from sptstore.io.formats.hdf5.nodes import Node, blaming
+from sptstore.io.formats.hdf5.nodes import Node
+from sptstore.io.formats.hdf5.opening import OpenedFile
+from sptstore.io.formats.hdf5.transfer import PIECE_BYTES, Transfer, checksum, joined
 from sptstore.io.progress import Report
 
-T = TypeVar("T")
-
-PIECE_BYTES = 1 << 21
-IN_FLIGHT = 24
 SHUFFLE, DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
 
 
 def stored_type(dataset: Node) -> np.dtype[Any] | None:
     """The value type that a dataset holds, or None if a tensor cannot."""
-    dtype = dataset.dtype
+    try:
+        dtype = dataset.dtype
+    except (TypeError, ValueError):  # HDF5 has types that NumPy lacks.
+        return None
     if dtype.names in (("real", "imag"), ("r", "i")) and dtype[0] == dtype[1] and dtype[0].kind == "f":
         return np.result_type(dtype[0], np.complex64) if dtype[0].itemsize <= 8 else None
     try:
         return value_type(dtype) if dtype.kind in "biufc" else None
     except LayoutError:
         return None
-
-
-def checksum(array: NDArray[Any]) -> int:
-    return isal_zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-
-
-def joined(pieces: Iterator[tuple[int, int]]) -> int:
-    """The checksum of a whole, from each piece's checksum and size."""
-    return reduce(lambda whole, piece: isal_zlib.crc32_combine(whole, *piece), pieces, 0)
 
 
 def whole_pieces(size: int) -> NDArray[np.uint8]:
@@ -66,40 +58,20 @@ def filters_of(dataset: Node) -> list[int]:
     filters = [properties.get_filter(number) for number in range(properties.get_nfilters())]
     for code, _flags, _values, name in filters:
         if not h5py.h5z.filter_avail(code):
+            with suppress(ModuleNotFoundError):
+                importlib.import_module("hdf5plugin")  # It registers its filters as it is imported.
+        if not h5py.h5z.filter_avail(code):
             raise FormatError(
                 f"{dataset.name} needs the compression filter {code} ({name.decode(errors='replace')}), "
-                "which is not installed; importing hdf5plugin first adds the common ones"
+                "which is not installed; the package hdf5plugin has the common ones"
             )
     return [code for code, *_ in filters]
 
 
-class Transfer:
-    """The threads, limits and progress of one load or save."""
-
-    def __init__(self, call: Call, report: Report | None) -> None:
-        self.call = call
-        self.report = report
-        self.done = self.total = 0
-
-    def each(self, work: Callable[[int], T], length: int, step: int, itemsize: int) -> Iterator[T]:
-        """`work` for every `step` elements, in order, with few enough in flight to bound memory and stop soon."""
-        pending: deque[Future[T]] = deque()
-        starts = range(0, length, step)
-        if len(starts) < 2 or self.call.threads == 1:
-            for start in starts:
-                yield work(start)
-                self.advance(min(step, length - start) * itemsize)
-            return
-        with ThreadPoolExecutor(self.call.threads) as pool:
-            for number, start in enumerate(starts):
-                pending += [pool.submit(work, ahead) for ahead in starts[number + len(pending) : number + IN_FLIGHT]]
-                yield pending.popleft().result()
-                self.advance(min(step, length - start) * itemsize)
-
-    def advance(self, size: int) -> None:
-        self.done += size
-        if self.report:
-            self.report(min(self.done, self.total), self.total)
+def fill_value(dataset: Node) -> Any:
+    """What the elements that were never written hold."""
+    is_set = dataset.id.get_create_plist().fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED
+    return dataset.fillvalue if is_set else 0
 
 
 def boxes_of(shape: tuple[int, ...], start: int, stop: int) -> Iterator[tuple[int | slice, ...]]:
@@ -123,11 +95,11 @@ def check_indices(dataset: Node) -> Node:
 
 
 class ArrayReader(Transfer):
-    """`descriptor` is the file's, where it is at hand. `checksums` cover what has been read in order from the start."""
+    """`checksums` cover what has been read in order from the start."""
 
-    def __init__(self, call: Call, report: Report | None, descriptor: int | None, maps: bool) -> None:
+    def __init__(self, call: Call, report: Report | None, file: OpenedFile, maps: bool) -> None:
         super().__init__(call, report)
-        self.descriptor = descriptor
+        self.file, self.descriptor = file, file.descriptor
         self.maps = maps
         self.checksums: dict[str, int] = {}
         self.checked: dict[str, int] = {}
@@ -143,14 +115,20 @@ class ArrayReader(Transfer):
         return size
 
     def read(self, dataset: Node) -> NDArray[Any]:
-        with blaming(dataset.name):
+        with self.file.reading(dataset.name):
             self.bytes_read += self.admit(dataset)
             return self.part(dataset, 0, dataset.size).reshape(dataset.shape)
+
+    def ranges(self, dataset: Node, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[Any]:
+        """Ranges of the flat elements, which ascend and do not overlap, one after another."""
+        bounds = list(zip(starts.tolist(), stops.tolist(), strict=True)) or [(1, 1)]
+        parts = [self.part(dataset, start, stop) for start, stop in bounds]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def part(self, dataset: Node, start: int, stop: int) -> NDArray[Any]:
         """Some of the elements, flat."""
         name = dataset.name
-        with blaming(name):
+        with self.file.reading(name):
             if name not in self.methods:
                 self.methods[name] = self.method_for(dataset)
             array, crc = self.methods[name](start, stop)
@@ -179,6 +157,7 @@ class ArrayReader(Transfer):
         array, row = np.empty(stop - start, dtype), math.prod(dataset.shape[1:])
         names = dataset.dtype.names
         target = array.view([(name, array.real.dtype) for name in names]) if names else array
+        target[:] = fill_value(dataset)  # HDF5 may leave alone the part that was never written.
         if dataset.ndim == 0:
             target[0] = dataset[()]
         # In whole rows of chunks, so that none is inflated twice.
@@ -225,7 +204,8 @@ class ArrayReader(Transfer):
             piece = array[offset + skip - lead : offset + step - lead]
             with hdf5_lock:  # before 3.16, h5py leaves direct chunks outside its lock
                 skipped_filters, stored = dataset.id.read_direct_chunk((first,))
-            if skipped_filters:
+            # A file may be set to leave its last chunk unfiltered, and the mask does not say so.
+            if skipped_filters or (first + step > dataset.size and len(stored) == step * dtype.itemsize):
                 piece[:] = dataset[first + skip : first + skip + len(piece)]
                 return checksum(piece), piece.nbytes
             inflater = isal_zlib.decompressobj()

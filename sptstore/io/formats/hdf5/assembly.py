@@ -12,7 +12,7 @@ from sptstore._core.exchange import assemble_truthfully, weakened
 from sptstore._core.layout import Layout
 from sptstore._core.tensor import Tensor
 from sptstore.io.formats.hdf5.arrays import ArrayReader, check_indices
-from sptstore.io.formats.hdf5.nodes import Levels, Node, dataset
+from sptstore.io.formats.hdf5.nodes import Levels, Node, dataset, key_of
 
 
 def assemble_datasets(
@@ -28,7 +28,7 @@ def assemble_datasets(
     try:
         return assemble_truthfully(shape, layouts, arrays, values, copy=False, call=call)
     except LayoutError as error:
-        paths = {array: f"{group.name.rstrip('/')}/{name}" for array, name in names.items()}
+        paths = {array: f"{key_of(group).rstrip('/')}/{name}" for array, name in names.items()}
         raise FormatError(message_of(error).with_arrays(paths)) from None
 
 

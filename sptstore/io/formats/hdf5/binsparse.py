@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._core.errors import FormatError, LayoutError
+from sptstore._core.errors import FormatError, LayoutError, Message, message_of
 from sptstore._core.exchange import weakened
 from sptstore._core.hdf5 import expand_triangle
 from sptstore._core.layout import Layout
@@ -25,6 +25,8 @@ def recognises(node: Node) -> bool:
 
 def describe(group: Node) -> Facts:
     found = read_descriptor(group)
+    if not found.is_intact:
+        raise FormatError(f"the Binsparse descriptor of {group.name} does not match its checksum")
     count = None if found.symmetry or found.omits_padding else found.number_of_values
     return Facts(found.shape, found.dtype, count, found.layout, found.comment, found.symmetry, found)
 
@@ -37,11 +39,6 @@ def is_stored_as_it_is(layout: Layout) -> bool:
 def check_sum(stored: Node, name: str, descriptor: Descriptor, reader: ArrayReader) -> None:
     if descriptor.checksums is not None and descriptor.checksums.get(name) != reader.checksums.get(stored.name, 0):
         raise FormatError(f"{stored.name} does not match its checksum, so it was damaged or changed since it was saved")
-
-
-def check_header(group: Node, descriptor: Descriptor) -> None:
-    if not descriptor.is_intact:
-        raise FormatError(f"the Binsparse descriptor of {group.name} does not match its checksum")
 
 
 def check_fill(group: Node, descriptor: Descriptor, reader: ArrayReader) -> None:
@@ -145,20 +142,21 @@ def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     # Binsparse demands sorted, unique indices, but its reference writes SciPy's as they come.
     layouts = weakened(layout) if descriptor.checksums is None else [layout]
     tensor = assemble_datasets(group, descriptor.shape, layouts, arrays, values, names, reader.call)
-    check_header(group, descriptor)
     try:
         if descriptor.symmetry:
             return expand_triangle(tensor, descriptor.symmetry, layout, reader.call)
         return tensor if layout is descriptor.layout else repack(tensor, descriptor.layout, None, None, reader.call)
     except (FormatError, LayoutError) as error:
-        # The engine's advice after the semicolon is about options for text files.
-        raise FormatError(f"{group.name} is not what its descriptor says: {error.args[0].partition(';')[0]}") from None
+        # The engine's advice is about options for text files.
+        cause = message_of(error).cause
+        raise FormatError(
+            Message("{name} is not what its descriptor says: {cause}", name=group.name, cause=cause)
+        ) from None
 
 
 def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:
     descriptor: Descriptor = facts.details
     check_fill(group, descriptor, reader)
-    check_header(group, descriptor)
     letters, values = descriptor.levels, values_dataset(group, descriptor)
     pointers = {at: f"pointers_to_{at}" for at, letter in enumerate(letters) if at and letter == "s"}
     indices = {at: f"indices_{at}" for at, letter in enumerate(letters) if letter != "d"}

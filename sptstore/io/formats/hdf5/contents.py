@@ -1,14 +1,15 @@
 """What an HDF5 file holds besides one tensor: what a write must keep, and what a conversion leaves behind."""
 
+import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 
 import h5py
 
 from sptstore._core.errors import Error
-from sptstore.io.formats.hdf5 import anndata, binsparse
+from sptstore.io.formats.hdf5 import anndata, binsparse, matlab
 from sptstore.io.formats.hdf5.descriptor import read_descriptor
-from sptstore.io.formats.hdf5.nodes import Node, find, text_attribute
+from sptstore.io.formats.hdf5.nodes import Node, encoded, find, key_of, member, names_in, text_attribute
 
 # Of AnnData's, 10x's and MATLAB's sparse matrices.
 MATRIX_ARRAYS = frozenset({"data", "indices", "indptr", "shape", "ir", "jc"})
@@ -51,32 +52,22 @@ def holds_only_our_tensor(descriptor: int) -> bool:
 
 def with_ancestors(node: Node) -> Iterator[Node]:
     yield node
-    while node.name not in (None, "/"):
-        yield (node := node.parent)
-
-
-def is_table(node: Node | None) -> bool:
-    if isinstance(node, h5py.Dataset):
-        return node.dtype.names is not None
-    return node is not None and "_index" in node.attrs
+    while (key := key_of(node)) not in ("", "/"):
+        yield (node := node.file[encoded(posixpath.dirname(key))])
 
 
 def is_anndatas(group: Node) -> bool:
     """Whether anndata reads this group, and so expects its own encoding of every member. Old files have no mark."""
     if text_attribute(group, "encoding-type") is not None:
         return True
-    return isinstance(group, h5py.Group) and all(is_table(member(group, axis)) for axis in ("obs", "var"))
-
-
-def member(group: Node, name: str) -> Node | None:
-    """What the group itself holds under a name. A link to elsewhere holds nothing."""
-    return group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
+    tables = (member(group, axis) if isinstance(group, h5py.Group) else None for axis in anndata.TABLES)
+    return all(table is not None and anndata.is_table(table) for table in tables)
 
 
 def holds_something(group: Node, name: str) -> bool:
     """An empty group does not, nor MATLAB's heap, whose contents belong to other variables."""
     with suppress(*UNREADABLE):
-        if (node := member(group, name)) is None or name in ("#refs#", "#subsystem#"):
+        if (node := member(group, name)) is None or name in matlab.PRIVATE_GROUPS:
             return False
         if isinstance(node, h5py.Dataset):
             return text_attribute(node, "encoding-type") != "null"
@@ -90,7 +81,7 @@ def left_behind(tensor: Node) -> list[str]:
     taken = own_arrays(tensor) if isinstance(tensor, h5py.Group) else frozenset()
     for node in with_ancestors(tensor):
         if isinstance(node, h5py.Group):
-            others = [name for name in node if name not in taken and holds_something(node, name)]
-            paths += [f"{node.name.rstrip('/')}/{name}" for name in others]
-        taken = frozenset({node.name.rpartition("/")[2]})
+            others = [name for name in names_in(node) if name not in taken and holds_something(node, name)]
+            paths += [f"{key_of(node).rstrip('/')}/{name}" for name in others]
+        taken = frozenset({key_of(node).rpartition("/")[2]})
     return paths

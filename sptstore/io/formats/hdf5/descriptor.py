@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class Descriptor(NamedTuple):
     types: dict[str, str]
     is_iso: bool
     stored_dtype: np.dtype[Any]
-    has_fill: bool
+    has_fill: bool  # and cells that it would fill
     symmetry: str | None
     comment: str | None
     # The rest are ours.
@@ -96,6 +97,19 @@ def header_checksum(header: dict[str, Any]) -> int:
     return isal_zlib.crc32(json.dumps(covered, sort_keys=True, separators=(",", ":")).encode())
 
 
+def is_as_written(header: dict[str, Any]) -> bool:
+    """The checksum leaves out the keys that we never write, so any of those that has a meaning is a change too."""
+    binsparse = header["binsparse"]
+    has_additions = symmetry_in(binsparse) or binsparse.get("fill") or "tensor" in binsparse
+    return not has_additions and header["sptstore"].get("header_checksum") == header_checksum(header)
+
+
+def exact_number(text: str) -> int | float:
+    """JSON has one type of number, and cJSON prints 10^15 as 1e+15."""
+    is_whole = 1 <= abs(float(text)) <= 2**63 and Decimal(text) % 1 == 0
+    return int(Decimal(text)) if is_whole or re.fullmatch(r"0\.0+", text) else float(text)
+
+
 def member(parent: Any, key: str, kind: type) -> Any:
     if not isinstance(parent, dict) or type(parent.get(key)) is not kind:
         raise ValueError(f"{key} is missing or is not a {kind.__name__}")
@@ -143,7 +157,7 @@ def parse(header: Any, where: str) -> Descriptor:
             f"{where} has sptstore's format version {ours['version']}, which is newer than version "
             f"{FORMAT_VERSION} that this release reads; upgrade sptstore"
         )
-    if not re.fullmatch(r"0\.1(\.\d+)?", member(binsparse, "version", str)):
+    if not re.fullmatch(r"0\.1(\.\d+)?([-+][\w.+-]+)?", member(binsparse, "version", str)):
         raise ValueError(f"Binsparse version {binsparse['version']!r} is not 0.1")
     shape, (levels, order) = checked_shape(binsparse.get("shape"), where), levels_in(binsparse)
     types, count = member(binsparse, "data_types", dict), member(binsparse, "number_of_stored_values", int)
@@ -162,20 +176,20 @@ def parse(header: Any, where: str) -> Descriptor:
         types,
         iso is not None,
         stored_dtype,
-        bool(binsparse.get("fill")),
+        bool(binsparse.get("fill")) and "s" in levels,
         symmetry_in(binsparse),
         comment if isinstance(comment, str) and comment else None,
         stored_dtype if ours is None else value_type(member(ours, "dtype", str)),
         layout if ours is None else Layout.parse(member(ours, "layout", str), len(shape)),
         None if ours is None else member(ours, "checksums", dict),
-        ours is None or ours.get("header_checksum") == header_checksum(header),
+        ours is None or is_as_written(header),
         ours is not None and ours.get("padding") is False,
     )
 
 
 def read_descriptor(group: Node) -> Descriptor:
     try:
-        return parse(json.loads(text_attribute(group, "binsparse") or ""), group.name)
+        return parse(json.loads(text_attribute(group, "binsparse") or "", parse_float=exact_number), group.name)
     except FormatError:
         raise
     except (LayoutError, ValueError, TypeError, RecursionError) as error:

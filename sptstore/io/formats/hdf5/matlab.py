@@ -17,11 +17,16 @@ from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, checked_shape, d
 
 INTEGERS = {f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 CLASSES = {"double": "float64", "single": "float32", "logical": "bool", **INTEGERS}
+PRIVATE_GROUPS = ("#refs#", "#subsystem#")  # the contents of cells and of objects
 
 
 def recognises(node: Node) -> bool:
     is_array = isinstance(node, h5py.Dataset) or "MATLAB_sparse" in node.attrs
     return is_array and text_attribute(node, "MATLAB_class") in CLASSES
+
+
+def is_empty(variable: Node) -> bool:
+    return bool(np.ravel(variable.attrs.get("MATLAB_empty", 0)).astype(bool).any())
 
 
 def value_type(variable: Node, data: Node | None) -> np.dtype[Any] | None:
@@ -32,9 +37,12 @@ def value_type(variable: Node, data: Node | None) -> np.dtype[Any] | None:
 def describe(node: Node) -> Facts:
     if isinstance(node, h5py.Group):
         data = dataset(node, "data") if find(node, "data") is not None else None
-        shape = checked_shape([np.asarray(node.attrs["MATLAB_sparse"]).item(), dataset(node, "jc").size - 1], node.name)
+        rows = np.ravel(node.attrs["MATLAB_sparse"]).tolist()
+        shape = checked_shape([*rows, dataset(node, "jc").size - 1], node.name)
         return Facts(shape, value_type(node, data), 0 if data is None else data.size, Layout.parse("csc"))
-    if not node.attrs.get("MATLAB_empty"):
+    if node.shape is None:
+        raise FormatError(f"{node.name} has no shape")
+    if not is_empty(node):
         facts = plain.describe(node)
         return facts._replace(shape=facts.shape[::-1], dtype=value_type(node, node))
     filters_of(node)
@@ -49,7 +57,7 @@ def load(node: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     dtype = np.dtype(facts.dtype)
     nothing = np.empty(0, dtype)
     if isinstance(node, h5py.Dataset):
-        if node.attrs.get("MATLAB_empty"):
+        if is_empty(node):
             return Tensor.assemble(facts.shape, "dense", [], nothing)
         tensor = plain.load(node, facts, reader).T.to_layout("dense", threads=reader.call.threads)
     elif find(node, "data") is None:

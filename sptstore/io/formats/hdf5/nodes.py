@@ -1,6 +1,7 @@
 """Groups, datasets and attributes, reached without ever leaving the file."""
 
 import errno
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
@@ -9,13 +10,15 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._core.errors import Error, FormatError
+from sptstore._core.errors import Error, FormatError, Message
 from sptstore._core.layout import Layout
 from sptstore._core.shapes import as_shape
 
 Node: TypeAlias = Any  # an h5py.Group or h5py.Dataset
 
 MAX_SOFT_LINKS = 16
+# The only code that is on the way between us and a failure inside h5py.
+TRUSTED_PACKAGES = {"sptstore", "h5py", "numpy", "collections", "concurrent", "contextlib", "functools"}
 
 
 class Facts(NamedTuple):
@@ -26,6 +29,7 @@ class Facts(NamedTuple):
     comment: str | None = None
     symmetry: str | None = None
     details: Any = None  # what its kind has parsed already
+    guess: Message | None = None  # a doubt about the order of the dimensions
 
 
 class Levels(NamedTuple):
@@ -41,54 +45,99 @@ class Levels(NamedTuple):
     verify: Callable[[], None] = lambda: None  # once everything has been read in order
 
 
+def comes_from_h5py(error: Exception) -> bool:
+    """Whether h5py raised this in a call of ours, and not our own code, a callback or a signal's handler."""
+    frames = traceback.walk_tb(error.__traceback__)
+    packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame, _line in frames]
+    return "h5py" in packages and packages[-1] != "sptstore" and TRUSTED_PACKAGES.issuperset(packages)
+
+
 @contextmanager
 def blaming(what: str) -> Iterator[None]:
-    """HDF5 reports a damaged file through exceptions of many types."""
+    """h5py reports a damaged file through exceptions of many types, so they are told by where they came from."""
     try:
         yield
-    except Error:
-        raise
     except (OSError, RuntimeError, LookupError, TypeError, ValueError, OverflowError) as error:
         # A damaged address shows as an invalid seek.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+        is_the_systems = isinstance(error, OSError) and error.errno not in (None, 0, errno.EINVAL)
+        if isinstance(error, Error) or is_the_systems or not comes_from_h5py(error):
             raise
         raise FormatError(f"{what} is damaged: {error}") from error
 
 
+def decoded(name: bytes) -> str:
+    """HDF5's names are bytes, and need not be UTF-8."""
+    return name.decode("utf-8", "surrogateescape")
+
+
+def encoded(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+def key_of(node: Node) -> str:
+    """The node's path in its file."""
+    return decoded(h5py.h5i.get_name(node.id) or b"")
+
+
+def link_type(group: Node, name: bytes) -> int | None:
+    links = group.id.links
+    return int(links.get_info(name).type) if links.exists(name) else None
+
+
+def names_in(group: Node) -> list[str]:
+    return [decoded(name) for name in group.id]
+
+
+def member(group: Node, name: str) -> Node | None:
+    """What the group itself holds under a name. A link to elsewhere holds nothing."""
+    return group[encoded(name)] if link_type(group, encoded(name)) == h5py.h5l.TYPE_HARD else None
+
+
+def members(group: Node) -> dict[str, Node]:
+    return {name: node for name in names_in(group) if (node := member(group, name)) is not None}
+
+
+def has_member(group: Node, name: str) -> bool:
+    return link_type(group, encoded(name)) is not None
+
+
 def find(group: Node, path: str) -> Node | None:
-    node, steps, soft_links = group, path.split("/"), 0
+    node, steps, soft_links = group, encoded(path).split(b"/"), 0
     while steps:
-        if (step := steps.pop(0)) in ("", "."):
+        if (step := steps.pop(0)) in (b"", b"."):
             continue
-        link = node.get(step, getlink=True) if isinstance(node, h5py.Group) else None
+        link = link_type(node, step) if isinstance(node, h5py.Group) and b"\0" not in step else None
         if link is None:
             return None
-        if isinstance(link, h5py.ExternalLink):
-            raise FormatError(f"{node.name.rstrip('/')}/{step} is an external link, which is not followed")
-        if isinstance(link, h5py.SoftLink):
+        if link == h5py.h5l.TYPE_HARD:
+            node = node[step]
+        elif link == h5py.h5l.TYPE_SOFT:
             # Followed here, because HDF5 would pass through an external link on the way.
             if (soft_links := soft_links + 1) > MAX_SOFT_LINKS:
                 raise FormatError(f"the soft links at {path} form a loop")
-            steps[:0] = link.path.split("/")
-            node = node.file if link.path.startswith("/") else node
+            target = node.id.links.get_val(step)
+            steps[:0] = target.split(b"/")
+            node = node.file if target.startswith(b"/") else node
         else:
-            node = node[step]
+            raise FormatError(f"{key_of(node).rstrip('/')}/{decoded(step)} is an external link, which is not followed")
     return node
 
 
 def dataset(group: Node, name: str) -> Node:
     found = find(group, name)
     if not isinstance(found, h5py.Dataset) or found.shape is None:
-        raise FormatError(f"the dataset {group.name.rstrip('/')}/{name} is missing")
+        raise FormatError(f"the dataset {key_of(group).rstrip('/')}/{name} is missing")
     return found
 
 
 def text_attribute(node: Node, name: str) -> str | None:
-    value = node.attrs.get(name)
+    if name not in node.attrs or node.attrs.get_id(name).get_type().get_class() != h5py.h5t.STRING:
+        return None
+    value = node.attrs[name]
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
     if isinstance(value, bytes):
-        return value.decode("utf-8", "surrogateescape")
+        return decoded(value)
     return value if isinstance(value, str) else None
 
 

@@ -16,7 +16,7 @@ from sptstore._core.tensor import Tensor
 from sptstore.io.formats.hdf5.arrays import ArrayReader
 from sptstore.io.formats.hdf5.assembly import assemble_datasets
 from sptstore.io.formats.hdf5.descriptor import layout_of
-from sptstore.io.formats.hdf5.nodes import Levels, Node
+from sptstore.io.formats.hdf5.nodes import Levels, Node, key_of
 from sptstore.io.large.batches import Column
 
 SMALLEST_WINDOW = 1 << 17  # a compressed chunk is inflated whole, for each window that it is in
@@ -95,7 +95,7 @@ class Walker:
             arrays += [np.clip(window.pointers, first, last) - first, *window.columns]
             for level in range(window.first_level, window.first_level + len(window.columns)):
                 if level in self.levels.indices:
-                    name = self.levels.indices[level].name.rpartition("/")[2]
+                    name = key_of(self.levels.indices[level]).rpartition("/")[2]
                     names[f"coordinates[{level}]"] = f"{name}[{first}:]" if first else name
         values = self.levels.values(trail[-1].slots.start, trail[-1].slots.stop)
         return assemble_datasets(

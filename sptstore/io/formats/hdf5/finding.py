@@ -1,0 +1,92 @@
+"""Finding the tensors in an HDF5 file."""
+
+import posixpath
+from collections.abc import Callable
+from typing import NamedTuple
+
+import h5py
+
+from sptstore._core.errors import FormatError, Message
+from sptstore._core.tensor import Tensor
+from sptstore.io.formats.hdf5 import anndata, binsparse, matlab, plain, tenx
+from sptstore.io.formats.hdf5.arrays import ArrayReader
+from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, find, key_of, members
+
+KEYS_SHOWN = 30
+
+
+class Kind(NamedTuple):
+    recognises: Callable[[Node], bool]
+    describe: Callable[[Node], Facts]
+    load: Callable[[Node, Facts, ArrayReader], Tensor]
+    levels: Callable[[Node, Facts, ArrayReader], Levels]
+
+
+KINDS = [
+    Kind(kind.recognises, kind.describe, kind.load, kind.levels) for kind in (binsparse, anndata, tenx, matlab, plain)
+]
+
+
+def kind_of(node: Node) -> Kind | None:
+    return next((kind for kind in KINDS if kind.recognises(node)), None)
+
+
+def tensors_under(root: Node) -> list[Node]:
+    """A part of something else is no tensor. But Binsparse is one wherever it is, since any key can be saved."""
+    found, pending, seen = [], [(root, False)], set()
+    while pending:
+        node, is_part = pending.pop()
+        if node.id in seen:
+            continue
+        is_binsparse = binsparse.recognises(node)
+        is_tensor = is_binsparse or (not is_part and kind_of(node) is not None)
+        if is_tensor:
+            found.append(node)
+        if is_tensor or isinstance(node, h5py.Group):
+            seen.add(node.id)
+        if isinstance(node, h5py.Group):
+            for name, member in reversed(members(node).items()):
+                if is_binsparse:
+                    pending.append((member, isinstance(member, h5py.Dataset)))
+                else:
+                    is_aside = anndata.is_annotation(node, name, member) or name in matlab.PRIVATE_GROUPS
+                    pending.append((member, is_part or is_tensor or is_aside))
+    return found
+
+
+def is_beside_x(root: Node, node: Node) -> bool:
+    """Whether this is one of an AnnData's other matrices, which must never be taken for its X."""
+    key = key_of(node)
+    holder = posixpath.dirname(key)
+    while len(holder) >= len(key_of(root)):
+        if anndata.is_anndata(find(root.file, holder)):
+            return key != posixpath.join(holder, "X")
+        if holder == "/":
+            break
+        holder = posixpath.dirname(holder)
+    return False
+
+
+def choose(root: Node, key: str | None) -> Node:
+    if not isinstance(key, str | None):
+        raise TypeError(f"a key is a str, not {type(key).__name__}")
+    node = root if key is None else find(root, key)
+    if key is None and kind_of(root) is None and anndata.is_anndata(root):
+        node = find(root, "X")
+    if node is not None and kind_of(node):
+        return node
+    candidates = tensors_under(root)
+    if not candidates:
+        raise FormatError("the file holds no tensor; external links are not followed")
+    if key is not None:
+        problem = Message("there is no tensor at {key}", key=key)
+    elif len(candidates) > 1:
+        problem = Message("the file holds {count} tensors", count=len(candidates))
+    elif is_beside_x(root, candidates[0]):
+        problem = Message("the AnnData has no X")
+    else:
+        return candidates[0]
+    keys = [key_of(candidate) for candidate in candidates[:KEYS_SHOWN]]
+    if len(candidates) > KEYS_SHOWN:
+        keys.append("...")
+    raise FormatError(Message("{problem}; set `key` to one of {keys}", problem=problem, keys=", ".join(keys)))

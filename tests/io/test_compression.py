@@ -1,0 +1,77 @@
+"""Compressed text: every stream is read, and damage in any of them is found."""
+
+import bz2
+import gzip
+import io
+import lzma
+
+import pytest
+from helpers import listed, random_tensor
+
+import sptstore as spt
+
+try:
+    from compression import zstd
+except ImportError:
+    from backports import zstd
+
+FIRST, SECOND = b"1 1 1.5\n2 2 2.5\n", b"3 3 3.5\n4 4 4.5\n"
+ENTRIES = [((index, index), index + 1.5) for index in range(4)]
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda data: zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1}),
+}
+SKIPPABLE_FRAME = b"\x50\x2a\x4d\x18\x04\0\0\0size"
+
+
+def entries(data):
+    return listed(spt.load(io.BytesIO(data)))
+
+
+@pytest.mark.parametrize("compress", COMPRESSORS.values(), ids=COMPRESSORS)
+def test_every_stream_is_read(compress):
+    assert entries(b"".join(map(compress, [b"", FIRST[:3], FIRST[3:], b"", SECOND]))) == ENTRIES
+
+
+@pytest.mark.parametrize("kind", ["gz", "bz2", "xz"])
+@pytest.mark.parametrize("size", [4, 512, 200_000])
+def test_padding_is_passed_over(kind, size):
+    compress = COMPRESSORS[kind]
+    assert entries(compress(FIRST) + bytes(size) + compress(SECOND) + bytes(size)) == ENTRIES
+
+
+def test_skippable_frames_are_passed_over():
+    frames = [SKIPPABLE_FRAME, zstd.compress(FIRST), SKIPPABLE_FRAME, zstd.compress(SECOND), SKIPPABLE_FRAME]
+    assert entries(b"".join(frames)) == ENTRIES
+
+
+@pytest.mark.parametrize("compress", COMPRESSORS.values(), ids=COMPRESSORS)
+def test_a_later_stream_that_is_cut_or_damaged_is_never_dropped(compress):
+    first, second = compress(FIRST), compress(SECOND)
+    for length in range(1, len(second)):
+        with pytest.raises(spt.FormatError):
+            entries(first + second[:length])
+    for place in range(len(second)):
+        damaged = bytearray(second)
+        damaged[place] ^= 16
+        try:
+            found = entries(first + damaged)
+        except spt.FormatError:
+            continue
+        assert found == ENTRIES
+
+
+@pytest.mark.parametrize("kind", COMPRESSORS)
+def test_what_we_write_has_a_checksum(tmp_path, kind):
+    spt.save(path := tmp_path / f"t.tns.{kind}", random_tensor(60, (30, 30)))
+    data = path.read_bytes()
+    for place in range(8, len(data), 5):
+        damaged = bytearray(data)
+        damaged[place] ^= 4
+        try:
+            found = entries(damaged)
+        except spt.Error:
+            continue
+        assert found == entries(data)
