@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 from helpers import DTYPES, NO_ZERO, SMALL_FLOATS, assert_same_bits
@@ -69,7 +70,7 @@ def test_sums():
     assert summed([127, 1, -2], "int8") == 126
     assert summed([-(2**63), 5, -5], "int64") == -(2**63)
     assert summed([True, False, True], bool) == np.True_
-    assert summed([2048, 1, 1], "float16") == 2048
+    assert summed([2048, 1, 1], "float16") == 2050
     assert summed([np.inf, 1], "float32") == np.inf
     assert summed([1 + 2j, 3 - 1j], "complex64") == 4 + 1j
     for values, dtype in [
@@ -104,3 +105,17 @@ def test_input_is_taken_as_it_is_meant():
     for values in ([2**53 + 1, 0.5], np.ma.array([1, 2], mask=[0, 1])):
         with pytest.raises(spt.LayoutError):
             vector(values)
+
+
+@pytest.mark.parametrize("dtype", SMALL_FLOATS, ids=str)
+def test_duplicates_in_a_narrow_float_are_summed_wide_and_rounded_once(dtype):
+    count = int(min(5000, float(ml_dtypes.finfo(dtype).max) * 4))
+    tensor = Tensor.from_coo(np.zeros((1, count), int), np.full(count, 0.25, dtype), (1,))
+    assert tensor.values[0] == np.float64(count / 4).astype(dtype)
+
+
+def test_a_narrow_sum_may_leave_its_range_and_come_back():
+    values = np.float16([60000, 60000, -60000])
+    assert Tensor.from_coo([[0, 0, 0]], values, (1,)).values.tolist() == [60000]
+    with pytest.raises(spt.LayoutError, match="overflows float16"):
+        Tensor.from_coo([[0, 0]], values[:2], (1,))

@@ -22,3 +22,8 @@ cdef extern spt_status spti_merge_duplicates(
 # For messages: replaces the text with such an entry's coordinates in dimension order.
 cdef extern const char* spti_entry_text(
     Text* text, const Entries* entries, int64_t entry, const Layout* layout) noexcept nogil
+# The two ways in which merging fails, at such an entry.
+cdef extern spt_status spti_refuse_duplicate(
+    Job* job, const Entries* entries, int64_t entry, const Layout* layout) noexcept nogil
+cdef extern spt_status spti_refuse_sum(
+    Job* job, const Entries* entries, int64_t entry, const Layout* layout) noexcept nogil

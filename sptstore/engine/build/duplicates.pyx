@@ -10,7 +10,7 @@ from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_rang
 from sptstore.engine.base.text cimport spti_tuple_text
 from sptstore.engine.model.entries cimport spti_entries_trim, values_of
 from sptstore.engine.model.layout cimport level_weight
-from sptstore.engine.values.number cimport spti_sum
+from sptstore.engine.values.sums cimport Sum, empty_sum, spti_sum_add, spti_sum_store
 
 
 cdef enum:
@@ -37,6 +37,24 @@ cdef extern const char* spti_entry_text(
     return spti_tuple_text(text, coordinates, layout.ndim)
 
 
+cdef extern spt_status spti_refuse_duplicate(
+    Job* job, const Entries* entries, int64_t entry, const Layout* layout
+) noexcept nogil:
+    cdef Text where
+    return spti_fail(
+        job, SPT_ERROR_LAYOUT, "duplicate entries at %s; `duplicates` can merge them by sum, first or last",
+        spti_entry_text(&where, entries, entry, layout))
+
+
+cdef extern spt_status spti_refuse_sum(
+    Job* job, const Entries* entries, int64_t entry, const Layout* layout
+) noexcept nogil:
+    cdef Text where
+    return spti_fail(
+        job, SPT_ERROR_LAYOUT, "the sum of the duplicates at %s overflows %s; choose a wider `dtype`",
+        spti_entry_text(&where, entries, entry, layout), spti_dtype_name(values_of(entries).dtype))
+
+
 cdef inline int64_t next_duplicate(const Merge* merge, int64_t begin, int64_t end) noexcept nogil:
     cdef const uint8_t* found = <const uint8_t*>memchr(merge.depths + begin, merge.entries.rank + 1, end - begin)
     return found - merge.depths if found else end
@@ -48,6 +66,7 @@ cdef int64_t fold_groups(void* context, Range part) noexcept nogil:
     cdef Array* values = values_of(merge.entries)
     cdef uint8_t duplicate = merge.entries.rank + 1
     cdef int64_t first, end = part.begin
+    cdef Sum total
     while end and end < part.end and merge.depths[end - 1] == duplicate:
         end += 1
     while end < part.end:
@@ -59,7 +78,10 @@ cdef int64_t fold_groups(void* context, Range part) noexcept nogil:
             end += 1
         if merge.policy == LAST:
             memmove(element(values, first), element(values, end - 1), values.size)
-        elif not spti_sum(values.dtype, element(values, first), values.stride, end - first, element(values, first)):
+            continue
+        total = empty_sum(values.dtype)
+        spti_sum_add(&total, values, first, end - first)
+        if not spti_sum_store(&total, element(values, first)):
             return first
     return NO_FAULT
 
@@ -115,7 +137,6 @@ cdef extern spt_status spti_merge_duplicates(
     Job* job, Entries* entries, uint8_t* depths, Duplicates policy, const Layout* layout
 ) noexcept nogil:
     cdef Merge merge
-    cdef Text where
     cdef Array* column
     cdef int number
     cdef int64_t overflow = NO_FAULT
@@ -124,9 +145,7 @@ cdef extern spt_status spti_merge_duplicates(
     if first == entries.count:
         return SPT_OK
     if policy == REFUSE:
-        return spti_fail(
-            job, SPT_ERROR_LAYOUT, "duplicate entries at %s; `duplicates` can merge them by sum, first or last",
-            spti_entry_text(&where, entries, first, layout))
+        return spti_refuse_duplicate(job, entries, first, layout)
     for number in range(entries.rank + 1):
         column = &entries.columns[number]
         if not is_exclusive(column) and spti_array_detach(job, column, column.dtype):
@@ -134,7 +153,5 @@ cdef extern spt_status spti_merge_duplicates(
     if policy != FIRST and spti_for_ranges(job, entries.count, GRAIN, fold_groups, &merge, &overflow):
         return failure(job)
     if overflow != NO_FAULT:
-        return spti_fail(
-            job, SPT_ERROR_LAYOUT, "the sum of the duplicates at %s overflows %s; choose a wider `dtype`",
-            spti_entry_text(&where, entries, overflow, layout), spti_dtype_name(values_of(entries).dtype))
+        return spti_refuse_sum(job, entries, overflow, layout)
     return drop_duplicates(job, &merge)

@@ -1,4 +1,4 @@
-# One value of any type, held exactly. Casts, sums and comparisons all go through it.
+# One value of any type, held exactly. Casts and comparisons all go through it.
 
 from libc.stdint cimport int64_t, uint64_t
 
@@ -29,9 +29,6 @@ cdef extern Loss spti_store_number(spt_dtype dtype, char* target, Number number)
 cdef extern const char* spti_loss_reason(Loss loss) noexcept nogil
 # Exact, across types. NaN equals NaN.
 cdef extern bint spti_numbers_equal(Number a, Number b) noexcept nogil
-# Adds `count` values in order; `total` may be the first of them. False on overflow.
-cdef extern bint spti_sum(
-    spt_dtype dtype, const char* values, int64_t stride, int64_t count, char* total) noexcept nogil
 
 
 cdef inline Number integer_number(bint negative, uint64_t magnitude) noexcept nogil:

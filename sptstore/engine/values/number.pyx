@@ -1,6 +1,5 @@
-from libc.math cimport fabs, floor, isfinite, isinf, isnan
+from libc.math cimport fabs, floor, isinf, isnan
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memmove
 
 from sptstore.engine.base cimport SPT_BOOL, SPT_FLOAT32, SPT_FLOAT64, SPT_INT8, SPT_INT16, SPT_INT32, SPT_INT64
 from sptstore.engine.base.dtypes cimport (
@@ -133,55 +132,3 @@ cdef extern bint spti_numbers_equal(Number a, Number b) noexcept nogil:
     if make_integer(&a) or make_integer(&b):
         return False
     return a.negative == b.negative and a.magnitude == b.magnitude
-
-
-# The sum is exact in 128 bits, so only a total that does not fit is an overflow.
-cdef bint sum_integers(
-    spt_dtype dtype, const char* values, int64_t stride, int64_t count, char* total
-) noexcept nogil:
-    cdef uint64_t low = 0
-    cdef int64_t i, high = 0
-    cdef Number term
-    for i in range(count):
-        term = spti_load_number(dtype, values + i * stride)
-        if term.negative:
-            high -= low < term.magnitude
-            low -= term.magnitude
-        else:
-            low += term.magnitude
-            high += low < term.magnitude
-    if dtype == SPT_BOOL:
-        low = low != 0
-    if high != 0 and (high != -1 or low == 0):
-        return False
-    return store_integer(dtype, total, integer_number(high < 0, -low if high < 0 else low)) == NO_LOSS
-
-
-# Rounds to the type after every addition, as arithmetic in that type does.
-cdef bint sum_reals(spt_dtype dtype, const char* values, int64_t stride, int64_t count, char* total) noexcept nogil:
-    cdef double term, exact, running = load_real(dtype, values)
-    cdef int64_t i
-    for i in range(1, count):
-        term = load_real(dtype, values + i * stride)
-        exact = running + term
-        if isinf(exact) and isfinite(running) and isfinite(term):
-            return False
-        if not store_real(dtype, total, exact):
-            return False
-        running = load_real(dtype, total)
-    return True
-
-
-cdef extern bint spti_sum(
-    spt_dtype dtype, const char* values, int64_t stride, int64_t count, char* total
-) noexcept nogil:
-    cdef spt_dtype part = part_dtype(dtype)
-    cdef int size = spti_dtype_size(part)
-    if count == 1:
-        memmove(total, values, spti_dtype_size(dtype))
-        return True
-    if is_integral(dtype):
-        return sum_integers(dtype, values, stride, count, total)
-    if is_complex(dtype) and not sum_reals(part, values + size, stride, count, total + size):
-        return False
-    return sum_reals(part, values, stride, count, total)
