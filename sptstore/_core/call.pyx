@@ -114,7 +114,8 @@ cdef class Call:
             raise exception
         message = failure_message(&self.job)
         if status == SPT_ERROR_SYSTEM:
-            raise OSError(self.job.system_error, os.strerror(self.job.system_error), self.path)
+            path = os.fsdecode(<bytes>self.job.details.path) if self.job.details.path else self.path
+            raise OSError(self.job.system_error, os.strerror(self.job.system_error), path)
         if status == SPT_CANCELLED:
             raise OSError(str(message))
         if status == SPT_ERROR_ARGUMENT:

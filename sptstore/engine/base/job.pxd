@@ -42,7 +42,8 @@ cdef struct Mark:
 
 # What is known of a failure besides its `spt_error`.
 cdef struct Details:
-    int64_t column  # counted from 1; 0 where it is unknown
+    int64_t column    # counted from 1; 0 where it is unknown
+    const char* path  # at fault, where that is not the file that the call is about; else NULL
     int mark_count
     Mark marks[MAX_MARKS]
 

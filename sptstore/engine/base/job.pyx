@@ -86,6 +86,7 @@ cdef spt_status record(
     job.error.line = line
     job.error.message[0] = 0
     job.details.column = job.details.mark_count = 0
+    job.details.path = NULL
     return spti_explain_with(job, pattern, arguments)
 
 

@@ -6,7 +6,9 @@ from sptstore.engine.base cimport spt_dtype, spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.build.duplicates cimport Duplicates
 from sptstore.engine.model.entries cimport Entries
-from sptstore.engine.model.layout cimport Layout
+from sptstore.engine.model.layout cimport (
+    Layout, is_all_dense, merges_duplicates, rules_out_duplicates, spti_same_levels,
+)
 from sptstore.engine.model.tensor cimport Tensor
 
 
@@ -18,3 +20,16 @@ cdef extern spt_status spti_build(
 cdef extern spt_status spti_to_layout(
     Job* job, const Tensor* tensor, const Layout* layout, Duplicates policy, Tensor** out) noexcept nogil
 cdef extern spt_status spti_astype(Job* job, const Tensor* tensor, spt_dtype dtype, Tensor** out) noexcept nogil
+# Gives `mapped`, which is cleared and has a rank for each of the tensor's levels, the entries' coordinates in those.
+cdef extern spt_status spti_map_to_levels(
+    Job* job, const Tensor* tensor, const Entries* entries, Entries* mapped) noexcept nogil
+
+
+# Whether a change of layout has nothing to do but for the widths.
+cdef inline bint keeps_arrays(const Layout* source, const Layout* target) noexcept nogil:
+    return spti_same_levels(source, target) and (rules_out_duplicates(target) or not merges_duplicates(target))
+
+
+# Whether it leaves the source's padding as it is, and so the sign of each zero.
+cdef inline bint keeps_padding(const Layout* source, const Layout* target) noexcept nogil:
+    return keeps_arrays(source, target) or (is_all_dense(target) and rules_out_duplicates(source))

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint8_t
 
-from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK, STRIP, is_ordered, is_unique
+from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK, STRIP
 from sptstore.engine.base.array cimport Array, shared, spti_array_new, spti_load_indices, spti_store_indices
 from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport failure, spti_fail
@@ -14,7 +14,7 @@ from sptstore.engine.build.widths cimport spti_settle_arrays
 from sptstore.engine.model.columns cimport spti_check_order
 from sptstore.engine.model.entries cimport clear_entries, release_entries, values_of
 from sptstore.engine.model.layout cimport (
-    WHOLE, has_padding, is_all_dense, level_coordinate, merges_duplicates, rules_out_duplicates, spti_same_levels,
+    WHOLE, has_padding, is_all_dense, keeps_input_order, level_coordinate, merges_duplicates, rules_out_duplicates,
 )
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_clone, spti_tensor_new, without_gaps
 from sptstore.engine.model.traverse cimport spti_list_entries
@@ -47,7 +47,9 @@ cdef spt_status new_column(Job* job, const Tensor* tensor, Entries* entries, int
     return spti_array_new(job, &entries.columns[level], index_dtype_for(tensor.levels[level].size - 1), entries.count)
 
 
-cdef spt_status map_to_levels(Job* job, const Tensor* tensor, const Entries* entries, Entries* mapped) noexcept nogil:
+cdef extern spt_status spti_map_to_levels(
+    Job* job, const Tensor* tensor, const Entries* entries, Entries* mapped
+) noexcept nogil:
     cdef Split split
     cdef int level
     split.layout = &tensor.layout
@@ -104,14 +106,6 @@ cdef spt_status sort_and_pack(Job* job, Tensor* tensor, Entries* entries, Duplic
         spti_buffer_release(buffer)
 
 
-cdef bint keeps_input_order(const Layout* layout) noexcept nogil:
-    cdef int level
-    for level in range(layout.levels):
-        if is_ordered(layout.types[level]) or is_unique(layout.types[level]):
-            return False
-    return layout.levels > 0
-
-
 cdef extern spt_status spti_build(
     Job* job, const Entries* entries, const int64_t* shape, const Layout* layout, Duplicates policy, Tensor** out
 ) noexcept nogil:
@@ -120,7 +114,7 @@ cdef extern spt_status spti_build(
     if tensor == NULL:
         return failure(job)
     clear_entries(&mapped, layout.levels)
-    cdef spt_status status = map_to_levels(job, tensor, entries, &mapped)
+    cdef spt_status status = spti_map_to_levels(job, tensor, entries, &mapped)
     if status == SPT_OK and keeps_input_order(layout):
         status = spti_pack(job, tensor, &mapped, NULL)
     elif status == SPT_OK:
@@ -148,7 +142,7 @@ cdef extern spt_status spti_to_layout(
         return spti_fail(
             job, SPT_ERROR_LAYOUT, "the layout has rank %d, but the tensor has rank %d",
             layout.ndim, tensor.layout.ndim)
-    if spti_same_levels(&tensor.layout, layout) and (rules_out_duplicates(layout) or not merges_duplicates(layout)):
+    if keeps_arrays(&tensor.layout, layout):
         clone = spti_tensor_clone(job, tensor)
         if clone == NULL:
             return failure(job)

@@ -2,7 +2,7 @@
 # level's reach. Counting those in each range tells every range where its slots go, so ranges are
 # packed independently.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT64_MAX
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
@@ -36,6 +36,7 @@ cdef struct Pack:
     Tensor* tensor
     const Entries* entries
     const uint8_t* depths
+    const Piece* piece  # all zeros for a whole tensor
     uint8_t reach[MAX_LEVELS]
     int64_t* opened  # [range][level]: slots that the range opens, then slots opened before it
     bint scatters_values
@@ -111,7 +112,10 @@ cdef int64_t size_levels(Pack* pack) noexcept nogil:
         level = &tensor.levels[number]
         opened = accumulate(pack.opened + number, ceil_div(pack.entries.count, GRAIN), tensor.layout.levels)
         level.parents = slots
-        level.slots = slots = opened if has_positions(level.type) else saturated_product(slots, fanout(level))
+        slots = opened if has_positions(level.type) else saturated_product(slots, fanout(level))
+        if slots < INT64_MAX:
+            slots -= pack.piece.before[number] + pack.piece.after[number]
+        level.slots = slots
         if has_positions(level.type):
             indices = saturated_sum(indices, saturated_product(level.parents, 1 + is_loose(level.type)))
         if has_coordinates(level.type):
@@ -157,10 +161,11 @@ cdef struct Descent:
 cdef void descend_dense(const Pack* pack, int number, Descent* block) noexcept nogil:
     cdef int64_t coordinates[STRIP + 1]
     cdef int64_t i, first = block.start == 0, size = pack.tensor.levels[number].size
+    cdef int64_t left_out = pack.piece.before[number]
     spti_load_indices(
         &pack.entries.columns[number], block.start - 1 + first, block.count + 1 - first, coordinates + first)
     for i in range(first, block.count + 1):
-        block.slots[i] = block.slots[i] * size + coordinates[i]
+        block.slots[i] = block.slots[i] * size + coordinates[i] - left_out
 
 
 cdef void append_coordinates(const Pack* pack, int number, const Descent* block) noexcept nogil:
@@ -251,26 +256,66 @@ cdef spt_status loosen(Job* job, Level* level) noexcept nogil:
     return SPT_OK
 
 
+cdef spt_status count_slots(Job* job, Pack* pack, int64_t* size) noexcept nogil:
+    pack.opened = <int64_t*>spti_allocate(
+        job, ceil_div(pack.entries.count, GRAIN) * pack.tensor.layout.levels, sizeof(int64_t))
+    if pack.opened == NULL or spti_for_ranges(job, pack.entries.count, GRAIN, count_opened, pack, NULL):
+        return failure(job)
+    size[0] = size_levels(pack)
+    return SPT_OK
+
+
 cdef extern spt_status spti_pack(
     Job* job, Tensor* tensor, const Entries* entries, const uint8_t* depths
 ) noexcept nogil:
+    cdef int64_t size = 0
+    cdef Piece whole
     cdef Pack pack
-    cdef int level, levels = tensor.layout.levels
-    pack.tensor, pack.entries, pack.depths = tensor, entries, depths
+    cdef int level
+    memset(&whole, 0, sizeof(whole))
+    pack.tensor, pack.entries, pack.depths, pack.piece = tensor, entries, depths, &whole
+    pack.opened = NULL
     plan_reach(&pack)
-    pack.opened = <int64_t*>spti_allocate(job, ceil_div(entries.count, GRAIN) * levels, sizeof(int64_t))
     try:
         if (
-            pack.opened == NULL or check_singletons(job, &pack)
-            or spti_for_ranges(job, entries.count, GRAIN, count_opened, &pack, NULL)
-            or spti_admit(job, size_levels(&pack), "a tensor of this shape and layout")
+            check_singletons(job, &pack) or count_slots(job, &pack, &size)
+            or spti_admit(job, size, "a tensor of this shape and layout")
             or spti_check_padding(job, tensor, entries.count)
             or allocate_arrays(job, &pack) or fill_arrays(job, &pack)
         ):
             return failure(job)
-        for level in range(levels):
+        for level in range(tensor.layout.levels):
             if is_loose(tensor.layout.types[level]) and loosen(job, &tensor.levels[level]):
                 return failure(job)
         return SPT_OK
     finally:
         free(pack.opened)
+
+
+cdef extern spt_status spti_pack_piece(
+    Job* job, Tensor* tensor, const Entries* entries, uint8_t* depths, Piece* piece
+) noexcept nogil:
+    cdef uint8_t first_depth = depths[0] if depths else 0
+    cdef int64_t size = 0
+    cdef Pack pack
+    cdef int level
+    pack.tensor, pack.entries, pack.depths, pack.piece = tensor, entries, depths, piece
+    pack.opened = NULL
+    plan_reach(&pack)
+    if check_singletons(job, &pack):
+        return failure(job)
+    for level in range(tensor.layout.levels):
+        piece.continues[level] = first_depth > pack.reach[level]
+        if is_dense(tensor.layout.types[level]):
+            piece.before[level] = index_at(&entries.columns[level], 0)
+            piece.after[level] = tensor.levels[level].size - 1 - index_at(&entries.columns[level], entries.count - 1)
+    if depths:
+        depths[0] = 0
+    cdef spt_status status = count_slots(job, &pack, &size)
+    piece.is_filled = status == SPT_OK and size <= piece.room
+    if piece.is_filled:
+        status = allocate_arrays(job, &pack) or fill_arrays(job, &pack)
+    if depths:
+        depths[0] = first_depth
+    free(pack.opened)
+    return status

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport INT64_MAX, uint64_t
 from libc.string cimport memset
 
 from sptstore.engine.base cimport (
@@ -13,7 +13,7 @@ from sptstore.engine.model.columns cimport Bounds, spti_column_bounds
 from sptstore.engine.model.layout cimport OPEN_WIDTH, buffer_columns
 from sptstore.engine.model.level cimport Level
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
-from sptstore.engine.model.tensor cimport without_gaps
+from sptstore.engine.model.tensor cimport spti_tensor_new, spti_tensor_release, without_gaps
 
 
 cdef spt_dtype usual_dtype(int width) noexcept nogil:
@@ -41,7 +41,7 @@ cdef spt_status choose_dtype(
 
 # An open width goes by the level sizes, so that it does not depend on the data. A stated width
 # need only hold the coordinates that are there.
-cdef spt_status largest_coordinate(Job* job, const Tensor* tensor, int64_t* largest) noexcept nogil:
+cdef extern spt_status spti_largest_coordinate(Job* job, const Tensor* tensor, int64_t* largest) noexcept nogil:
     cdef int number, width = tensor.layout.crd_width
     cdef const Level* level
     cdef Bounds bounds
@@ -51,10 +51,39 @@ cdef spt_status largest_coordinate(Job* job, const Tensor* tensor, int64_t* larg
             continue
         bounds.high = level.size - 1
         if width != OPEN_WIDTH and bounds.high > largest_integer(usual_dtype(width)):
-            if spti_column_bounds(job, &level.coordinates, 1, &bounds):
+            bounds.high = 0
+            if level.coordinates.length and spti_column_bounds(job, &level.coordinates, 1, &bounds):
                 return failure(job)
         largest[0] = max(largest[0], <int64_t>bounds.high)
     return SPT_OK
+
+
+cdef extern spt_status spti_close_widths(
+    Job* job, Layout* layout, int64_t position, int64_t coordinate, IndexTypes* types
+) noexcept nogil:
+    return choose_dtype(job, &layout.pos_width, position, "position", "posWidth", &types.positions) or choose_dtype(
+        job, &layout.crd_width, coordinate, "coordinate", "crdWidth", &types.coordinates)
+
+
+cdef inline int64_t most_held(int width) noexcept nogil:
+    return (<int64_t>1 << width) - 1 if width in (8, 16, 32) else INT64_MAX
+
+
+cdef extern spt_status spti_plan_widths(
+    Job* job, const int64_t* shape, Layout* layout, int64_t entries, IndexTypes* types
+) noexcept nogil:
+    cdef int64_t position = 0, coordinate = 0
+    cdef Tensor* outline = spti_tensor_new(job, shape, layout, SPT_INT64)
+    cdef int number
+    if outline == NULL:
+        return failure(job)
+    for number in range(layout.levels):
+        if has_positions(layout.types[number]):
+            position = min(entries, most_held(layout.pos_width))
+        if has_coordinates(layout.types[number]):
+            coordinate = max(coordinate, min(outline.levels[number].size - 1, most_held(layout.crd_width)))
+    spti_tensor_release(outline)
+    return spti_close_widths(job, layout, position, coordinate, types)
 
 
 cdef spt_status settle(Job* job, Array* array, spt_dtype dtype) noexcept nogil:
@@ -101,7 +130,7 @@ cdef spt_status settle_region(Job* job, Level* region, int columns, spt_dtype dt
 
 cdef extern spt_status spti_settle_arrays(Job* job, Tensor* tensor) noexcept nogil:
     cdef int64_t position = 0, coordinate = 0, size = tensor.values.length * tensor.values.size
-    cdef spt_dtype pos_dtype = SPT_INT64, crd_dtype = SPT_INT64
+    cdef IndexTypes types
     cdef Level* level
     cdef int number, columns
     if tensor.layout.levels == 0:
@@ -109,25 +138,23 @@ cdef extern spt_status spti_settle_arrays(Job* job, Tensor* tensor) noexcept nog
     for number in range(tensor.layout.levels):
         if has_positions(tensor.levels[number].type):
             position = max(position, tensor.levels[number].slots)
-    if (
-        largest_coordinate(job, tensor, &coordinate)
-        or choose_dtype(job, &tensor.layout.pos_width, position, "position", "posWidth", &pos_dtype)
-        or choose_dtype(job, &tensor.layout.crd_width, coordinate, "coordinate", "crdWidth", &crd_dtype)
+    if spti_largest_coordinate(job, tensor, &coordinate) or spti_close_widths(
+        job, &tensor.layout, position, coordinate, &types
     ):
         return failure(job)
     for number in range(tensor.layout.levels):
         level = &tensor.levels[number]
-        size += level.positions.length * spti_dtype_size(pos_dtype)
-        size += level.coordinates.length * spti_dtype_size(crd_dtype)
+        size += level.positions.length * spti_dtype_size(types.positions)
+        size += level.coordinates.length * spti_dtype_size(types.coordinates)
     if spti_admit(job, size, "the tensor"):
         return failure(job)
 
     number = 0
     while number < tensor.layout.levels:
         level, columns = &tensor.levels[number], buffer_columns(&tensor.layout, number)
-        if has_positions(level.type) and settle(job, &level.positions, pos_dtype):
+        if has_positions(level.type) and settle(job, &level.positions, types.positions):
             return failure(job)
-        if has_coordinates(level.type) and settle_region(job, level, columns, crd_dtype):
+        if has_coordinates(level.type) and settle_region(job, level, columns, types.coordinates):
             return failure(job)
         number += columns
     return settle(job, &tensor.values, tensor.dtype)

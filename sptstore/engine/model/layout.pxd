@@ -5,7 +5,7 @@
 from libc.stdint cimport int64_t
 
 from sptstore.engine.base cimport (
-    MAX_LEVELS, SPT_MAX_RANK, SPT_SOA, is_dense, is_singleton, is_unique, spt_level_type, spt_status,
+    MAX_LEVELS, SPT_MAX_RANK, SPT_SOA, is_dense, is_ordered, is_singleton, is_unique, spt_level_type, spt_status,
 )
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.model.level_type cimport pads
@@ -79,6 +79,15 @@ cdef inline bint is_all_dense(const Layout* layout) noexcept nogil:
 # Whether a stored zero is padding rather than an entry of its own.
 cdef inline bint has_padding(const Layout* layout) noexcept nogil:
     return layout.levels == 0 or pads(layout.types[layout.levels - 1])
+
+
+# Whether entries are stored as they come, neither sorted nor merged.
+cdef inline bint keeps_input_order(const Layout* layout) noexcept nogil:
+    cdef int level
+    for level in range(layout.levels):
+        if is_ordered(layout.types[level]) or is_unique(layout.types[level]):
+            return False
+    return layout.levels > 0
 
 
 cdef inline bint merges_duplicates(const Layout* layout) noexcept nogil:

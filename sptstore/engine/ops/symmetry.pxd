@@ -16,10 +16,22 @@ cdef enum Symmetry:
     HERMITIAN
 
 
+# The sides of the diagonal, as bits.
+cdef enum:
+    LOWER_SIDE = 1
+    UPPER_SIDE = 2
+    BOTH_SIDES = 3
+
+
 cdef extern const char* spti_symmetry_name(Symmetry symmetry) noexcept nogil
 # The first entry that no matrix of this symmetry can have, with the reason; or NO_FAULT.
 cdef extern int64_t spti_find_unmirrorable(
     const Entries* entries, Symmetry symmetry, const char** reason) noexcept nogil
+# Adds the sides that have entries to `sides`.
+cdef extern spt_status spti_note_sides(Job* job, const Entries* entries, int* sides) noexcept nogil
+# Gives `folded`, which is cleared and has rank 3, the entries moved into the lower triangle. Its third column is 1 for
+# those from the upper one. The columns of `entries` are int32 or int64.
+cdef extern spt_status spti_fold_triangles(Job* job, const Entries* entries, Entries* folded) noexcept nogil
 # Refuses entries among which one is the mirror of another. `base` is for the message.
 cdef extern spt_status spti_check_one_sided(Job* job, const Entries* entries, int base) noexcept nogil
 # Appends the mirror of each entry off the diagonal. Both columns must have the same type.

@@ -1,8 +1,8 @@
 from libc.stdlib cimport free
 
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_INT32, SPT_OK, STRIP, atomic_store, ceil_div
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_INT32, SPT_OK, STRIP, ceil_div, fetch_or
 from sptstore.engine.base.array cimport (
-    Array, element, index_at, set_index, spti_array_new, spti_gather_elements, spti_load_indices, tail,
+    Array, element, index_at, set_index, shared, spti_array_new, spti_gather_elements, spti_load_indices, tail,
 )
 from sptstore.engine.base.dtypes cimport is_complex
 from sptstore.engine.base.job cimport failure, spti_fail
@@ -57,8 +57,7 @@ cdef extern int64_t spti_find_unmirrorable(
 
 cdef struct Sides:
     const Entries* entries
-    int64_t has_lower
-    int64_t has_upper
+    int64_t found
 
 
 cdef int64_t note_sides(void* context, Range part) noexcept nogil:
@@ -69,15 +68,18 @@ cdef int64_t note_sides(void* context, Range part) noexcept nogil:
         offset = row_minus_column(sides.entries, i)
         lower |= offset > 0
         upper |= offset < 0
-    if lower:
-        atomic_store(&sides.has_lower, 1)
-    if upper:
-        atomic_store(&sides.has_upper, 1)
+    fetch_or(&sides.found, lower * LOWER_SIDE | upper * UPPER_SIDE)
     return NO_FAULT
 
 
-# Folds the entries into the lower triangle, with the side that each came from as a third key.
-cdef spt_status fold(Job* job, const Entries* entries, Entries* folded) noexcept nogil:
+cdef extern spt_status spti_note_sides(Job* job, const Entries* entries, int* sides) noexcept nogil:
+    cdef Sides search = Sides(entries=entries, found=0)
+    cdef spt_status status = spti_for_ranges(job, entries.count, GRAIN, note_sides, &search, NULL)
+    sides[0] |= search.found
+    return status
+
+
+cdef extern spt_status spti_fold_triangles(Job* job, const Entries* entries, Entries* folded) noexcept nogil:
     cdef int64_t i, row, column
     for i in range(3):
         if spti_array_new(job, &folded.columns[i], entries.columns[i].dtype if i < 2 else SPT_INT32, entries.count):
@@ -87,21 +89,22 @@ cdef spt_status fold(Job* job, const Entries* entries, Entries* folded) noexcept
         set_index(&folded.columns[0], i, max(row, column))
         set_index(&folded.columns[1], i, min(row, column))
         set_index(&folded.columns[2], i, row < column)
-    return spti_sort(job, folded.columns, 3, 3)
+    values_of(folded)[0] = shared(values_of(entries))
+    folded.count = entries.count
+    return SPT_OK
 
 
 cdef extern spt_status spti_check_one_sided(Job* job, const Entries* entries, int base) noexcept nogil:
-    cdef Sides sides
+    cdef int sides = 0
     cdef Entries folded
     cdef int64_t i, row, column
-    sides.entries, sides.has_lower, sides.has_upper = entries, 0, 0
-    if spti_for_ranges(job, entries.count, GRAIN, note_sides, &sides, NULL):
+    if spti_note_sides(job, entries, &sides):
         return failure(job)
-    if not (sides.has_lower and sides.has_upper):
+    if sides != BOTH_SIDES:
         return SPT_OK
-    clear_entries(&folded, 2)
+    clear_entries(&folded, 3)
     try:
-        if fold(job, entries, &folded):
+        if spti_fold_triangles(job, entries, &folded) or spti_sort(job, folded.columns, 3, 3):
             return failure(job)
         for i in range(1, entries.count):
             row, column = index_at(&folded.columns[0], i), index_at(&folded.columns[1], i)

@@ -1,0 +1,1 @@
+# Work beyond memory: sorted runs on disk, their merge, and the packer that resumes.

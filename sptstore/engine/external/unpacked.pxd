@@ -1,0 +1,36 @@
+# A tensor that is too large to build: its entries as a flow, and the layout that it is to have.
+
+from libc.stdint cimport int64_t
+
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.build.duplicates cimport Duplicates
+from sptstore.engine.external.packer cimport Packed
+from sptstore.engine.flow.flow cimport Flow
+from sptstore.engine.model.layout cimport Layout
+from sptstore.engine.model.stored cimport ArraySink
+from sptstore.engine.ops.symmetry cimport Symmetry
+
+
+cdef struct Unpacked:
+    Flow* flow          # with a column for each dimension
+    Layout layout
+    Duplicates policy
+    bint is_arranged    # the entries come as the layout stores them
+    Symmetry symmetry   # that it has by construction
+    int64_t entries     # that its writer found it to have
+
+
+# What spti_build does before it packs: from dimensions to levels, sorted and merged as the layout needs. The flow is
+# then settled and knows its `most`, and `shape` has the tensor's.
+cdef extern spt_status spti_flow_arrange(
+    Flow** flow, const Layout* layout, Duplicates policy, int64_t* shape) noexcept nogil
+# Makes the entries come as the layout stores them, still with a column for each dimension.
+cdef extern spt_status spti_arrange(Unpacked* tensor) noexcept nogil
+# What spti_to_layout does to a tensor: the same entries for another layout, duplicates summed if only that merges them.
+cdef extern spt_status spti_change_layout(Unpacked* tensor, const Layout* layout) noexcept nogil
+# A pass that makes the checks of packing and counts the slots. The tensor is then arranged and repeatable.
+cdef extern spt_status spti_measure(Unpacked* tensor, Packed* packed) noexcept nogil
+# Arranges the tensor, and closes its layout's widths as spti_plan_widths does.
+cdef extern spt_status spti_prepare_packing(Unpacked* tensor) noexcept nogil
+# The last pass, as the job's progress. It sets `entries`.
+cdef extern spt_status spti_pack_into(Unpacked* tensor, const ArraySink* sink, Packed* packed) noexcept nogil

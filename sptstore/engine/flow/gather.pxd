@@ -1,0 +1,13 @@
+# Batches of a useful size, and flows that fit in one.
+
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.flow.flow cimport Flow
+from sptstore.engine.model.entries cimport Entries
+
+
+# Joins small batches from here on, and reads the first. If that is all there is, the flow `fits`: it is in `whole`,
+# which is settled and has columns of its own, and its facts are still the flow's. Otherwise the flow starts as it would
+# have. The caller releases `whole`, which it has cleared.
+cdef extern spt_status spti_flow_gather(Flow** flow, Entries* whole, bint* fits) noexcept nogil
+# Replaces a flow that fitted with one that gives `whole` as often as it is asked, and takes its columns.
+cdef extern spt_status spti_flow_hold(Flow** flow, Entries* whole) noexcept nogil
