@@ -5,13 +5,14 @@ from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_rang
 from sptstore.engine.build.gaps cimport spti_compact_and_check
 from sptstore.engine.build.validate cimport spti_check_coordinates
 from sptstore.engine.build.widths cimport spti_settle_arrays
+from sptstore.engine.model.columns cimport spti_check_order
 from sptstore.engine.model.layout cimport OPEN_WIDTH, spti_level_arrays
 from sptstore.engine.model.level cimport Level, Slots, children, fanout
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_new
 
 
-cdef spt_status attach(Job* job, Tensor* tensor, LevelArray field, const Array* array) noexcept nogil:
+cdef extern spt_status spti_attach_array(Job* job, Tensor* tensor, LevelArray field, const Array* array) noexcept nogil:
     cdef int* width = &tensor.layout.pos_width if field.is_positions else &tensor.layout.crd_width
     cdef Array* column
     cdef int i
@@ -47,7 +48,7 @@ cdef int64_t find_break(void* context, Range part) noexcept nogil:
 
 
 cdef spt_status check_positions(Job* job, Level* level, int number, bint* has_gaps) noexcept nogil:
-    cdef bint loose = is_loose(level.type)
+    cdef bint loose = is_loose(level.type), ascends = False
     cdef int64_t parent = NO_FAULT, length = saturated_sum(saturated_product(level.parents, 1 + loose), not loose)
     if not 0 <= level.positions.length - length <= loose:
         return spti_fail(
@@ -57,8 +58,12 @@ cdef spt_status check_positions(Job* job, Level* level, int number, bint* has_ga
         return spti_fail(
             job, SPT_ERROR_LAYOUT, "positions[%d] at offset 0 is %ld, but must start at 0",
             number, index_at(&level.positions, 0))
-    if spti_for_ranges(job, level.parents, GRAIN, find_break, level, &parent):
+    # The scan in vectors only says whether there is a fault. It takes a negative position for a vast one.
+    if not loose and spti_check_order(job, &level.positions, 1, length, NULL, &ascends):
         return failure(job)
+    if not ascends or index_at(&level.positions, length - 1) < 0:
+        if spti_for_ranges(job, level.parents, GRAIN, find_break, level, &parent):
+            return failure(job)
     cdef int64_t end = children(level, level.parents - 1).end if level.parents else 0
     if loose:
         has_gaps[0] = has_gaps[0] or parent != NO_FAULT or end != level.slots
@@ -73,7 +78,7 @@ cdef spt_status check_positions(Job* job, Level* level, int number, bint* has_ga
     return SPT_OK
 
 
-cdef spt_status check_structure(Job* job, Tensor* tensor, bint* has_gaps) noexcept nogil:
+cdef extern spt_status spti_check_structure(Job* job, Tensor* tensor, bint* has_gaps) noexcept nogil:
     cdef int64_t slots = 1
     cdef Level* level
     cdef int number
@@ -100,9 +105,9 @@ cdef spt_status fill_and_check(Job* job, Tensor* tensor, const Array* arrays) no
     cdef bint has_gaps = False
     cdef int i
     for i in range(spti_level_arrays(&tensor.layout, listed)):
-        if attach(job, tensor, listed[i], &arrays[i]):
+        if spti_attach_array(job, tensor, listed[i], &arrays[i]):
             return failure(job)
-    if check_structure(job, tensor, &has_gaps):
+    if spti_check_structure(job, tensor, &has_gaps):
         return failure(job)
     if has_gaps:
         return spti_compact_and_check(job, tensor)
