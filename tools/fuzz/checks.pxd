@@ -28,6 +28,7 @@ cdef extern void expect(bint holds, const char* claim, const spt_error* error) n
 cdef extern bint refused(spt_status status, const spt_error* error) noexcept nogil
 # One thread, and a memory limit that keeps each run short.
 cdef extern spt_options small_options() noexcept nogil
+cdef extern void use_portable_path(bint portable) noexcept nogil
 # Gives NULL if the text is refused, once the vector and portable paths have agreed on it.
 cdef extern spt_tensor* read_both_ways(Span text, spt_options* options, bint as_stream) noexcept nogil
 # The same shape, type and entries, bit for bit, once both are sorted and merged.

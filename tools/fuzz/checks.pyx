@@ -43,7 +43,7 @@ cdef extern spt_options small_options() noexcept nogil:
     return options
 
 
-cdef void use_portable_path(bint portable) noexcept nogil:
+cdef extern void use_portable_path(bint portable) noexcept nogil:
     putenv(<char*>"SPTSTORE_PORTABLE=1" if portable else <char*>"SPTSTORE_PORTABLE=0")
 
 

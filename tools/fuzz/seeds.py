@@ -10,6 +10,7 @@ from tools.library_build import ROOT
 DATA = ROOT / "tests" / "data"
 INT32, INT64, FLOAT64 = 4, 5, 13
 LARGEST_PLAIN = 223  # see take_number in assemble.pyx
+SPT_READINGS = (0, 2, 8, 16)  # see the choices in spt.pyx
 NAMES = ["dense", "csr", "dcsc", "csf", "coo", "coo_aos", "coo_unordered", "bsr:2x3", "csf:1,0", "coo:1,0"]
 
 
@@ -61,12 +62,19 @@ def stored_arrays() -> Iterator[bytes]:
             yield case["encoding"].encode() + bytes([0, *numbers, number % 256])
 
 
+def spt_files() -> Iterator[bytes]:
+    for path in sorted(DATA.rglob("*.spt")):
+        for reading in SPT_READINGS:
+            yield path.read_bytes() + bytes([reading, 0])
+
+
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "mtx": lambda: text_files(".mtx"),
     "tns": lambda: text_files(".tns"),
     "literal": literals,
     "encoding": encodings,
     "assemble": stored_arrays,
+    "spt": spt_files,
 }
 
 

@@ -1,0 +1,11 @@
+from sptstore.engine.base.array cimport Array
+
+
+cdef enum:
+    # How far beyond a column's verbatim size the encoder may write, while it tries other encodings: an eighth of the
+    # rows as strays, and the heads and rounding of two planes.
+    ENCODER_ROOM = 4096
+
+
+# Writes an encoded column, which is never longer than a verbatim one, and returns its end.
+cdef extern char* spti_encode_column(const Array* column, char* out, bint is_vector) noexcept nogil

@@ -1,0 +1,50 @@
+from libc.string cimport memset
+
+from formats.spt.input cimport release_input
+from sptstore.engine.base cimport SPT_OK
+from sptstore.engine.base.job cimport failure
+from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.stream cimport contents, spti_bytes_append
+from sptstore.engine.base.text cimport span_length
+from sptstore.engine.external.spill_file cimport spti_spill_close, spti_spill_write
+
+
+cdef enum:
+    MOST_IN_MEMORY = 1 << 16
+
+
+cdef spt_status spill(Spool* spool, Span data) noexcept nogil:
+    cdef spt_status status = spti_spill_write(spool.budget, &spool.file, spool.file.size, data.start, span_length(data))
+    spool.file.size += span_length(data)
+    return status
+
+
+cdef extern spt_status spti_spool_add(Job* job, Spool* spool, Span data) noexcept nogil:
+    if spool.budget and spool.latest.length + span_length(data) > MOST_IN_MEMORY:
+        if spill(spool, contents(&spool.latest)):
+            return failure(job)
+        spool.latest.length = 0
+        if span_length(data) > MOST_IN_MEMORY:
+            return spill(spool, data)
+    return spti_bytes_append(job, &spool.latest, data)
+
+
+cdef extern spt_status spti_spool_rewind(Spool* spool) noexcept nogil:
+    spool.input.stream.descriptor, spool.input.stream.size = -1, spool.file.size + spool.latest.length
+    if spool.file.size:
+        if spill(spool, contents(&spool.latest)):
+            return failure(spool.budget.job)
+        spool.input.stream.descriptor, spool.latest.length = spool.file.descriptor, 0
+    # What was never spilled is as good as read ahead.
+    spool.input.ahead = spool.latest
+    spool.latest.buffer = NULL
+    return SPT_OK
+
+
+cdef extern void spti_spool_clear(Spool* spool) noexcept nogil:
+    cdef const Budget* budget = spool.budget
+    spti_spill_close(&spool.file)
+    spti_buffer_release(spool.latest.buffer)
+    release_input(&spool.input)
+    memset(spool, 0, sizeof(Spool))
+    spool.budget = budget

@@ -1,0 +1,41 @@
+# Writes the parts of a file in their order, and keeps what the tables and the footer will say of them.
+
+from libc.stdint cimport int64_t, uint32_t
+
+from formats.spt.header cimport MAX_FILE_ARRAYS, FileArray, Header
+from formats.spt.spool cimport Spool
+from formats.spt.stretch cimport Stretch
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.base.job cimport Job
+from sptstore.engine.base.stream cimport Bytes, Stream
+from sptstore.engine.base.text cimport Span
+from sptstore.engine.flow.budget cimport Budget
+
+
+cdef struct Writer:
+    Job* job
+    Stream* stream
+    bint is_vector
+    int64_t offset
+    Bytes unwritten    # small parts are gathered into one write
+    uint32_t checksum  # of the open section's contents so far
+    Spool table        # of the open array
+    int array_count
+    int64_t tables[MAX_FILE_ARRAYS]
+
+
+# With a budget, a long table waits on its disk.
+cdef extern void spti_writer_start(Writer* writer, Job* job, Stream* stream, const Budget* budget) noexcept nogil
+cdef extern void spti_writer_release(Writer* writer) noexcept nogil
+
+# From the signature to the end of the header.
+cdef extern spt_status spti_begin_file(Writer* writer, const Header* header) noexcept nogil
+cdef extern spt_status spti_begin_section(Writer* writer, const char* tag, int64_t length) noexcept nogil
+cdef extern spt_status spti_put_contents(Writer* writer, Span data) noexcept nogil
+cdef extern spt_status spti_end_section(Writer* writer) noexcept nogil
+# The first array also ends the sections.
+cdef extern spt_status spti_begin_array(Writer* writer, const FileArray* array) noexcept nogil
+# Its blocks have been summed.
+cdef extern spt_status spti_put_stretch(Writer* writer, const Stretch* stretch) noexcept nogil
+cdef extern spt_status spti_end_array(Writer* writer) noexcept nogil
+cdef extern spt_status spti_end_file(Writer* writer) noexcept nogil

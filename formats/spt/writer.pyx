@@ -1,0 +1,118 @@
+from libc.string cimport memcpy, memset
+
+from formats.spt cimport (
+    ALIGNMENT, SIGNATURE_SIZE, TABLE_ENTRY_SIZE, VERSION, padding_at, put_number, signature,
+    wants_vector_path,
+)
+from formats.spt.checksum cimport spti_checksum
+from formats.spt.header cimport MAX_HEADER_SIZE, spti_put_header
+from formats.spt.input cimport spti_take
+from formats.spt.sections cimport SECTION_HEAD_SIZE, TAG_SIZE
+from formats.spt.spool cimport spti_spool_add, spti_spool_clear, spti_spool_rewind
+from formats.spt.stretch cimport MAX_STRETCH_BLOCKS, spti_put_entries, stretch_bytes
+from sptstore.engine.base cimport SPT_OK
+from sptstore.engine.base.job cimport failure
+from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_write
+from sptstore.engine.base.text cimport span_between, span_length
+
+
+cdef enum:
+    WORTH_A_WRITE = 1 << 15
+
+
+cdef extern void spti_writer_start(Writer* writer, Job* job, Stream* stream, const Budget* budget) noexcept nogil:
+    memset(writer, 0, sizeof(Writer))
+    writer.job, writer.stream, writer.is_vector = job, stream, wants_vector_path()
+    writer.table.budget = budget
+
+
+cdef extern void spti_writer_release(Writer* writer) noexcept nogil:
+    spti_buffer_release(writer.unwritten.buffer)
+    spti_spool_clear(&writer.table)
+
+
+cdef spt_status flush(Writer* writer) noexcept nogil:
+    cdef Span gathered = contents(&writer.unwritten)
+    writer.unwritten.length = 0
+    return spti_write(writer.job, writer.stream, gathered)
+
+
+cdef spt_status put(Writer* writer, Span data) noexcept nogil:
+    writer.offset += span_length(data)
+    if span_length(data) >= WORTH_A_WRITE:
+        return flush(writer) or spti_write(writer.job, writer.stream, data)
+    if spti_bytes_append(writer.job, &writer.unwritten, data):
+        return failure(writer.job)
+    return flush(writer) if writer.unwritten.length >= WORTH_A_WRITE else SPT_OK
+
+
+cdef spt_status put_uint32(Writer* writer, uint32_t number) noexcept nogil:
+    return put(writer, span_between(<char*>&number, <char*>&number + sizeof(number)))
+
+
+cdef spt_status put_with_checksum(Writer* writer, Span data) noexcept nogil:
+    return put(writer, data) or put_uint32(writer, spti_checksum(0, data, writer.is_vector))
+
+
+cdef extern spt_status spti_begin_section(Writer* writer, const char* tag, int64_t length) noexcept nogil:
+    cdef char head[SECTION_HEAD_SIZE]
+    memcpy(head, tag, TAG_SIZE)
+    writer.checksum = 0
+    return put_with_checksum(writer, span_between(head, put_number(head + TAG_SIZE, length, 8)))
+
+
+cdef extern spt_status spti_put_contents(Writer* writer, Span data) noexcept nogil:
+    writer.checksum = spti_checksum(writer.checksum, data, writer.is_vector)
+    return put(writer, data)
+
+
+cdef extern spt_status spti_end_section(Writer* writer) noexcept nogil:
+    return put_uint32(writer, writer.checksum)
+
+
+cdef extern spt_status spti_begin_file(Writer* writer, const Header* header) noexcept nogil:
+    cdef char room[MAX_HEADER_SIZE]
+    cdef Span fields = span_between(room, spti_put_header(header, room))
+    return (
+        put(writer, span_between(signature(), signature() + SIGNATURE_SIZE)) or put_uint32(writer, VERSION)
+        or spti_begin_section(writer, "HEAD", span_length(fields) + span_length(header.comment))
+        or spti_put_contents(writer, fields) or spti_put_contents(writer, header.comment) or spti_end_section(writer)
+    )
+
+
+cdef extern spt_status spti_begin_array(Writer* writer, const FileArray* array) noexcept nogil:
+    cdef char zeros[ALIGNMENT]
+    if writer.array_count == 0 and (spti_begin_section(writer, "DATA", 0) or spti_end_section(writer)):
+        return failure(writer.job)
+    memset(zeros, 0, sizeof(zeros))
+    return put(writer, span_between(zeros, zeros + padding_at(writer.offset, array.is_packed)))
+
+
+cdef extern spt_status spti_put_stretch(Writer* writer, const Stretch* stretch) noexcept nogil:
+    cdef char entries[MAX_STRETCH_BLOCKS * TABLE_ENTRY_SIZE]
+    spti_put_entries(stretch, writer.offset, entries)
+    return (
+        spti_spool_add(writer.job, &writer.table, span_between(entries, entries + stretch.count * TABLE_ENTRY_SIZE))
+        or put(writer, stretch_bytes(stretch))
+    )
+
+
+cdef extern spt_status spti_end_array(Writer* writer) noexcept nogil:
+    cdef char piece[WORTH_A_WRITE]
+    cdef int64_t size
+    writer.tables[writer.array_count] = writer.offset
+    writer.array_count += 1
+    if spti_spool_rewind(&writer.table):
+        return failure(writer.job)
+    while writer.table.input.offset < writer.table.input.stream.size:
+        size = min(<int64_t>sizeof(piece), writer.table.input.stream.size - writer.table.input.offset)
+        if spti_take(writer.job, &writer.table.input, piece, size) or put(writer, span_between(piece, piece + size)):
+            return failure(writer.job)
+    spti_spool_clear(&writer.table)
+    return SPT_OK
+
+
+cdef extern spt_status spti_end_file(Writer* writer) noexcept nogil:
+    cdef Span offsets = span_between(<char*>writer.tables, <char*>(writer.tables + writer.array_count))
+    return put_with_checksum(writer, offsets) or flush(writer)
