@@ -21,4 +21,5 @@ class Builder:
         layout: Layout | str | None = None,
         index_width: IndexWidth | None = None,
         duplicates: Duplicates | None = None,
+        threads: int | None = None,
     ) -> Tensor: ...

@@ -151,7 +151,7 @@ cdef class Builder:
                 release_entries(&batch)
             self.call.check(status)
 
-    def finish(self, *, layout=None, index_width=None, duplicates=None):
+    def finish(self, *, layout=None, index_width=None, duplicates=None, threads=None):
         """Make a tensor of the entries so far. The builder can go on.
 
         Parameters
@@ -162,6 +162,8 @@ cdef class Builder:
             The bits of each position and coordinate, in place of the layout's.
         duplicates : {"sum", "first", "last", "error"}, optional
             How entries of one cell merge, where the layout is unique. The default is "sum".
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -181,10 +183,11 @@ cdef class Builder:
         """
         cdef Layout target = resolve_layout("coo" if layout is None else layout, self.builder.entries.rank, index_width)
         cdef Duplicates policy = duplicates_policy(duplicates)
+        cdef Call call = Call(threads)
         cdef Tensor* result = NULL
         cdef spt_status status
         with self.lock:
             with nogil:
-                status = spti_builder_finish(&self.call.job, &self.builder, &target.value, policy, &result)
-            self.call.check(status)
+                status = spti_builder_finish(&call.job, &self.builder, &target.value, policy, &result)
+        call.check(status)
         return wrap_tensor(result)

@@ -36,29 +36,31 @@ def assemble_truthfully(
     return assemble(shape, layouts[-1], arrays, values, copy, call)
 
 
-def from_compressed(shape: Sequence[int], name: str, indptr: NDArray[Any], indices: Any, data: Any) -> Tensor:
+def from_compressed(
+    shape: Sequence[int], name: str, indptr: NDArray[Any], indices: Any, data: Any, call: Call
+) -> Tensor:
     used = max(indptr[-1], 0)  # SciPy allows spare room at the end
     layouts, arrays = weakened(Layout.parse(name, len(shape))), [indptr, indices[:used]]
-    return assemble_truthfully(shape, layouts, arrays, data[:used].reshape(-1), copy=True, call=Call())
+    return assemble_truthfully(shape, layouts, arrays, data[:used].reshape(-1), copy=True, call=call)
 
 
-def from_coordinates(shape: Sequence[int], coords: Any, data: Any) -> Tensor:
+def from_coordinates(shape: Sequence[int], coords: Any, data: Any, call: Call) -> Tensor:
     if not shape:
         return Tensor.from_coo(coords, data, shape)
-    return assemble_truthfully(shape, ["coo", "coo_unordered"], [[0, len(data)], *coords], data, copy=True, call=Call())
+    return assemble_truthfully(shape, ["coo", "coo_unordered"], [[0, len(data)], *coords], data, copy=True, call=call)
 
 
-def from_scipy(matrix: Any) -> Tensor:
+def from_scipy(matrix: Any, call: Call) -> Tensor:
     if matrix.format not in ("csr", "csc", "bsr"):
         matrix = matrix.tocoo()
-        return from_coordinates(matrix.shape, matrix.coords, matrix.data)
+        return from_coordinates(matrix.shape, matrix.coords, matrix.data, call)
     name = "bsr:{}x{}".format(*matrix.blocksize) if matrix.format == "bsr" else matrix.format
     return from_compressed(
-        matrix.shape, name if matrix.ndim == 2 else "csf", matrix.indptr, matrix.indices, matrix.data
+        matrix.shape, name if matrix.ndim == 2 else "csf", matrix.indptr, matrix.indices, matrix.data, call
     )
 
 
-def from_pydata(array: Any) -> Tensor:
+def from_pydata(array: Any, call: Call) -> Tensor:
     if array.ndim == 0:
         # Its one value is mostly kept as the fill value.
         return Tensor.from_dense(array.todense())
@@ -66,9 +68,9 @@ def from_pydata(array: Any) -> Tensor:
         raise LayoutError(f"a tensor is zero where it has no entry, but the array's fill_value is {array.fill_value}")
     if array.ndim == 2 and hasattr(array, "compressed_axes"):
         name = "csr" if array.compressed_axes[0] == 0 else "csc"
-        return from_compressed(array.shape, name, array.indptr, array.indices, array.data)
+        return from_compressed(array.shape, name, array.indptr, array.indices, array.data, call)
     array = array.asformat("coo")
-    return from_coordinates(array.shape, array.coords, array.data)
+    return from_coordinates(array.shape, array.coords, array.data, call)
 
 
 def as_tensor(
@@ -77,6 +79,7 @@ def as_tensor(
     layout: Layout | str | None = None,
     index_width: IndexWidth | None = None,
     duplicates: Duplicates | None = None,
+    threads: int | None = None,
 ) -> Tensor:
     """Make a Tensor from an array of another library.
 
@@ -91,6 +94,8 @@ def as_tensor(
         The bits of each position and coordinate, in place of the layout's.
     duplicates : {"sum", "first", "last", "error"}, optional
         How entries of one cell merge, where the layout is unique. The default is "sum".
+    threads : int, optional
+        By default, the CPUs that the process may use.
 
     Returns
     -------
@@ -109,6 +114,7 @@ def as_tensor(
     >>> spt.as_tensor(scipy.sparse.eye_array(3, format="csc"))
     <Tensor shape=(3, 3) dtype=float64 layout=csc entries=3>
     """
+    call = Call(threads)
     if layout is None and duplicates is not None:
         layout = "coo"
     # An object of theirs can exist only if its library is loaded already.
@@ -116,14 +122,15 @@ def as_tensor(
     if isinstance(obj, Tensor):
         tensor = obj
     elif scipy and scipy.issparse(obj):
-        tensor = from_scipy(obj)
+        tensor = from_scipy(obj, call)
     elif pydata and isinstance(obj, getattr(pydata, "SparseArray", ())):
-        tensor = from_pydata(obj)
+        tensor = from_pydata(obj, call)
     elif isinstance(obj, list | tuple | int | float | complex) or hasattr(obj, "__array__"):
         layout = "dense" if layout is None else layout
-        return Tensor.from_dense(obj, layout=layout, index_width=index_width, duplicates=duplicates)
+        return Tensor.from_dense(obj, layout=layout, index_width=index_width, duplicates=duplicates, threads=threads)
     else:
         raise TypeError(f"expected a Tensor or a NumPy, scipy.sparse or pydata/sparse array, not {type(obj).__name__}")
     if layout is None and index_width is None:
         return tensor
-    return tensor.to_layout(tensor.layout if layout is None else layout, index_width=index_width, duplicates=duplicates)
+    layout = tensor.layout if layout is None else layout
+    return tensor.to_layout(layout, index_width=index_width, duplicates=duplicates, threads=threads)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sptstore._core.call import Call
 from sptstore._core.errors import LayoutError
 from sptstore._core.layout import Layout
 from sptstore._core.level_type import LevelType
@@ -30,7 +31,7 @@ def scipy_holds(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biuc" or dtype.itemsize >= 4
 
 
-def to_scipy(tensor: Tensor, copy: bool) -> Any:
+def to_scipy(tensor: Tensor, copy: bool, call: Call) -> Any:
     import scipy.sparse
 
     if tensor.ndim == 0:
@@ -44,18 +45,18 @@ def to_scipy(tensor: Tensor, copy: bool) -> Any:
         return getattr(scipy.sparse, f"{name[:3]}_array")((data, indices, indptr), shape=tensor.shape, copy=copy)
     is_canonical = tensor.layout.name == "coo"
     if not is_canonical:
-        tensor = tensor.to_layout("coo_unordered")
+        tensor = tensor.to_layout("coo_unordered", threads=call.threads)
     coords = tuple(signed(tensor.coordinates(level)) for level in range(tensor.ndim))
     result = scipy.sparse.coo_array((tensor.values, coords), shape=tensor.shape, copy=copy)
     result.has_canonical_format = is_canonical
     return result
 
 
-def to_pydata(tensor: Tensor) -> Any:
+def to_pydata(tensor: Tensor, threads: int | None) -> Any:
     import sparse
 
     if tensor.ndim == 0:
         # Its own operations expect the one value as the fill value.
         return sparse.COO.from_numpy(tensor.to_dense())
-    coords, values = tensor.to_layout("coo").entries()
+    coords, values = tensor.to_layout("coo", threads=threads).entries(threads=threads)
     return sparse.COO(coords, values.copy(), shape=tensor.shape, has_duplicates=False, sorted=True)

@@ -1,6 +1,5 @@
 """The engine calls behind Tensor's constructors and arrays."""
 
-from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from sptstore._core.arrays cimport adopt, borrow, borrow_entries, column_views, engine_dtype, view
@@ -94,8 +93,7 @@ cdef Tensor* assemble_handle(shape, layout, level_arrays, values, bint copy, Cal
     return result
 
 
-cdef tuple entry_arrays(const Tensor* tensor):
-    cdef Call call = Call()
+cdef tuple entry_arrays(const Tensor* tensor, Call call):
     cdef const Tensor* stored = without_gaps(tensor)
     cdef int64_t count = stored.values.length, total = saturated_product(count, stored.layout.ndim)
     cdef Array columns[SPT_MAX_RANK]

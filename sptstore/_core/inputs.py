@@ -45,11 +45,24 @@ def flat(array: NDArray[Any], name: str) -> NDArray[Any]:
     return array
 
 
+def refuse_transposed(coords: Any, count: int, ndim: int | None) -> None:
+    """Refuse a row for each of `count` entries, unless that is also a row for each dimension."""
+    if count == 0 or len(coords) != count or not isinstance(coords, np.ndarray | list | tuple):
+        return
+    row = as_array(coords[0], "coords").shape
+    if len(row) == 1 and row[0] != count and ndim in (None, row[0]):
+        raise LayoutError(
+            f"coords must have the shape (ndim, n), but has {(count, *row)} for {count} values; "
+            "transpose it, as with np.transpose(coords)"
+        )
+
+
 def as_columns(coords: Any, values: Any, ndim: int | None) -> list[NDArray[Any]]:
     """One column for each dimension, then the values."""
     values = flat(as_array(values, "values"), "values")
     if isinstance(coords, np.ndarray) and coords.ndim != 2 and coords.size:
         raise LayoutError(f"coords must have the shape (ndim, n), but has {coords.shape}")
+    refuse_transposed(coords, len(values), ndim)
     if len(coords) == 0 and len(values) == 0 and ndim is not None:
         coords = [()] * ndim
     if ndim is not None and len(coords) != ndim:

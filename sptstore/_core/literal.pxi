@@ -161,8 +161,13 @@ cdef class Literal:
             raise LimitError("the splat has more elements than an array can")
         return np.broadcast_to(stored, (self.value.count, *stored.shape[1:]))
 
-    def to_tensor(self):
+    def to_tensor(self, *, threads=None):
         """Make a tensor of the constant. Where duplicates must merge the first wins, as in MLIR.
+
+        Parameters
+        ----------
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -182,7 +187,7 @@ cdef class Literal:
         array([7, 7, 7], dtype=int8)
         """
         cdef const mlir.Literal* literal = self.made()
-        cdef Call call = Call()
+        cdef Call call = Call(threads)
         cdef EngineTensor* result = NULL
         cdef spt_status status
         with nogil:
@@ -262,10 +267,9 @@ def parse_literal(text):
 parse_literal.__module__ = "sptstore._literal"
 
 
-cdef Literal literal_of(Tensor tensor, kind, str element_type, bint encoding):
+cdef Literal literal_of(Tensor tensor, kind, str element_type, bint encoding, Call call):
     cdef Literal literal = Literal.__new__(Literal)
     cdef LiteralKind stated = kind_named(kind)
-    cdef Call call = Call()
     cdef spt_status status
     name = encoded(element_type)
     cdef Span span = span_of_bytes(name)

@@ -1,20 +1,21 @@
 """The engine calls that make a Tensor and are not its methods."""
 
+from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 
 from sptstore._core.call cimport Call
-from sptstore._core.handles cimport assemble_handle
+from sptstore._core.handles cimport assemble_handle, copy_extents
 from sptstore._core.tensor cimport Tensor, wrap_tensor
-from sptstore.engine.base cimport spt_status
+from sptstore.engine.base cimport SPT_MAX_RANK, spt_status
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.model cimport tensor as engine
-from sptstore.engine.ops.concatenate cimport spti_concatenate
+from sptstore.engine.ops.concatenate cimport spti_concatenate, spti_join_shape
 
 import numpy as np
 
 from sptstore._core.errors import LayoutError
-from sptstore._core.shapes import as_axis
+from sptstore._core.shapes import as_axis, as_shape
 
 
 def assemble(shape, layout, level_arrays, values, bint copy, Call call not None):
@@ -22,7 +23,21 @@ def assemble(shape, layout, level_arrays, values, bint copy, Call call not None)
     return wrap_tensor(assemble_handle(shape, layout, level_arrays, values, copy, call))
 
 
-def concatenate(tensors, axis=0):
+def joined_shape(shapes, axis, str noun not None):
+    """The shape of a concatenation. An error calls the owner of a shape that does not fit by `noun` and its place."""
+    cdef Call call = Call()
+    cdef int64_t joined[SPT_MAX_RANK]
+    cdef int64_t extents[SPT_MAX_RANK]
+    cdef int number, ndim = len(shapes[0]), dimension = as_axis(axis, ndim)
+    copy_extents(as_shape(shapes[0]), joined)
+    for number in range(1, len(shapes)):
+        copy_extents(as_shape(shapes[number]), extents)
+        call.check(
+            spti_join_shape(&call.job, joined, ndim, extents, len(shapes[number]), dimension, noun.encode(), number))
+    return tuple([joined[number] for number in range(ndim)])
+
+
+def concatenate(tensors, axis=0, *, threads=None):
     """Join tensors along an axis.
 
     Parameters
@@ -31,6 +46,8 @@ def concatenate(tensors, axis=0):
         Their other extents must agree.
     axis : int, default 0
         The dimension to join along. A negative one counts from the last.
+    threads : int, optional
+        By default, the CPUs that the process may use.
 
     Returns
     -------
@@ -48,7 +65,7 @@ def concatenate(tensors, axis=0):
     >>> spt.concatenate([eye, eye], axis=1)
     <Tensor shape=(2, 4) dtype=float64 layout=csr entries=4>
     """
-    cdef Call call = Call()
+    cdef Call call = Call(threads)
     cdef engine.Tensor* result = NULL
     cdef spt_status status
     parts = [<Tensor?>tensor for tensor in tensors]
@@ -58,7 +75,7 @@ def concatenate(tensors, axis=0):
         dtype = np.result_type(*{part.dtype for part in parts})
     except TypeError:
         raise LayoutError("the tensors have no common value type; cast them with astype()") from None
-    parts = [part if part.dtype == dtype else part.astype(dtype) for part in parts]
+    parts = [part if part.dtype == dtype else part.astype(dtype, threads=threads) for part in parts]
     cdef int i, count = len(parts), dimension = as_axis(axis, parts[0].ndim)
     cdef engine.Tensor** handles = <engine.Tensor**>spti_allocate(&call.job, count, sizeof(void*))
     if handles == NULL:

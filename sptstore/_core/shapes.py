@@ -34,6 +34,13 @@ def as_axis(axis: SupportsIndex, ndim: int) -> int:
     return operator.index(axis) % ndim
 
 
+def as_axes(axes: Iterable[SupportsIndex] | SupportsIndex, ndim: int) -> tuple[int, ...]:
+    dimensions = tuple(as_axis(axis, ndim) for axis in (axes if isinstance(axes, Iterable) else [axes]))
+    if len(set(dimensions)) < len(dimensions):
+        raise LayoutError(Message("`axis` names a dimension twice: {axes}", axes=axes))
+    return dimensions
+
+
 def as_permutation(axes: Iterable[SupportsIndex], ndim: int) -> tuple[int, ...]:
     given = tuple(map(operator.index, axes))
     permutation = tuple(axis + ndim if axis < 0 else axis for axis in given)

@@ -4,10 +4,10 @@ import math
 import operator
 
 cimport cython
-from libc.stdint cimport int64_t
 
 from sptstore._core.arrays cimport engine_dtype, numpy_dtype, view
 from sptstore._core.call cimport Call
+from sptstore._core.counts cimport Counts
 from sptstore._core.handles cimport assemble_handle, build_handle, entry_arrays, unpadded_columns
 from sptstore._core.layout cimport Layout, duplicates_policy, resolve_layout, wrap_layout
 from sptstore._core.selection cimport Selection
@@ -19,7 +19,8 @@ from sptstore.engine.build.duplicates cimport Duplicates
 from sptstore.engine.model.layout cimport LevelArray, spti_level_arrays
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport spti_tensor_bytes, spti_tensor_release, spti_transpose
-from sptstore.engine.ops.compare cimport spti_count_nonzero, spti_equals
+from sptstore.engine.ops.compare cimport spti_equals
+from sptstore.engine.ops.counts cimport spti_count_cells
 from sptstore.engine.select.select cimport spti_select
 
 import numpy as np
@@ -131,7 +132,7 @@ cdef class Tensor:
         return wrap_tensor(build_handle(coords, values, shape, layout, index_width, duplicates, Call(threads)))
 
     @staticmethod
-    def from_dense(array, *, layout=None, index_width=None, duplicates=None):
+    def from_dense(array, *, layout=None, index_width=None, duplicates=None, threads=None):
         """Build a tensor from an array, leaving out its zeros where the layout can.
 
         Parameters
@@ -144,6 +145,8 @@ cdef class Tensor:
             The bits of each position and coordinate, in place of the layout's.
         duplicates : {"sum", "first", "last", "error"}, optional
             How entries of one cell merge, where the layout is unique. The default is "sum".
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -160,14 +163,14 @@ cdef class Tensor:
         <Tensor shape=(3, 3) dtype=float64 layout=coo entries=3>
         """
         cells = as_array(array, "the array")
-        borrowed = Tensor.assemble(cells.shape, "dense", [], cells.reshape(-1), copy=False)
-        tensor = repack(borrowed, "coo" if layout is None else layout, index_width, duplicates, Call())
+        borrowed = Tensor.assemble(cells.shape, "dense", [], cells.reshape(-1), copy=False, threads=threads)
+        tensor = repack(borrowed, "coo" if layout is None else layout, index_width, duplicates, Call(threads))
         if np.may_share_memory(tensor.values, cells):
-            return Tensor.assemble(tensor.shape, tensor.layout, *tensor.disassemble())
+            return Tensor.assemble(tensor.shape, tensor.layout, *tensor.disassemble(), threads=threads)
         return tensor
 
     @staticmethod
-    def assemble(shape, layout, level_arrays, values, *, copy=True):
+    def assemble(shape, layout, level_arrays, values, *, copy=True, threads=None):
         """Build a tensor from its stored arrays, all of which are validated.
 
         Parameters
@@ -182,6 +185,8 @@ cdef class Tensor:
             One value for each slot of the last level.
         copy : bool, default True
             If False, arrays of the layout's types are shared, and the caller must leave them unchanged.
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -198,7 +203,7 @@ cdef class Tensor:
         array([[0, 0, 5],
                [6, 0, 0]])
         """
-        return wrap_tensor(assemble_handle(shape, layout, level_arrays, values, copy, Call()))
+        return wrap_tensor(assemble_handle(shape, layout, level_arrays, values, copy, Call(threads)))
 
     @property
     def shape(self):
@@ -364,8 +369,13 @@ cdef class Tensor:
             arrays.append(array.reshape(-1, columns) if columns > 1 else array)
         return ([array.copy() for array in arrays], self.values.copy()) if copy else (arrays, self.values)
 
-    def entries(self):
+    def entries(self, *, threads=None):
         """List every stored entry, padding included, in storage order.
+
+        Parameters
+        ----------
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -383,41 +393,55 @@ cdef class Tensor:
         >>> coords.tolist(), values.tolist()
         ([[1, 0, 1], [0, 1, 2]], [2, 1, 3])
         """
-        return entry_arrays(self.handle)
+        return entry_arrays(self.handle, Call(threads))
 
-    def count_nonzero(self):
+    def count_nonzero(self, axis=None, *, threads=None):
         """Count the cells that are not zero, once duplicates are summed.
+
+        Parameters
+        ----------
+        axis : int or tuple of int, optional
+            The dimensions to count along, as in NumPy. By default, all of them.
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
-        int
+        int or ndarray of int64
+            With `axis`, an array of the other dimensions.
 
         Raises
         ------
         LayoutError
-            If a sum of duplicates overflows.
+            If an axis is out of range or repeated, or a sum of duplicates overflows.
+        LimitError
+            If the counts would not fit in memory.
 
         Examples
         --------
         >>> t = spt.Tensor.from_coo([[0, 1]], [5, 0])
         >>> t.nnz, t.count_nonzero()
         (2, 1)
+        >>> spt.as_tensor([[0, 1, 0], [2, 0, 3]], layout="csr").count_nonzero(axis=1)
+        array([1, 2])
         """
-        cdef Call call = Call()
-        cdef int64_t count = 0
+        cdef Call call = Call(threads)
+        cdef Counts counts = Counts(self.shape, axis, call)
         cdef spt_status status
         with nogil:
-            status = spti_count_nonzero(&call.job, self.handle, &count)
+            status = spti_count_cells(&call.job, &counts.value, self.handle)
         call.check(status)
-        return count
+        return counts.result()
 
-    def equals(self, Tensor other not None):
+    def equals(self, Tensor other not None, *, threads=None):
         """Tell whether two tensors have one shape and exactly the same value in every cell.
 
         Parameters
         ----------
         other : Tensor
             Its layout and value type do not matter. Duplicates count as their sum, and NaN equals NaN.
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -428,7 +452,7 @@ cdef class Tensor:
         >>> spt.as_tensor([[0, 1]], layout="csr").equals(spt.as_tensor([[0.0, 1.0]]))
         True
         """
-        cdef Call call = Call()
+        cdef Call call = Call(threads)
         cdef bint equal = False
         cdef spt_status status
         with nogil:
@@ -505,13 +529,15 @@ cdef class Tensor:
         """
         return repack(self, layout, index_width, duplicates, Call(threads))
 
-    def astype(self, dtype):
+    def astype(self, dtype, *, threads=None):
         """Cast the values, keeping the layout.
 
         Parameters
         ----------
         dtype : dtype or str
             A NumPy type, or the name of one of ml_dtypes' such as "bfloat16".
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -530,7 +556,7 @@ cdef class Tensor:
         Traceback (most recent call last):
         sptstore.LayoutError: ...
         """
-        cdef Call call = Call()
+        cdef Call call = Call(threads)
         cdef spt_dtype target = engine_dtype(dtype)
         cdef engine.Tensor* result = NULL
         cdef spt_status status
@@ -574,8 +600,13 @@ cdef class Tensor:
         """The tensor with its dimensions reversed, as from `transpose()`."""
         return self.transpose()
 
-    def to_dense(self):
+    def to_dense(self, *, threads=None):
         """Make a NumPy array of every cell, with duplicates summed.
+
+        Parameters
+        ----------
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -594,20 +625,22 @@ cdef class Tensor:
         >>> spt.Tensor.from_coo([[3, 1]], [7, 8]).to_dense()
         array([0, 8, 0, 7])
         """
-        cdef Tensor dense = self.to_layout("dense")
+        cdef Tensor dense = self.to_layout("dense", threads=threads)
         cells = view(&dense.handle.values, True) if is_exclusive(&dense.handle.values) else dense.values.copy()
         try:
             return cells.reshape(dense.shape)
         except ValueError:
             raise LimitError(f"NumPy cannot hold an array of shape {dense.shape}") from None
 
-    def to_scipy(self, *, copy=True):
+    def to_scipy(self, *, copy=True, threads=None):
         """Give the tensor as a scipy.sparse array. This needs the extra `scipy`.
 
         Parameters
         ----------
         copy : bool, default True
             If False, arrays are shared where they can be, and are then read-only.
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -624,10 +657,15 @@ cdef class Tensor:
         >>> spt.as_tensor(np.eye(2), layout="csc").to_scipy().format
         'csc'
         """
-        return exports.to_scipy(self, copy)
+        return exports.to_scipy(self, copy, Call(threads))
 
-    def to_pydata(self):
+    def to_pydata(self, *, threads=None):
         """Give a copy of the tensor as a pydata/sparse array. This needs the extra `pydata`.
+
+        Parameters
+        ----------
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -644,9 +682,9 @@ cdef class Tensor:
         >>> spt.as_tensor(np.eye(2)).to_pydata().nnz
         2
         """
-        return exports.to_pydata(self)
+        return exports.to_pydata(self, threads)
 
-    def to_literal(self, *, kind=None, element_type=None, encoding=False):
+    def to_literal(self, *, kind=None, element_type=None, encoding=False, threads=None):
         """Give the tensor as an MLIR constant, with duplicates summed and padding dropped.
 
         Parameters
@@ -657,6 +695,8 @@ cdef class Tensor:
             MLIR's name of a type to cast to, as `astype` does.
         encoding : bool, default False
             Whether to put the layout in the type.
+        threads : int, optional
+            By default, the CPUs that the process may use.
 
         Returns
         -------
@@ -672,7 +712,7 @@ cdef class Tensor:
         >>> print(spt.as_tensor([[0, 5]], layout="csr").to_literal(element_type="i4"))
         sparse<[[0, 1]], 5> : tensor<1x2xi4>
         """
-        return literal_of(self, kind, element_type, encoding)
+        return literal_of(self, kind, element_type, encoding, Call(threads))
 
     def __array__(self, dtype=None, copy=None):
         raise TypeError("a Tensor is never made dense implicitly; call to_dense()")

@@ -6,6 +6,7 @@ from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.memory cimport Buffer, spti_buffer_new, spti_buffer_release
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.build.blocks cimport spti_can_change_blocks, spti_change_blocks
 from sptstore.engine.build.dense cimport spti_check_padding, spti_dense_new, spti_dense_scatter
 from sptstore.engine.build.duplicates cimport spti_merge_duplicates
 from sptstore.engine.build.pack cimport spti_pack
@@ -152,6 +153,8 @@ cdef extern spt_status spti_to_layout(
         return densify(job, tensor, layout, out)
     if spti_can_swap_levels(&tensor.layout, layout):
         return spti_swap_levels(job, tensor, layout, out)
+    if spti_can_change_blocks(tensor, layout):
+        return spti_change_blocks(job, tensor, layout, out)
     try:
         if spti_list_entries(job, tensor, has_padding(&tensor.layout), &entries):
             return failure(job)

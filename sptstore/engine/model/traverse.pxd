@@ -27,6 +27,8 @@ cdef extern bint spti_next_strip(
     const Tensor* tensor, int64_t* cursor, int64_t end, bint skip_zeros, Strip* strip) noexcept nogil
 # Writes every entry's coordinates to one column for each dimension.
 cdef extern spt_status spti_fill_coordinates(Job* job, const Tensor* tensor, const Array* columns) noexcept nogil
+# Gives `entries`, which need not be set up, the values and the columns that are stored as such. The rest are absent.
+cdef extern void spti_share_columns(const Tensor* tensor, Entries* entries) noexcept nogil
 # The entries in storage order, sharing the tensor's arrays where it can. This one takes gaps too.
 cdef extern spt_status spti_list_entries(
     Job* job, const Tensor* tensor, bint skip_zeros, Entries* entries) noexcept nogil

@@ -1,18 +1,18 @@
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from sptstore.engine.base cimport SPT_OK, ceil_div, is_singleton
+from sptstore.engine.base cimport SPT_OK, ceil_div, is_dense, is_singleton
 from sptstore.engine.base.array cimport (
-    shared, spti_array_new, spti_gather_elements, spti_load_indices, spti_store_indices, tail,
+    element, shared, spti_array_new, spti_gather_elements, spti_load_indices, spti_store_indices, tail,
 )
 from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.entries cimport clear_entries, spti_entries_new, values_of
-from sptstore.engine.model.layout cimport BLOCK_NUMBER, WHOLE, level_weight
+from sptstore.engine.model.layout cimport BLOCK_NUMBER, WHOLE, Layout, level_weight, region_end
 from sptstore.engine.model.level cimport spti_list_parents, spti_slot_coordinates, spti_slot_parents
-from sptstore.engine.model.level_type cimport has_coordinates
+from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport without_gaps
 from sptstore.engine.values.casts cimport spti_count_nonzero_values, spti_nonzero_slots
 
@@ -88,10 +88,46 @@ cdef int64_t list_range(void* context, Range part) noexcept nogil:
     return NO_FAULT
 
 
+# Whether the layout is one region, as COO, or a dense level and one region, as CSR, and has no blocks.
+cdef bint is_shallow(const Layout* layout) noexcept nogil:
+    cdef int first = is_dense(layout.types[0])
+    return (
+        first < layout.levels == layout.ndim and has_positions(layout.types[first])
+        and region_end(layout, first) == layout.levels)
+
+
+# In such a layout a level's coordinates are stored for every value, or else they are the parents of the next level.
+cdef int64_t list_shallow_range(void* context, Range part) noexcept nogil:
+    cdef Listing* listing = <Listing*>context
+    cdef const Tensor* tensor = listing.tensor
+    cdef const Array* column
+    cdef int64_t strip[STRIP]
+    cdef int64_t* wide
+    cdef int64_t start, count
+    cdef int level
+    for level in range(tensor.layout.levels):
+        column = &listing.columns[tensor.layout.order[level]]
+        start = part.begin
+        while column.size and start < part.end:
+            count, wide = min(<int64_t>STRIP, part.end - start), <int64_t*>strip
+            if column.size == column.stride == sizeof(int64_t):
+                count, wide = part.end - start, <int64_t*>element(column, start)
+            if has_coordinates(tensor.layout.types[level]):
+                spti_load_indices(&tensor.levels[level].coordinates, start, count, wide)
+            else:
+                spti_list_parents(&tensor.levels[1], start, count, wide)
+            if wide == strip:
+                spti_store_indices(column, start, count, strip)
+            start += count
+    return NO_FAULT
+
+
 cdef extern spt_status spti_fill_coordinates(Job* job, const Tensor* tensor, const Array* columns) noexcept nogil:
     cdef Listing listing
     memset(&listing, 0, sizeof(listing))
     listing.tensor, listing.columns = tensor, columns
+    if is_shallow(&tensor.layout):
+        return spti_for_ranges(job, tensor.values.length, GRAIN, list_shallow_range, &listing, NULL)
     return spti_for_ranges(job, tensor.values.length, GRAIN, list_range, &listing, NULL)
 
 
@@ -114,8 +150,11 @@ cdef spt_status list_nonzero(Job* job, const Tensor* tensor, Entries* entries) n
 
 
 # The last region has a slot for each value, so its coordinates are columns already.
-cdef void share_last_region(const Tensor* tensor, Entries* entries) noexcept nogil:
+cdef extern void spti_share_columns(const Tensor* tensor, Entries* entries) noexcept nogil:
     cdef int level
+    clear_entries(entries, tensor.layout.ndim)
+    entries.count = tensor.values.length
+    values_of(entries)[0] = shared(&tensor.values)
     for level in range(tensor.layout.levels - 1, -1, -1):
         if has_coordinates(tensor.layout.types[level]) and tensor.layout.parts[level] == WHOLE:
             entries.columns[tensor.layout.order[level]] = shared(&tensor.levels[level].coordinates)
@@ -127,9 +166,7 @@ cdef spt_status list_all(Job* job, const Tensor* tensor, Entries* entries) noexc
     cdef Entries missing
     cdef bint complete = True
     cdef int dimension
-    entries.count = tensor.values.length
-    values_of(entries)[0] = shared(&tensor.values)
-    share_last_region(tensor, entries)
+    spti_share_columns(tensor, entries)
     clear_entries(&missing, entries.rank)
     for dimension in range(entries.rank):
         if entries.columns[dimension].size == 0:

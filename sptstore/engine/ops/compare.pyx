@@ -1,17 +1,21 @@
 from libc.math cimport hypotl, isfinite
 from libc.string cimport memcmp
 
-from sptstore.engine.base cimport SPT_OK
+from sptstore.engine.base cimport SPT_COMPRESSED, SPT_NONUNIQUE, SPT_OK, STRIP, is_dense, is_ordered
 from sptstore.engine.base.array cimport Array, element, index_at
 from sptstore.engine.base.job cimport failure, spti_poll
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.build.build cimport spti_to_layout
 from sptstore.engine.build.duplicates cimport SUM
+from sptstore.engine.build.swap cimport spti_can_swap_levels
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries, values_of
-from sptstore.engine.model.layout cimport Layout, rules_out_duplicates
+from sptstore.engine.model.layout cimport (
+    OPEN_WIDTH, Layout, region_end, rules_out_duplicates, spti_same_levels,
+)
 from sptstore.engine.model.layout_names cimport COO, spti_family_layout
 from sptstore.engine.model.tensor cimport spti_tensor_release, without_gaps
 from sptstore.engine.model.traverse cimport spti_list_entries
+from sptstore.engine.ops.alike cimport spti_compare_slots, spti_compare_values, spti_same_indices, spti_same_values
 from sptstore.engine.ops.symmetry cimport GENERAL, mirrored
 from sptstore.engine.values.casts cimport spti_count_nonzero_values
 from sptstore.engine.values.number cimport Number, integer_number, spti_load_number, spti_numbers_equal
@@ -47,12 +51,22 @@ cdef inline int compare_coordinates(const Pair* pair, int64_t in_a, int64_t in_b
     return 0
 
 
+cdef bint is_same_strip(const Pair* pair, int64_t start, int64_t count) noexcept nogil:
+    cdef int dimension
+    for dimension in range(pair.a.rank):
+        if not spti_same_indices(&pair.a.columns[dimension], &pair.b.columns[dimension], start, count):
+            return False
+    return spti_same_values(values_of(&pair.a), values_of(&pair.b), start, count)
+
+
 cdef int64_t find_mismatch(void* context, Range part) noexcept nogil:
     cdef Pair* pair = <Pair*>context
     cdef const Array* a = values_of(&pair.a)
     cdef const Array* b = values_of(&pair.b)
-    cdef int64_t i
-    for i in range(part.begin, part.end):
+    cdef int64_t i, start = part.begin
+    while pair.mirror == GENERAL and start + STRIP <= part.end and is_same_strip(pair, start, STRIP):
+        start += STRIP
+    for i in range(start, part.end):
         if compare_coordinates(pair, i, i) or not spti_numbers_equal(
             spti_load_number(a.dtype, element(a, i)), mirrored(spti_load_number(b.dtype, element(b, i)), pair.mirror)
         ):
@@ -153,14 +167,53 @@ cdef extern spt_status spti_differences(
     return status
 
 
-cdef extern spt_status spti_equals(Job* job, const Tensor* a, const Tensor* b, bint* equal) noexcept nogil:
+cdef spt_status compare_entries(Job* job, const Tensor* a, const Tensor* b, bint* equal) noexcept nogil:
     cdef Difference difference
-    equal[0] = a.layout.ndim == b.layout.ndim and memcmp(a.shape, b.shape, a.layout.ndim * sizeof(int64_t)) == 0
-    if equal[0]:
-        if spti_first_difference(job, a, b, GENERAL, &difference):
-            return failure(job)
-        equal[0] = not difference.found
+    if spti_first_difference(job, a, b, GENERAL, &difference):
+        return failure(job)
+    equal[0] = not difference.found
     return SPT_OK
+
+
+# Whether a layout without duplicates has just one way to store given entries.
+cdef bint stores_one_way(const Layout* layout) noexcept nogil:
+    cdef int level, first = 0
+    while first < layout.levels - 1 and is_dense(layout.types[first]):
+        first += 1
+    for level in range(first, layout.levels):
+        if not is_ordered(layout.types[level]):
+            return False
+    return layout.types[first] & ~SPT_NONUNIQUE == SPT_COMPRESSED and region_end(layout, first) == layout.levels
+
+
+# Compares tensors that have the same levels, and neither gaps nor duplicates.
+cdef spt_status compare_stored(Job* job, const Tensor* a, const Tensor* b, bint* equal) noexcept nogil:
+    cdef int64_t in_a = 0, in_b = 0
+    if spti_compare_slots(job, a, b, equal):
+        return failure(job)
+    if equal[0]:
+        return spti_compare_values(job, &a.values, &b.values, equal)
+    if spti_count_nonzero_values(job, &a.values, NULL, &in_a) or spti_count_nonzero_values(job, &b.values, NULL, &in_b):
+        return failure(job)
+    if in_a != in_b or (in_a == a.values.length == b.values.length and stores_one_way(&a.layout)):
+        return SPT_OK
+    return compare_entries(job, a, b, equal)
+
+
+cdef extern spt_status spti_equals(Job* job, const Tensor* a, const Tensor* b, bint* equal) noexcept nogil:
+    cdef Layout layout = a.layout
+    cdef Tensor* swapped = NULL
+    equal[0] = a.layout.ndim == b.layout.ndim and memcmp(a.shape, b.shape, a.layout.ndim * sizeof(int64_t)) == 0
+    if not equal[0]:
+        return SPT_OK
+    if rules_out_duplicates(&layout) and spti_same_levels(&layout, &b.layout):
+        return compare_stored(job, without_gaps(a), without_gaps(b), equal)
+    if not (rules_out_duplicates(&layout) and spti_can_swap_levels(&b.layout, &layout)):
+        return compare_entries(job, a, b, equal)
+    layout.pos_width = layout.crd_width = OPEN_WIDTH
+    cdef spt_status status = spti_to_layout(job, b, &layout, SUM, &swapped) or compare_stored(job, a, swapped, equal)
+    spti_tensor_release(swapped)
+    return status
 
 
 cdef extern spt_status spti_count_nonzero(Job* job, const Tensor* tensor, int64_t* count) noexcept nogil:

@@ -1,4 +1,3 @@
-from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, sum_overflows
@@ -10,24 +9,33 @@ from sptstore.engine.model.entries cimport (
 )
 from sptstore.engine.model.layout cimport OPEN_WIDTH, Layout, has_padding, is_all_dense
 from sptstore.engine.model.traverse cimport spti_list_entries
+from sptstore.engine.ops.interleave cimport spti_can_interleave, spti_interleave
+
+
+cdef extern spt_status spti_join_shape(
+    Job* job, int64_t* joined, int ndim, const int64_t* shape, int rank, int axis, const char* noun, int number
+) noexcept nogil:
+    cdef int dimension
+    if rank != ndim:
+        return spti_fail(job, SPT_ERROR_LAYOUT, "%s %d has rank %d, but the first has %d", noun, number, rank, ndim)
+    for dimension in range(ndim):
+        if dimension != axis and shape[dimension] != joined[dimension]:
+            return spti_fail(
+                job, SPT_ERROR_LAYOUT, "%s %d has the extent %ld in dimension %d, but the first has %ld",
+                noun, number, shape[dimension], dimension, joined[dimension])
+    if sum_overflows(joined[axis], shape[axis], &joined[axis]):
+        return spti_fail(job, SPT_ERROR_LAYOUT, "the joined extent of dimension %d is above 2^63 - 1", axis)
+    return SPT_OK
 
 
 cdef spt_status joined_shape(Job* job, Tensor** tensors, int count, int axis, int64_t* shape) noexcept nogil:
-    cdef int i, dimension, ndim = tensors[0].layout.ndim
+    cdef int i, ndim = tensors[0].layout.ndim
     if not 0 <= axis < ndim:
         return spti_fail(job, SPT_ERROR_LAYOUT, "`axis` is out of range for rank %d", ndim)
     memcpy(shape, tensors[0].shape, ndim * sizeof(int64_t))
     for i in range(1, count):
-        if tensors[i].layout.ndim != ndim:
-            return spti_fail(
-                job, SPT_ERROR_LAYOUT, "tensor %d has rank %d, but the first has %d", i, tensors[i].layout.ndim, ndim)
-        for dimension in range(ndim):
-            if dimension != axis and tensors[i].shape[dimension] != shape[dimension]:
-                return spti_fail(
-                    job, SPT_ERROR_LAYOUT, "tensor %d has the extent %ld in dimension %d, but the first has %ld",
-                    i, tensors[i].shape[dimension], dimension, shape[dimension])
-        if sum_overflows(shape[axis], tensors[i].shape[axis], &shape[axis]):
-            return spti_fail(job, SPT_ERROR_LAYOUT, "the joined extent is above 2^63 - 1")
+        if spti_join_shape(job, shape, ndim, tensors[i].shape, tensors[i].layout.ndim, axis, "tensor", i):
+            return failure(job)
     return SPT_OK
 
 
@@ -64,6 +72,8 @@ cdef extern spt_status spti_concatenate(Job* job, Tensor** tensors, int count, i
     cdef int i
     if joined_shape(job, tensors, count, axis, shape):
         return failure(job)
+    if spti_can_interleave(tensors, count, axis):
+        return spti_interleave(job, tensors, count, axis, shape, out)
     try:
         if spti_entries_new(job, &joined, layout.ndim, shape, tensors[0].dtype, 0):
             return failure(job)

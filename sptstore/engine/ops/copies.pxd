@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from sptstore.engine.base cimport is_loose, spt_dtype, spt_status
 from sptstore.engine.base.array cimport Array, set_index, spti_array_new, spti_array_resize
 from sptstore.engine.base.job cimport Job
-from sptstore.engine.model.level cimport Level
+from sptstore.engine.model.level cimport Level, children
 from sptstore.engine.model.tensor cimport Tensor
 
 
@@ -16,6 +16,9 @@ cdef extern spt_status spti_positions_new(Job* job, Level* level) noexcept nogil
 cdef extern spt_status spti_copy_positions(
     Job* job, const Level* target, int64_t place, const Level* source, int64_t first, int64_t count, int64_t step
 ) noexcept nogil
+# The same on the calling thread alone.
+cdef extern void spti_copy_ends(
+    const Level* target, int64_t place, const Level* source, int64_t first, int64_t count, int64_t step) noexcept nogil
 # Copies `count` elements, adding `step` to each. Only indices may have a step, or differ in size.
 cdef extern void spti_copy_shifted(const Array* target, const Array* source, int64_t count, int64_t step) noexcept nogil
 # As spti_settle_arrays, but widths that the tensor has outgrown are chosen anew.
@@ -25,6 +28,14 @@ cdef extern spt_status spti_settle_widening(Job* job, Tensor* tensor) noexcept n
 # For an array that is about to be filled, where zeroing would cost half as much again.
 cdef inline spt_status new_unfilled(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil:
     return spti_array_new(job, array, dtype, 0) or spti_array_resize(job, array, length)
+
+
+# Where the descendants of a slot of level `above` begin in level `below`. The slot may be one past the last.
+cdef inline int64_t first_slot(const Level* levels, int above, int64_t slot, int below) noexcept nogil:
+    while above < below and slot:
+        above += 1
+        slot = children(&levels[above], slot - 1).end
+    return slot
 
 
 # Ends a parent's segment, and begins the next there.

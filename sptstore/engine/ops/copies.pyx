@@ -5,7 +5,6 @@ from sptstore.engine.base.job cimport spti_admit
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.build.widths cimport spti_settle_arrays
 from sptstore.engine.model.layout cimport OPEN_WIDTH
-from sptstore.engine.model.level cimport children
 
 
 cdef extern spt_status spti_positions_new(Job* job, Level* level) noexcept nogil:
@@ -41,20 +40,23 @@ cdef struct PositionCopy:
     int64_t step
 
 
-cdef void copy_ends(const PositionCopy* copy, int64_t begin, int64_t end) noexcept nogil:
-    cdef Array target, source
+cdef extern void spti_copy_ends(
+    const Level* target, int64_t place, const Level* source, int64_t first, int64_t count, int64_t step
+) noexcept nogil:
+    cdef Array to, start
     cdef int64_t i
-    if end - begin < STRIP or is_loose(copy.target.type) or is_loose(copy.source.type):
-        for i in range(begin, end):
-            end_segment(copy.target, copy.place + i, children(copy.source, copy.first + i).end + copy.step)
+    if count < STRIP or is_loose(target.type) or is_loose(source.type):
+        for i in range(count):
+            end_segment(target, place + i, children(source, first + i).end + step)
     else:
-        target = tail(&copy.target.positions, copy.place + begin + 1)
-        source = tail(&copy.source.positions, copy.first + begin + 1)
-        spti_copy_shifted(&target, &source, end - begin, copy.step)
+        to, start = tail(&target.positions, place + 1), tail(&source.positions, first + 1)
+        spti_copy_shifted(&to, &start, count, step)
 
 
 cdef int64_t copy_range_of_ends(void* context, Range part) noexcept nogil:
-    copy_ends(<PositionCopy*>context, part.begin, part.end)
+    cdef PositionCopy* copy = <PositionCopy*>context
+    spti_copy_ends(
+        copy.target, copy.place + part.begin, copy.source, copy.first + part.begin, part.end - part.begin, copy.step)
     return NO_FAULT
 
 
@@ -65,7 +67,7 @@ cdef extern spt_status spti_copy_positions(
     copy.target, copy.source, copy.place, copy.first, copy.step = target, source, place, first, step
     if count > GRAIN:
         return spti_for_ranges(job, count, GRAIN, copy_range_of_ends, &copy, NULL)
-    copy_ends(&copy, 0, count)
+    spti_copy_ends(target, place, source, first, count, step)
     return SPT_OK
 
 

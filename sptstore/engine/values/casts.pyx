@@ -1,17 +1,15 @@
 from libc.math cimport fabs, signbit
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from sptstore.engine.base cimport (
-    SPT_COMPLEX64, SPT_ERROR_LAYOUT, SPT_OK, STRIP, ceil_div, fetch_add, load_word, saturated_product,
-)
-from sptstore.engine.base.array cimport element, move_array, release_array, spti_array_new
+from sptstore.engine.base cimport SPT_COMPLEX64, SPT_ERROR_LAYOUT, SPT_OK, STRIP, ceil_div, fetch_add, saturated_product
+from sptstore.engine.base.array cimport element, move_array, release_array, spti_array_new, spti_copy_elements, tail
 from sptstore.engine.base.dtypes cimport (
-    NAN_AT_SIGN, has_zero, is_integral, part_dtype, spti_dtype_name, spti_dtype_size, spti_float_format,
+    NAN_AT_SIGN, has_zero, is_complex, is_integral, part_dtype, spti_dtype_name, spti_dtype_size, spti_float_format,
 )
 from sptstore.engine.base.job cimport failure, spti_admit, spti_fail
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, accumulate, spti_for_ranges
 from sptstore.engine.base.text cimport clear_text, spti_append
+from sptstore.engine.values.doubles cimport spti_load_doubles, spti_store_doubles
 from sptstore.engine.values.number cimport spti_load_number, spti_loss_reason, spti_store_number
 
 
@@ -19,8 +17,19 @@ cdef extern from "support.h" nogil:
     const char* double_text "spti_double_text"(char* target, double value)
 
 
-# The bits of a value, or of each half of a complex128, that are clear in a zero of either sign.
-cdef uint64_t nonzero_mask(spt_dtype dtype) noexcept nogil:
+cdef extern from "vector.h" nogil:
+    int64_t widest_count "SPTI_WIDEST"(
+        int64_t (*count)(const Array*, int64_t, int64_t) noexcept nogil, const Array*, int64_t, int64_t)
+
+
+ctypedef fused word:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef extern uint64_t spti_nonzero_mask(spt_dtype dtype) noexcept nogil:
     cdef spt_dtype part = part_dtype(dtype)
     if is_integral(dtype) or spti_float_format(part).specials == NAN_AT_SIGN:
         return ~<uint64_t>0
@@ -28,26 +37,44 @@ cdef uint64_t nonzero_mask(spt_dtype dtype) noexcept nogil:
     return mask | mask << 32 if dtype == SPT_COMPLEX64 else mask
 
 
-cdef inline uint64_t value_bits(const char* value, int64_t size) noexcept nogil:
-    if size == 8:
-        return load_word(value)
-    if size == 4:
-        return (<const uint32_t*>value)[0]
-    if size == 16:
-        return load_word(value) | load_word(value + 8)
-    return (<const uint16_t*>value)[0] if size == 2 else (<const uint8_t*>value)[0]
-
-
 cdef extern int64_t spti_nonzero_slots(
     const Array* values, int64_t start, int64_t count, int64_t* slots
 ) noexcept nogil:
     cdef Array view = values[0]
-    cdef uint64_t mask = nonzero_mask(view.dtype), always = not has_zero(view.dtype)
+    cdef uint64_t mask = spti_nonzero_mask(view.dtype), always = not has_zero(view.dtype)
     cdef int64_t slot, found = 0
     for slot in range(start, start + count):
         slots[found] = slot
         found += (value_bits(element(&view, slot), view.size) & mask | always) != 0
     return found
+
+
+cdef int64_t count_words(const word* words, int64_t count, uint64_t mask) noexcept nogil:
+    cdef int64_t i, found = 0
+    for i in range(count):
+        found += <word>(words[i] & <word>mask) != 0
+    return found
+
+
+cdef int64_t count_slots(const Array* values, int64_t start, int64_t count) noexcept nogil:
+    cdef uint64_t mask = spti_nonzero_mask(values.dtype)
+    cdef const char* data = element(values, start)
+    cdef int64_t i, found = 0
+    if values.stride != values.size or values.size > 8 or values.dtype == SPT_COMPLEX64:
+        for i in range(count):
+            found += value_bits(data + i * values.stride, values.size) & mask != 0
+        return found
+    if values.size == 8:
+        return count_words(<const uint64_t*>data, count, mask)
+    if values.size == 4:
+        return count_words(<const uint32_t*>data, count, mask)
+    if values.size == 2:
+        return count_words(<const uint16_t*>data, count, mask)
+    return count_words(<const uint8_t*>data, count, mask)
+
+
+cdef extern int64_t spti_count_nonzero_slots(const Array* values, int64_t start, int64_t count) noexcept nogil:
+    return widest_count(count_slots, values, start, count) if has_zero(values.dtype) else count
 
 
 cdef struct NonzeroCount:
@@ -58,11 +85,7 @@ cdef struct NonzeroCount:
 
 cdef int64_t count_range(void* context, Range part) noexcept nogil:
     cdef NonzeroCount* counting = <NonzeroCount*>context
-    cdef int64_t slots[STRIP]
-    cdef int64_t found = 0, start = part.begin
-    while start < part.end:
-        found += spti_nonzero_slots(counting.values, start, min(<int64_t>STRIP, part.end - start), slots)
-        start += STRIP
+    cdef int64_t found = spti_count_nonzero_slots(counting.values, part.begin, part.end - part.begin)
     if counting.counts:
         counting.counts[part.number] = found
     fetch_add(&counting.total, found)
@@ -93,11 +116,47 @@ cdef inline Loss cast_one(const Cast* cast, int64_t index) noexcept nogil:
         spti_load_number(cast.source.dtype, element(cast.source, index)))
 
 
+# The elements from `start` on as reals, of which a contiguous complex array has two for each.
+cdef inline Array parts_from(const Array* values, int64_t start) noexcept nogil:
+    cdef Array parts = tail(values, start)
+    if is_complex(parts.dtype) and parts.stride == parts.size:
+        parts.dtype = part_dtype(parts.dtype)
+        parts.stride = parts.size = parts.size // 2
+    return parts
+
+
+# Returns False to leave at most STRIP // 2 values to `cast_one`.
+cdef bint cast_as_doubles(const Cast* cast, int64_t start, int64_t count) noexcept nogil:
+    cdef double doubles[STRIP]
+    cdef double reals[STRIP]
+    cdef Array source = parts_from(cast.source, start), target = parts_from(&cast.target, start), staged = target
+    cdef bint may_round = not is_integral(source.dtype)
+    if is_complex(cast.source.dtype):
+        count *= 2
+        if not is_complex(cast.target.dtype):
+            return False
+    if not spti_load_doubles(&source, 0, count, doubles):
+        return False
+    if is_complex(cast.source.dtype) or not is_complex(cast.target.dtype):
+        return spti_store_doubles(&target, 0, count, doubles, may_round)
+    # The imaginary parts are zero already.
+    staged.data, target.stride = <char*>reals, cast.target.stride
+    if not spti_store_doubles(&staged, 0, count, doubles, may_round):
+        return False
+    spti_copy_elements(&target, &staged, count)
+    return True
+
+
 cdef int64_t cast_range(void* context, Range part) noexcept nogil:
-    cdef int64_t i
-    for i in range(part.begin, part.end):
-        if cast_one(<Cast*>context, i):
-            return i
+    cdef Cast* cast = <Cast*>context
+    cdef int64_t i, count, start = part.begin
+    while start < part.end:
+        count = min(<int64_t>STRIP // 2, part.end - start)
+        if not cast_as_doubles(cast, start, count):
+            for i in range(start, start + count):
+                if cast_one(cast, i):
+                    return i
+        start += count
     return NO_FAULT
 
 
