@@ -7,11 +7,12 @@ from sptstore.engine.base cimport (
     is_dense, is_ordered, saturated_product, saturated_sum, spt_dtype, spt_level_type,
 )
 from sptstore.engine.base.array cimport Array, index_at, release_array, spti_array_new
-from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
+from sptstore.engine.base.dtypes cimport spti_dtype_size
 from sptstore.engine.base.job cimport failure, spti_admit, spti_fail
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.build.validate cimport spti_check_coordinates
-from sptstore.engine.model.layout cimport IN_BLOCK, OPEN_WIDTH, Layout, level_weight, region_end
+from sptstore.engine.build.widths cimport IndexTypes, spti_plan_widths
+from sptstore.engine.model.layout cimport IN_BLOCK, Layout, level_weight, region_end
 from sptstore.engine.model.level cimport Level, Slots, fanout
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.stored cimport COORDINATES, POSITIONS, VALUES, Role
@@ -79,18 +80,14 @@ cdef spt_status check_lengths(Job* job, const Stored* stored, Tensor* whole) noe
     return SPT_OK
 
 
-cdef void close_widths(Tensor* whole) noexcept nogil:
-    cdef int64_t position = 0, coordinate = 0
+cdef spt_status close_widths(Job* job, Tensor* whole) noexcept nogil:
+    cdef int64_t position = 0
+    cdef IndexTypes types
     cdef int number
     for number in range(whole.layout.levels):
         if has_positions(whole.levels[number].type):
             position = max(position, whole.levels[number].slots)
-        if has_coordinates(whole.levels[number].type):
-            coordinate = max(coordinate, whole.levels[number].size - 1)
-    if whole.layout.pos_width == OPEN_WIDTH:
-        whole.layout.pos_width = 8 * spti_dtype_size(index_dtype_for(position))
-    if whole.layout.crd_width == OPEN_WIDTH:
-        whole.layout.crd_width = 8 * spti_dtype_size(index_dtype_for(coordinate))
+    return spti_plan_widths(job, whole.shape, &whole.layout, position, &types)
 
 
 # Narrows the ranges and the selection by a dense level on top.
@@ -288,9 +285,8 @@ cdef extern spt_status spti_select_stored(
         return failure(job)
     try:
         fetch.whole = spti_tensor_new(job, stored.shape, &stored.layout, stored.dtype)
-        if fetch.whole == NULL or check_lengths(job, stored, fetch.whole):
+        if fetch.whole == NULL or check_lengths(job, stored, fetch.whole) or close_widths(job, fetch.whole):
             return failure(job)
-        close_widths(fetch.whole)
         if spti_root_range(job, &fetch.ranges) or read_part(&fetch):
             return failure(job)
         return spti_select(job, fetch.part, &fetch.rest, out)
