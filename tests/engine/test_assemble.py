@@ -30,6 +30,8 @@ UNORDERED = "(i, j) -> (i : dense, j : compressed(nonordered))"
         ("csr", [[0, 1, 3], [0, 2, 2]], r"coordinates\[1\] has a duplicate at offset 2"),
         ("csr", [[0, 1, 3], [0.0, 1.0, 2.0]], r"coordinates\[1\] must be integers"),
         (UNORDERED, [[0, 3, 3], [2, 0, 2]], r"coordinates\[1\] has a duplicate at offset 2"),
+        (UNORDERED, [[0, 3, 3], [3, 2, 2]], r"coordinates\[1\] has a duplicate at offset 2"),
+        (UNORDERED, [[0, 3, 3], [3, 3, 2]], r"coordinates\[1\] has a duplicate at offset 1"),
         ("coo", [[0, 3], [0, 1, 0], [0, 1, 2]], r"coordinates\[0\] is out of order at offset 2"),
         ("coo", [[0, 3], [0, 1, 1], [0, 2, 1]], r"coordinates\[1\] is out of order at offset 2"),
         ("coo", [[0, 3], [0, 1, 1], [0, 2]], r"coordinates\[1\] has length 2"),

@@ -31,6 +31,7 @@ cdef struct Region:
     int unique_length  # siblings differ within this many levels; above `length` if they need not
     bint has_order     # in any of its levels
     bint hides_repeats  # it is unique, but its order does not bring duplicates together
+    bint must_descend  # a trial, in place of the levels' own order
     Array columns[MAX_LEVELS]
     Entries sorted     # for a region that is unique but not ordered: parent, coordinates, slot
 
@@ -44,6 +45,10 @@ cdef void mark_suspects(const Region* region, int64_t start, int64_t count, uint
     spti_compare_neighbours(region.columns, region.length, start, count, depths, descends)
     for i in range(count):
         suspects[i] = depths[i] > unique_length
+    if region.must_descend:
+        for i in range(count):
+            suspects[i] |= not descends[i]
+        return
     for depth in range(1, region.length + 1):
         if is_ordered(region.levels[depth - 1].type):
             for i in range(count):
@@ -132,6 +137,12 @@ cdef spt_status find_distant_repeat(Job* job, Region* region, int64_t* slot) noe
     cdef Entries* entries = &region.sorted
     cdef int64_t count = region.levels.slots
     cdef int i
+    # Cell Ranger writes every column's rows in descending order, which rules out a repeat without a sort.
+    region.must_descend = True
+    if spti_for_ranges(job, count, GRAIN, find_bad_neighbour, region, slot):
+        return failure(job)
+    if slot[0] == NO_FAULT:
+        return SPT_OK
     clear_entries(entries, region.unique_length + 1)
     try:
         for i in range(region.unique_length):
@@ -162,7 +173,7 @@ cdef bint describe_region(const Tensor* tensor, int level, Region* region) noexc
     while is_singleton(tensor.layout.types[first]):
         first -= 1
     region.levels, region.length = &tensor.levels[first], level + 1 - first
-    region.unique_length, region.has_order = region.length + 1, False
+    region.unique_length, region.has_order, region.must_descend = region.length + 1, False, False
     for i in range(region.length):
         region.columns[i] = tail(&region.levels[i].coordinates, 0)
         region.has_order = region.has_order or is_ordered(region.levels[i].type)
