@@ -98,6 +98,10 @@ cdef class Call:
         return spti_thread_count(&self.job)
 
     @property
+    def memory_limit(self):
+        return self.job.memory_limit or None
+
+    @property
     def merged(self):
         """How many duplicates this call has folded into other entries."""
         return self.job.merged

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tools.benchmark.data import CELLS, ORDER_8, SQUARE, WIDE, Data
+from tools.benchmark.h5ad import load_h5ad
 from tools.benchmark.hdf5 import convert_under_limit, read_hdf5, write_hdf5
 from tools.benchmark.layouts import coo_to_csf, coo_to_csr, csr_to_csc, sort_any_order, sort_order_3, sort_order_5
 from tools.benchmark.measure import Workload
@@ -55,6 +56,8 @@ ROWS = [
     Row("Write HDF5, gzip", "h5py", 6, write_hdf5),
     Row("Read HDF5, gzip", "h5py", 1.8, partial(read_hdf5, compression="gzip")),
     Row("Read HDF5, plain", "binsparse", 1, partial(read_hdf5, compression=None)),
+    Row("Load anndata's .h5ad, gzip", "anndata", 3, partial(load_h5ad, compression="gzip")),
+    Row("Load anndata's .h5ad, plain", "anndata", 1.2, partial(load_h5ad, compression=None)),
     Row("Parse and print sparse<>, a tenth of the entries", "mlir-opt", 10, parse_and_print_literal),
     Row("Convert under a memory limit, five times the entries", "in memory", 1 / 3, convert_under_limit),
     Row("Start and import sptstore", "import numpy", None, start_import),

@@ -53,5 +53,5 @@ def compressed_levels(group: Node, layout: Layout, names: tuple[str, str, str], 
         {1: check_indices(pointers)},
         {1: check_indices(indices)},
         data.size,
-        partial(reader.part, data),
+        partial(reader.ranges, data),
     )

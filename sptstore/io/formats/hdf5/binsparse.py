@@ -133,6 +133,7 @@ def read_levels(
 
 def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     descriptor: Descriptor = facts.details
+    reader.keeps_checksums = descriptor.checksums is not None
     check_fill(group, descriptor, reader)
     layout = descriptor.layout
     if not is_stored_as_it_is(layout) or (letters_of(layout), layout.order) != (descriptor.levels, descriptor.order):
@@ -156,16 +157,20 @@ def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
 
 def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:
     descriptor: Descriptor = facts.details
+    reader.keeps_checksums = descriptor.checksums is not None
     check_fill(group, descriptor, reader)
     letters, values = descriptor.levels, values_dataset(group, descriptor)
     pointers = {at: f"pointers_to_{at}" for at, letter in enumerate(letters) if at and letter == "s"}
     indices = {at: f"indices_{at}" for at, letter in enumerate(letters) if letter != "d"}
     datasets = {name: index_dataset(group, name, descriptor) for name in (*pointers.values(), *indices.values())}
 
-    def read(start: int, stop: int) -> NDArray[Any]:
-        first, last = (0, 1) if descriptor.is_iso else (start, stop)
+    def read(starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[Any]:
         parts = parts_of(descriptor.stored_dtype)
-        return decoded(reader.part(values, first * parts, last * parts), stop - start, descriptor, values.name)
+        if descriptor.is_iso:
+            stored = reader.part(values, 0, parts)
+        else:
+            stored = reader.ranges(values, starts * parts, stops * parts)
+        return decoded(stored, int((stops - starts).sum()), descriptor, values.name)
 
     def verify() -> None:
         for name, stored in {**datasets, "values": values}.items():

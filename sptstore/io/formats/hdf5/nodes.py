@@ -40,9 +40,12 @@ class Levels(NamedTuple):
     pointers: dict[int, Node]  # by level
     indices: dict[int, Node]
     number_of_values: int
-    values: Callable[[int, int], NDArray[Any]]  # from a start to a stop
+    value_ranges: Callable[[NDArray[np.int64], NDArray[np.int64]], NDArray[Any]]  # from starts to stops
     is_sorted: bool = False  # known to be, not only said to be
     verify: Callable[[], None] = lambda: None  # once everything has been read in order
+
+    def values(self, start: int, stop: int) -> NDArray[Any]:
+        return self.value_ranges(np.array([start], np.int64), np.array([stop], np.int64))
 
 
 def comes_from_h5py(error: Exception) -> bool:

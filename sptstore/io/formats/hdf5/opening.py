@@ -61,6 +61,11 @@ class OpenedFile:
         self.stamp = None if descriptor is None else stamp_of(descriptor)
         self.view: FileView | None = None
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether what was read stays true. The user's own handle may write at any time, and nothing would show it."""
+        return self.descriptor is not None or self.view is not None or self.root.file.mode == "r"
+
     def has_changed(self) -> bool:
         """Whether it must be opened again before it is read."""
         if self.descriptor is None:

@@ -26,4 +26,4 @@ def load(node: Node, _facts: Facts, reader: ArrayReader) -> Tensor:
 
 
 def levels(node: Node, _facts: Facts, reader: ArrayReader) -> Levels:
-    return Levels("d" * node.ndim, tuple(range(node.ndim)), {}, {}, node.size, partial(reader.part, node), True)
+    return Levels("d" * node.ndim, tuple(range(node.ndim)), {}, {}, node.size, partial(reader.ranges, node), True)

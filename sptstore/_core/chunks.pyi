@@ -1,0 +1,19 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Picking:
+    def __init__(
+        self,
+        shape: Sequence[int],
+        chunk: Sequence[int],
+        starts: NDArray[np.int64],
+        stops: NDArray[np.int64],
+        target: NDArray[Any],
+    ) -> None: ...
+    def chunks(self) -> NDArray[np.int64]: ...
+    def first_unfinished(self) -> int: ...
+    def take(self, number: int, content: bytes | NDArray[np.uint8], is_shuffled: bool = False) -> int: ...
+    def read(self, descriptor: int, numbers: NDArray[np.int64], addresses: NDArray[np.int64]) -> int: ...

@@ -1,0 +1,291 @@
+"""Ranges of an array's elements, picked out of the equal boxes that a file cuts it into.
+
+Elements and chunks are both numbered in row-major order. A chunk at the edge is stored as large as any other.
+"""
+
+cimport cython
+from libc.errno cimport EINTR, errno
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+from libcpp.algorithm cimport sort, unique, upper_bound
+from libcpp.vector cimport vector
+from posix.unistd cimport pread
+
+from formats.hdf5.shuffle cimport spti_unshuffle
+from sptstore._core.arrays cimport borrow
+from sptstore.engine.base cimport SPT_NO_DTYPE
+
+import math
+import os
+
+import numpy as np
+
+
+cdef enum:
+    MAX_RANK = 32         # HDF5's own
+    QUICK_COPY = 1 << 16  # bytes that are copied sooner than the GIL is handed over and back
+    WINDOW = 1 << 16      # bytes that are read at once for several short runs
+    WIDEST_GAP = 1 << 12  # reading this many unwanted bytes costs about as much as another system call
+    ENDS_EARLY = -1
+
+
+# A chunk's part of the array. Its rows run along the last dimension.
+cdef struct Box:
+    int64_t first  # element of the array
+    int64_t rows
+    int64_t extents[MAX_RANK]
+
+
+cdef struct Cursor:
+    int64_t row
+    int64_t range
+
+
+# Wanted elements that are neighbours both in a chunk and in the target. All is in bytes.
+cdef struct Run:
+    int64_t source
+    int64_t target
+    int64_t size
+
+
+cdef int read_exactly(int descriptor, char* data, int64_t size, int64_t offset) noexcept nogil:
+    """Returns 0, an errno, or ENDS_EARLY."""
+    cdef int64_t count, done = 0
+    while done < size:
+        count = pread(descriptor, data + done, size - done, offset + done)
+        if count == 0:
+            return ENDS_EARLY
+        if count < 0 and errno != EINTR:
+            return errno
+        done += max(count, 0)
+    return 0
+
+
+@cython.final
+@cython.boundscheck(False)
+@cython.wraparound(False)
+cdef class Picking:
+    """Fills `target` with ranges that ascend and do not overlap. Threads may fill in different chunks at once."""
+
+    cdef int ndim
+    cdef int64_t shape[MAX_RANK]
+    cdef int64_t chunk[MAX_RANK]
+    cdef int64_t across[MAX_RANK]  # how many chunks each dimension has
+    cdef int64_t strides[MAX_RANK]
+    cdef int64_t chunk_strides[MAX_RANK]
+    cdef vector[int64_t] starts, stops  # none is empty, and none touches the next
+    cdef vector[int64_t] offsets        # of each range in the target
+    cdef object target
+    cdef char* data
+    cdef int64_t itemsize, chunk_bytes
+
+    def __init__(self, shape, chunk, const int64_t[:] starts, const int64_t[:] stops, target):
+        if not 0 < len(shape) == len(chunk) <= MAX_RANK or min(*shape, *chunk) < 1 or not target.flags.carray:
+            raise ValueError("the shapes or the target cannot be used")
+        self.target, self.data, self.itemsize = target, borrow(target, SPT_NO_DTYPE).data, target.itemsize
+        self.chunk_bytes = math.prod(chunk) * target.itemsize
+        self.set_grid(list(shape), list(chunk))
+        self.set_ranges(starts, stops, math.prod(shape), len(target))
+
+    cdef int set_grid(self, list shape, list chunk) except -1:
+        # A last dimension that is not cut only makes the one before it longer, and so the runs.
+        while len(shape) > 1 and shape[len(shape) - 1] == chunk[len(chunk) - 1]:
+            shape.append(shape.pop() * shape.pop())
+            chunk.append(chunk.pop() * chunk.pop())
+        self.ndim = len(shape)
+        for axis in range(self.ndim):
+            self.shape[axis], self.chunk[axis] = shape[axis], chunk[axis]
+            self.across[axis] = (shape[axis] - 1) // chunk[axis] + 1
+            self.strides[axis], self.chunk_strides[axis] = math.prod(shape[axis + 1:]), math.prod(chunk[axis + 1:])
+        return 0
+
+    cdef int set_ranges(self, const int64_t[:] starts, const int64_t[:] stops, int64_t size, int64_t wanted) except -1:
+        cdef int64_t i, end = 0, total = 0
+        if len(starts) != len(stops):
+            raise ValueError("there must be a stop for each start")
+        for i in range(len(starts)):
+            if not end <= starts[i] <= stops[i] <= size:
+                raise ValueError("the ranges must ascend within the array")
+            if starts[i] == stops[i]:
+                continue
+            if total and starts[i] == end:
+                self.stops.pop_back()
+            else:
+                self.starts.push_back(starts[i])
+                self.offsets.push_back(total)
+            end = stops[i]
+            self.stops.push_back(end)
+            total += end - starts[i]
+        if total != wanted:
+            raise ValueError("the ranges do not fit the target")
+        return 0
+
+    cdef int64_t chunk_of(self, int64_t element, int64_t* rest_of_row) noexcept nogil:
+        cdef int64_t index = 0, number = 0
+        cdef int axis, last = self.ndim - 1
+        for axis in range(self.ndim):
+            index, element = element // self.strides[axis], element % self.strides[axis]
+            number = number * self.across[axis] + index // self.chunk[axis]
+        rest_of_row[0] = min(self.chunk[last] - index % self.chunk[last], self.shape[last] - index)
+        return number
+
+    def chunks(self):
+        """The numbers of the chunks that hold any wanted element, ascending."""
+        cdef vector[int64_t] found
+        cdef int64_t element, number, index, rest = 0, slice_size = self.strides[0]
+        cdef size_t i
+        for i in range(self.starts.size()):
+            element = self.starts[i]
+            while element < self.stops[i]:
+                number = self.chunk_of(element, &rest)
+                if found.empty() or found.back() != number:
+                    found.push_back(number)
+                element += rest
+                # After one whole slice, the later ones that lie in the same chunks add nothing.
+                if element % slice_size == 0 and element - slice_size >= self.starts[i]:
+                    index = element // slice_size - 1
+                    element += slice_size * (min(self.chunk[0] - index % self.chunk[0], self.shape[0] - index) - 1)
+        sort(found.begin(), found.end())
+        numbers = np.empty(unique(found.begin(), found.end()) - found.begin(), np.int64)
+        if len(numbers):
+            memcpy(borrow(numbers, SPT_NO_DTYPE).data, found.data(), numbers.nbytes)
+        return numbers
+
+    def first_unfinished(self):
+        """The number of the first chunk that has an element after the last range. So have all later ones."""
+        cdef int64_t low = 0, high = self.across[0], middle, inside = 0
+        cdef Box box
+        cdef int axis
+        for axis in range(1, self.ndim):
+            high *= self.across[axis]
+        while low < high and not self.stops.empty():
+            middle = low + (high - low) // 2
+            self.find_box(middle, &box)
+            if self.row_start(&box, box.rows - 1, &inside) + box.extents[self.ndim - 1] > self.stops.back():
+                high = middle
+            else:
+                low = middle + 1
+        return low
+
+    cdef void find_box(self, int64_t number, Box* box) noexcept nogil:
+        cdef int64_t corner
+        cdef int axis
+        box.first, box.rows = 0, 1
+        for axis in range(self.ndim - 1, -1, -1):
+            corner, number = number % self.across[axis] * self.chunk[axis], number // self.across[axis]
+            box.first += corner * self.strides[axis]
+            box.extents[axis] = min(self.chunk[axis], self.shape[axis] - corner)
+            if axis < self.ndim - 1:
+                box.rows *= box.extents[axis]
+
+    cdef inline int64_t row_start(self, const Box* box, int64_t row, int64_t* inside) noexcept nogil:
+        """The row's first element in the array, and `inside` its chunk."""
+        cdef int64_t index, element = box.first
+        cdef int axis
+        inside[0] = 0
+        for axis in range(self.ndim - 2, 0, -1):
+            index, row = row % box.extents[axis], row // box.extents[axis]
+            element += index * self.strides[axis]
+            inside[0] += index * self.chunk_strides[axis]
+        inside[0] += row * self.chunk_strides[0]
+        return element + row * self.strides[0]
+
+    cdef int64_t row_ending_after(self, const Box* box, int64_t low, int64_t element) noexcept nogil:
+        cdef int64_t inside = 0, high = box.rows, middle = low  # It is mostly the very next one.
+        while low < high:
+            if self.row_start(box, middle, &inside) + box.extents[self.ndim - 1] > element:
+                high = middle
+            else:
+                low = middle + 1
+            middle = low + (high - low) // 2
+        return low
+
+    cdef inline bint next_run(self, const Box* box, Cursor* at, Run* run) noexcept nogil:
+        """Rows and ranges both ascend, so each in turn skips ahead to the other."""
+        cdef int64_t first, last, begin, inside = 0, count = self.stops.size()
+        while at.row < box.rows and at.range < count:
+            first = self.row_start(box, at.row, &inside)
+            last = first + box.extents[self.ndim - 1]
+            if self.stops[at.range] <= first:
+                at.range = upper_bound(self.stops.begin() + at.range, self.stops.end(), first) - self.stops.begin()
+            elif self.starts[at.range] >= last:
+                at.row = self.row_ending_after(box, at.row + 1, self.starts[at.range])
+            else:
+                begin = max(first, self.starts[at.range])
+                run.source = (inside + begin - first) * self.itemsize
+                run.target = (self.offsets[at.range] + begin - self.starts[at.range]) * self.itemsize
+                run.size = (min(last, self.stops[at.range]) - begin) * self.itemsize
+                if self.stops[at.range] <= last:
+                    at.range += 1
+                else:
+                    at.row += 1
+                return True
+        return False
+
+    cdef int64_t copy_chunk(self, int64_t number, const char* content, char* room) noexcept nogil:
+        """`room` is for unshuffling the chunk, or NULL if it is not shuffled."""
+        cdef int64_t taken = 0, count = self.chunk_bytes // self.itemsize
+        cdef Cursor at = Cursor(0, 0)
+        cdef Box box
+        cdef Run run
+        self.find_box(number, &box)
+        while self.next_run(&box, &at, &run):
+            if room and run.size == self.chunk_bytes:
+                spti_unshuffle(self.data + run.target, content, count, self.itemsize)
+                return run.size
+            if room:
+                spti_unshuffle(room, content, count, self.itemsize)
+                content = room
+                room = NULL
+            memcpy(self.data + run.target, content + run.source, run.size)
+            taken += run.size
+        return taken
+
+    def take(self, int64_t number, const unsigned char[::1] content not None, bint is_shuffled=False):
+        """Fill in a chunk's part from its content. Returns how many bytes that part has."""
+        cdef int64_t taken
+        if len(content) != self.chunk_bytes:
+            raise ValueError("the bytes do not fit a chunk")
+        room = np.empty(self.chunk_bytes, np.uint8) if is_shuffled else None
+        cdef char* spare = borrow(room, SPT_NO_DTYPE).data if is_shuffled else NULL
+        if self.chunk_bytes <= QUICK_COPY:
+            return self.copy_chunk(number, <const char*>&content[0], spare)
+        with nogil:
+            taken = self.copy_chunk(number, <const char*>&content[0], spare)
+        return taken
+
+    cdef int read_chunk(self, int descriptor, int64_t number, int64_t address, int64_t* taken) noexcept nogil:
+        cdef char window[WINDOW]
+        cdef int64_t begin = 0, end = 0  # the part of the chunk that the window holds
+        cdef Cursor ahead, at = Cursor(0, 0)
+        cdef Run run, later
+        cdef Box box
+        cdef int failure = 0
+        self.find_box(number, &box)
+        while not failure and self.next_run(&box, &at, &run):
+            taken[0] += run.size
+            if run.source >= end:
+                ahead, begin, end = at, run.source, run.source + run.size
+                while self.next_run(&box, &ahead, &later):
+                    if later.source - end > WIDEST_GAP or later.source + later.size - begin > WINDOW:
+                        break
+                    end = later.source + later.size
+                if end - begin == run.size:
+                    failure = read_exactly(descriptor, self.data + run.target, run.size, address + begin)
+                    continue
+                failure = read_exactly(descriptor, window, end - begin, address + begin)
+            memcpy(self.data + run.target, window + run.source - begin, run.size)
+        return failure
+
+    def read(self, int descriptor, const int64_t[:] numbers not None, const int64_t[:] addresses not None):
+        """Fill in the parts of chunks that a file holds as they are. Returns their bytes, or raises EOFError."""
+        cdef int64_t i, taken = 0, count = min(len(numbers), len(addresses))
+        cdef int failure = 0
+        with nogil:
+            for i in range(count):
+                failure = self.read_chunk(descriptor, numbers[i], addresses[i], &taken)
+                if failure:
+                    break
+        if failure:
+            raise EOFError() if failure == ENDS_EARLY else OSError(failure, os.strerror(failure))
+        return taken

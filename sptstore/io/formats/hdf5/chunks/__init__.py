@@ -1,0 +1,1 @@
+"""Reading ranges of a dataset: only the chunks that they touch, each once, on threads."""
