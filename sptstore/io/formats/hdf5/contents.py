@@ -1,17 +1,18 @@
 """What an HDF5 file holds besides one tensor: what a write must keep, and what a conversion leaves behind."""
 
-import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import h5py
 
 from sptstore._core.errors import Error
 from sptstore.io.formats.hdf5 import anndata, binsparse, matlab
+from sptstore.io.formats.hdf5.conventions.names import Columns
+from sptstore.io.formats.hdf5.conventions.table import convention_of
 from sptstore.io.formats.hdf5.descriptor import read_descriptor
-from sptstore.io.formats.hdf5.nodes import Node, encoded, find, key_of, member, names_in, text_attribute
+from sptstore.io.formats.hdf5.nodes import Node, ancestor, find, key_of, member, names_in, text_attribute
 
-# Of AnnData's, 10x's and MATLAB's sparse matrices.
+# Of the sparse matrices that are not Binsparse.
 MATRIX_ARRAYS = frozenset({"data", "indices", "indptr", "shape", "ir", "jc"})
 NAMES_AT_ONCE = 1 << 16
 # Whichever of these h5py raises, the file cannot be shown to hold nothing else.
@@ -52,8 +53,8 @@ def holds_only_our_tensor(descriptor: int) -> bool:
 
 def with_ancestors(node: Node) -> Iterator[Node]:
     yield node
-    while (key := key_of(node)) not in ("", "/"):
-        yield (node := node.file[encoded(posixpath.dirname(key))])
+    while key_of(node) not in ("", "/"):
+        yield (node := ancestor(node, 1))
 
 
 def is_anndatas(group: Node) -> bool:
@@ -75,13 +76,22 @@ def holds_something(group: Node, name: str) -> bool:
     return True
 
 
-def left_behind(tensor: Node) -> list[str]:
-    """The paths of the file's other contents, each as near the root as can be."""
-    paths: list[str] = []
-    taken = own_arrays(tensor) if isinstance(tensor, h5py.Group) else frozenset()
-    for node in with_ancestors(tensor):
-        if isinstance(node, h5py.Group):
-            others = [name for name in names_in(node) if name not in taken and holds_something(node, name)]
-            paths += [f"{key_of(node).rstrip('/')}/{name}" for name in others]
-        taken = frozenset({key_of(node).rpartition("/")[2]})
-    return paths
+def left_behind(tensor: Node, labels: Iterable[Columns | None] = ()) -> list[str]:
+    """The paths of what the file holds besides the tensor and these labels, each as near the root as can be."""
+    key = key_of(tensor).rstrip("/")
+    taken = {f"{key}/{name}" for name in own_arrays(tensor)} if isinstance(tensor, h5py.Group) else {key}
+    taken |= {path for columns in labels for names in (columns or {}).values() for path in names.paths}
+    with suppress(*UNREADABLE):
+        taken |= {key_of(node) for node in convention_of(tensor).repetitions(tensor) if node is not None} - {key}
+
+    def others(node: Node, path: str) -> Iterator[str]:
+        is_group = isinstance(node, h5py.Group)
+        for name in names_in(node) if is_group else node.dtype.names:
+            if (inner := f"{path}/{name}") in taken:
+                continue
+            if any(part.startswith(f"{inner}/") for part in taken) and (holder := member(node, name)) is not None:
+                yield from others(holder, inner)
+            elif not is_group or holds_something(node, name):
+                yield inner
+
+    return list(others(tensor.file, "")) if key_of(tensor) else []

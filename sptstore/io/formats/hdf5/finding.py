@@ -8,8 +8,9 @@ import h5py
 
 from sptstore._core.errors import FormatError, Message
 from sptstore._core.tensor import Tensor
-from sptstore.io.formats.hdf5 import anndata, binsparse, matlab, plain, tenx
+from sptstore.io.formats.hdf5 import anndata, binsparse, compressed, matlab, plain
 from sptstore.io.formats.hdf5.arrays import ArrayReader
+from sptstore.io.formats.hdf5.conventions.table import main_matrix
 from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, find, key_of, members
 
 KEYS_SHOWN = 30
@@ -23,7 +24,8 @@ class Kind(NamedTuple):
 
 
 KINDS = [
-    Kind(kind.recognises, kind.describe, kind.load, kind.levels) for kind in (binsparse, anndata, tenx, matlab, plain)
+    Kind(kind.recognises, kind.describe, kind.load, kind.levels)
+    for kind in (binsparse, anndata, compressed, matlab, plain)
 ]
 
 
@@ -71,8 +73,8 @@ def choose(root: Node, key: str | None) -> Node:
     if not isinstance(key, str | None):
         raise TypeError(f"a key is a str, not {type(key).__name__}")
     node = root if key is None else find(root, key)
-    if key is None and kind_of(root) is None and anndata.is_anndata(root):
-        node = find(root, "X")
+    if key is None and kind_of(root) is None:
+        node = find(root, "X") if anndata.is_anndata(root) else main_matrix(root)
     if node is not None and kind_of(node):
         return node
     candidates = tensors_under(root)

@@ -82,6 +82,11 @@ def key_of(node: Node) -> str:
     return decoded(h5py.h5i.get_name(node.id) or b"")
 
 
+def ancestor(node: Node, steps: int) -> Node:
+    """The group that many steps up the node's path."""
+    return node.file[encoded("/".join(key_of(node).split("/")[:-steps]) or "/")]
+
+
 def link_type(group: Node, name: bytes) -> int | None:
     links = group.id.links
     return int(links.get_info(name).type) if links.exists(name) else None

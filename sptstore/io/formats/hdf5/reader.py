@@ -13,6 +13,9 @@ from sptstore._core.errors import DataWarning, FormatError, Message
 from sptstore._core.tensor import Tensor
 from sptstore.io.formats.hdf5 import contents, matlab
 from sptstore.io.formats.hdf5.arrays import ArrayReader, stored_type
+from sptstore.io.formats.hdf5.conventions.convention import Orientation
+from sptstore.io.formats.hdf5.conventions.names import Columns, Names
+from sptstore.io.formats.hdf5.conventions.table import convention_of, labels_of
 from sptstore.io.formats.hdf5.finding import KINDS, choose, tensors_under
 from sptstore.io.formats.hdf5.nodes import Node, find, key_of, names_in
 from sptstore.io.formats.hdf5.opening import open_file
@@ -46,9 +49,24 @@ class StoredTensor:
         dtype = own_type if self.dtype is None else value_type(self.dtype)
         return TensorInfo(key, "hdf5", shape, dtype, count, layout, comment, symmetry=symmetry)
 
-    def left_behind(self) -> list[str]:
+    def left_behind(self, *, takes_labels: bool = False) -> list[str]:
         with self.file.reading():
-            return contents.left_behind(self.node)
+            return contents.left_behind(self.node, self.labels() if takes_labels else ())
+
+    @property
+    def orientation(self) -> Orientation | None:
+        with self.file.reading():
+            return convention_of(self.node).orientation(self.node)
+
+    def labels(self) -> tuple[Columns | None, ...]:
+        """The columns of names of each dimension, which can be read while the file is open."""
+
+        def guarded(names: Names) -> Names:
+            return names._replace(read=self.file.reading(names.paths[0])(names.read))
+
+        with self.file.reading():
+            found = labels_of(self.node, self.facts.shape)
+        return tuple(columns and {title: guarded(names) for title, names in columns.items()} for columns in found)
 
     @cached_property
     def datasets(self) -> list[Node]:
