@@ -56,13 +56,13 @@ def test_concatenating_tensors_of_one_layout(shape, data):
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_concatenating_on_threads(layout, axis):
-    parts = [random_tensor(count, (600, 500), count, layout=layout) for count in (150_000, 0, 9, 250_000)]
+    parts = [random_tensor(count, (900, 800), count, layout=layout) for count in (350_000, 0, 9, 450_000)]
     assert_same_arrays(spt.concatenate(parts, axis, threads=3), joined_by_entries(parts, axis))
 
 
 @pytest.mark.parametrize("widths", [(1, 1), (3, 20, 0, 7), (40_000, 3)])
 def test_concatenating_dense_columns(widths):
-    rng, rows = np.random.default_rng(0), 400_000 // sum(widths)
+    rng, rows = np.random.default_rng(0), 1_200_000 // sum(widths)
     parts = [rng.random((rows, width)) for width in widths]
     joined = spt.concatenate(map(spt.as_tensor, parts), 1, threads=3)
     np.testing.assert_array_equal(joined.to_dense(), np.hstack(parts))
@@ -115,9 +115,17 @@ def test_csr_to_and_from_bsr(block, dtype, index_width, data):
     check_blocks(tensor, *block, index_width=index_width)
 
 
-@pytest.mark.parametrize("shape", [(600, 900), (60, 3 * 10**5)])
+@pytest.mark.parametrize("shape", [(1500, 1500), (60, 3 * 10**5), (60, 3 * 2**30), (60, 3 * 2**40)])
 def test_blocks_on_threads(shape):
-    tensor = random_tensor(150_000, shape)
+    tensor = random_tensor(700_000, shape)
+    blocked = tensor.to_layout("csr").to_layout("bsr:2x3", threads=3)
+    assert_same_arrays(blocked, tensor.to_layout("bsr:2x3"))
+    assert_same_arrays(blocked.to_layout("csr", threads=3), tensor.to_layout("csr"))
+
+
+@pytest.mark.parametrize("shape", [(60, 90), (60, 3 * 10**5)])
+def test_blocks_are_scipys(shape):
+    tensor = random_tensor(1000, shape)
     check_blocks(tensor, 2, 3)
     theirs = tensor.to_scipy().tobsr((2, 3))
     theirs.sort_indices()
@@ -197,7 +205,7 @@ def test_equals_finds_one_change_in_many_entries(layout):
 
 @pytest.mark.parametrize("shape", [(7, 10**6), (10**6, 7), (300, 40, 50)])
 def test_entries_on_threads(shape):
-    tensor = random_tensor(300_000, shape)
+    tensor = random_tensor(800_000, shape)
     expected = [tensor.coordinates(level) for level in range(len(shape))]
     region = ["compressed(nonunique)", "singleton"] if len(shape) == 3 else ["compressed"]
     for layout in ("coo", "coo_aos", "csf", spt.Layout(["dense", *region])):

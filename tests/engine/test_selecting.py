@@ -71,7 +71,7 @@ LARGE = {
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "dcsr", "coo", "coo_aos", "bsr:2x2", "dense"])
 def test_parts_that_are_large_enough_for_threads(layout):
-    tensor = random_tensor(400_000, (1000, 800), layout=layout)
+    tensor = random_tensor(1_200_000, (1000, 800), layout=layout)
     dense = tensor.to_dense()
     for items in LARGE.values():
         check(tensor.select(*items, threads=3), selected(dense, items))

@@ -1,17 +1,18 @@
 # Either way, a first pass counts what each row of blocks gives, and a second one fills it in.
 
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from sptstore.engine.base cimport (
-    SPT_COMPRESSED, SPT_INT32, SPT_INT64, is_dense, saturated_product, saturated_sum, spt_dtype,
+    SPT_COMPRESSED, SPT_INT64, count_ones, is_dense, multiply_wide, rarely, saturated_product,
+    saturated_sum, spt_dtype, trailing_zeros,
 )
 from sptstore.engine.base.array cimport CACHE_LINE, Array, index_at, set_index, spti_array_new
 from sptstore.engine.base.dtypes cimport has_zero, index_dtype_for, spti_dtype_size
 from sptstore.engine.base.job cimport failure, spti_admit
 from sptstore.engine.base.memory cimport spti_allocate
-from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, RangeTask, spti_for_ranges, spti_worker_count
+from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges, spti_worker_count
 from sptstore.engine.build.widths cimport spti_settle_arrays
 from sptstore.engine.model.level cimport Level, Slots, children
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_new
@@ -23,6 +24,12 @@ ctypedef fused index:
     int64_t
 
 
+cdef enum:
+    WORD = 64  # marks
+    MOST_WORDS = 1 << 11
+    WORDS_PER_ENTRY = 8  # that marking passes in the time of merging one entry
+
+
 cdef struct Change:
     const Tensor* source
     Tensor* result
@@ -30,8 +37,25 @@ cdef struct Change:
     int64_t row_step, column_step    # between the cells of a block
     int64_t block_rows
     int64_t grain                    # in rows of blocks
+    bint gathers                     # into blocks; else they are spread out
     bint fills                       # the second pass
-    Slots* rests                     # [worker][row of a block]: the entries not yet merged; workers lie apart
+    Slots* rests                     # [worker][row of a block], with room between the workers
+
+
+# A row of blocks that is being gathered. A thread has its own copy of all that it reads, to keep it in registers.
+cdef struct Band:
+    int64_t height, width, area, row_step, column_step
+    int64_t size         # of a value
+    const char* source
+    char* target
+    Array numbers        # of the result's blocks
+    Slots* rows          # the entries of each row that are still to be placed
+    int64_t lowest       # of their columns
+    int64_t first_block
+
+
+cdef extern from "vector.h" nogil:
+    void widest_work "SPTI_WIDEST"(void (*work)(const Change*, Range) noexcept nogil, const Change*, Range)
 
 
 cdef bint is_compressed_rows(const Layout* layout) noexcept nogil:
@@ -45,10 +69,12 @@ cdef bint is_compressed_rows(const Layout* layout) noexcept nogil:
 
 
 cdef extern bint spti_can_change_blocks(const Tensor* tensor, const Layout* layout) noexcept nogil:
+    if not (is_compressed_rows(&tensor.layout) and is_compressed_rows(layout) and has_zero(tensor.dtype)):
+        return False
+    cdef spt_dtype dtype = tensor.levels[1].coordinates.dtype
     return (
-        is_compressed_rows(&tensor.layout) and is_compressed_rows(layout) and tensor.layout.order[0] == layout.order[0]
-        and (tensor.layout.levels == 2) != (layout.levels == 2) and has_zero(tensor.dtype)
-        and tensor.levels[1].coordinates.dtype in (SPT_INT32, SPT_INT64))
+        tensor.layout.order[0] == layout.order[0] and (tensor.layout.levels == 2) != (layout.levels == 2)
+        and (dtype == SPT_INT64 or dtype == index_dtype_for(tensor.shape[layout.order[1]] - 1)))
 
 
 cdef inline void copy_value(char* target, const char* source, int64_t size) noexcept nogil:
@@ -60,57 +86,103 @@ cdef inline void copy_value(char* target, const char* source, int64_t size) noex
         memcpy(target, source, size)
 
 
-# Merges the rows of one row of blocks, and returns how many blocks they make.
-cdef inline int64_t merge_rows(
-    const Change* shared_change, const index* columns, int64_t block_row, Slots* rests, bint fills
-) noexcept nogil:
-    cdef Change change = shared_change[0]
-    cdef Array source = change.source.values, target = change.result.values
-    cdef Array numbers = change.result.levels[1].coordinates
-    cdef int64_t row, slot, end, start, cell, lowest = INT64_MAX, size = source.size
-    cdef int64_t first = index_at(&change.result.levels[1].positions, block_row) if fills else 0, block = first
-    for row in range(change.height):
-        rests[row] = children(&change.source.levels[1], block_row * change.height + row)
-        if rests[row].begin < rests[row].end:
-            lowest = min(lowest, <int64_t>columns[rests[row].begin])
+cdef inline void place_value(const Band* band, int64_t slot, int64_t block, int64_t row, int64_t column) noexcept nogil:
+    cdef int64_t cell = block * band.area + row * band.row_step + column * band.column_step
+    copy_value(band.target + cell * band.size, band.source + slot * band.size, band.size)
+
+
+# For rows whose entries lie far apart. Returns the block after the last.
+cdef inline int64_t merge_rows(const Band* band, const index* columns, bint fills) noexcept nogil:
+    cdef int64_t row, slot, end, start, lowest = band.lowest, block = band.first_block
     while lowest < INT64_MAX:
         if fills:
-            set_index(&numbers, block, lowest // change.width)
-        start, lowest = lowest // change.width * change.width, INT64_MAX
-        for row in range(change.height):
-            slot, end = rests[row].begin, rests[row].end
-            cell = block * change.height * change.width + row * change.row_step
-            while slot < end and columns[slot] - start < change.width:
+            set_index(&band.numbers, block, lowest // band.width)
+        start, lowest = lowest // band.width * band.width, INT64_MAX
+        for row in range(band.height):
+            slot, end = band.rows[row].begin, band.rows[row].end
+            while slot < end and columns[slot] - start < band.width:
                 if fills:
-                    copy_value(
-                        target.data + (cell + (columns[slot] - start) * change.column_step) * size,
-                        source.data + slot * size, size)
+                    place_value(band, slot, block, row, columns[slot] - start)
                 slot += 1
-            rests[row].begin = slot
+            band.rows[row].begin = slot
             if slot < end:
                 lowest = min(lowest, <int64_t>columns[slot])
         block += 1
-    return block - first
+    return block
+
+
+# The quotient of an offset by a width, both below 2^31, without the cost of dividing.
+cdef inline uint64_t quotient(uint64_t offset, uint64_t reciprocal) noexcept nogil:
+    cdef uint64_t low = 0
+    return multiply_wide(2 * offset, reciprocal, &low)
+
+
+# For rows whose entries lie close: marks each block with a bit, so that its slot is a count of the bits before it.
+cdef inline int64_t mark_blocks(const Band* band, const index* columns, int64_t words, bint fills) noexcept nogil:
+    cdef uint64_t marks[MOST_WORDS]
+    cdef int64_t before[MOST_WORDS]
+    cdef uint64_t bits, number, reciprocal = (<uint64_t>1 << 63) // band.width + 1
+    cdef int64_t row, slot, word, block = band.first_block, first = band.lowest // band.width
+    cdef int64_t start = first * band.width
+    memset(marks, 0, words * sizeof(uint64_t))
+    for row in range(band.height):
+        for slot in range(band.rows[row].begin, band.rows[row].end):
+            number = quotient(columns[slot] - start, reciprocal)
+            marks[number // WORD] |= <uint64_t>1 << number % WORD
+    for word in range(words):
+        before[word], bits = block, marks[word]
+        if not fills:
+            block += count_ones(bits)
+        while fills and bits:
+            set_index(&band.numbers, block, first + word * WORD + trailing_zeros(bits))
+            block, bits = block + 1, bits & (bits - 1)
+    for row in range(band.height if fills else 0):
+        for slot in range(band.rows[row].begin, band.rows[row].end):
+            number = quotient(columns[slot] - start, reciprocal)
+            bits = marks[number // WORD] & ((<uint64_t>1 << number % WORD) - 1)
+            place_value(
+                band, slot, before[number // WORD] + count_ones(bits), row, columns[slot] - start - number * band.width)
+    return block
+
+
+# Returns the block after the last of a row of blocks.
+cdef inline int64_t gather_band(
+    Band* band, const Level* rows, const index* columns, int64_t block_row, bint fills
+) noexcept nogil:
+    cdef int64_t row, highest = 0, count = 0
+    cdef Slots slots
+    band.lowest = INT64_MAX
+    for row in range(band.height):
+        slots = children(rows, block_row * band.height + row)
+        band.rows[row], count = slots, count + slots.end - slots.begin
+        if slots.begin < slots.end:
+            band.lowest = min(band.lowest, <int64_t>columns[slots.begin])
+            highest = max(highest, <int64_t>columns[slots.end - 1])
+    if count == 0:
+        return band.first_block
+    cdef int64_t words = (highest // band.width - band.lowest // band.width) // WORD + 1
+    if words <= min(<int64_t>MOST_WORDS, WORDS_PER_ENTRY * count) and highest - band.lowest < INT32_MAX - band.width:
+        return mark_blocks(band, columns, words, fills)
+    return merge_rows(band, columns, fills)
 
 
 cdef void gather_typed(const Change* change, const index* columns, Range part) noexcept nogil:
-    cdef Slots* rests = change.rests + part.worker * (change.height + CACHE_LINE)
+    cdef const Level* rows = &change.source.levels[1]
+    cdef const Array* positions = &change.result.levels[1].positions
+    cdef Band band
     cdef int64_t row
+    band.height, band.width, band.area = change.height, change.width, change.height * change.width
+    band.row_step, band.column_step, band.size = change.row_step, change.column_step, change.source.values.size
+    band.source, band.target = change.source.values.data, change.result.values.data
+    band.numbers = change.result.levels[1].coordinates
+    band.rows = change.rests + part.worker * (change.height + CACHE_LINE)
     for row in range(part.begin, part.end):
         if change.fills:
-            merge_rows(change, columns, row, rests, True)
+            band.first_block = index_at(positions, row)
+            gather_band(&band, rows, columns, row, True)
         else:
-            set_index(&change.result.levels[1].positions, row + 1, merge_rows(change, columns, row, rests, False))
-
-
-cdef int64_t gather_blocks(void* context, Range part) noexcept nogil:
-    cdef Change* change = <Change*>context
-    cdef const Array* columns = &change.source.levels[1].coordinates
-    if columns.size == 4:
-        gather_typed(change, <const int32_t*>columns.data, part)
-    else:
-        gather_typed(change, <const int64_t*>columns.data, part)
-    return NO_FAULT
+            band.first_block = 0
+            set_index(positions, row + 1, gather_band(&band, rows, columns, row, False))
 
 
 cdef inline int64_t count_row(const Change* change, Slots blocks, int64_t row, int64_t size) noexcept nogil:
@@ -126,48 +198,68 @@ cdef inline int64_t count_row(const Change* change, Slots blocks, int64_t row, i
 
 # Every cell is written, and a zero is then written over, which spares a branch that nothing could predict.
 cdef inline void fill_row(
-    const Change* shared_change, int64_t block, int64_t row, Slots slots, int64_t size
+    const Change* change, const index* numbers, int64_t block, int64_t row, Slots slots, int64_t size, int64_t width
 ) noexcept nogil:
-    cdef Change change = shared_change[0]
-    cdef Array numbers = change.source.levels[1].coordinates, columns = change.result.levels[1].coordinates
-    cdef uint64_t mask = spti_nonzero_mask(change.source.dtype)
-    cdef int64_t area = change.height * change.width, step = change.column_step * size
-    cdef int64_t column = 0, end = 0, slot = slots.begin
-    cdef const char* cells = change.source.values.data + row * change.row_step * size
-    cdef const char* cell = cells
+    cdef uint64_t bits, mask = spti_nonzero_mask(change.source.dtype)
+    cdef int64_t column, first, step = change.column_step * size, stride = change.height * width * size
+    cdef int64_t slot = slots.begin
+    cdef const char* cells = change.source.values.data + row * change.row_step * size + block * stride
+    cdef index* columns = <index*>change.result.levels[1].coordinates.data
     cdef char* values = change.result.values.data
     while slot < slots.end:
-        if column == end:
-            column, cell = index_at(&numbers, block) * change.width, cells + block * area * size
-            end, block = column + change.width, block + 1
-        set_index(&columns, slot, column)
-        memcpy(values + slot * size, cell, size)
-        slot += value_bits(cell, size) & mask != 0
-        column, cell = column + 1, cell + step
+        first = numbers[block] * width
+        for column in range(width):
+            bits = value_bits(cells + column * step, size)
+            memcpy(values + slot * size, cells + column * step, size)
+            columns[slot] = first + column
+            slot += bits & mask != 0
+            if rarely(slot == slots.end):
+                return
+        block, cells = block + 1, cells + stride
 
 
-cdef inline void spread_sized(const Change* change, Range part, int64_t size) noexcept nogil:
+cdef inline void spread_sized(const Change* change, const index* numbers, Range part, int64_t size) noexcept nogil:
     cdef const Level* rows = &change.result.levels[1]
     cdef int64_t block_row, row, first
     cdef Slots blocks
     for block_row in range(part.begin, part.end):
         blocks, first = children(&change.source.levels[1], block_row), block_row * change.height
         for row in range(change.height):
-            if change.fills:
-                fill_row(change, blocks.begin, row, children(rows, first + row), size)
-            else:
+            if not change.fills:
                 set_index(&rows.positions, first + row + 1, count_row(change, blocks, row, size))
+            elif change.width == 2:  # too few cells to pay for a loop
+                fill_row(change, numbers, blocks.begin, row, children(rows, first + row), size, 2)
+            else:
+                fill_row(change, numbers, blocks.begin, row, children(rows, first + row), size, change.width)
 
 
 # Each constant size compiles to plain loads and stores.
-cdef int64_t spread_blocks(void* context, Range part) noexcept nogil:
-    cdef Change* change = <Change*>context
+cdef void spread_typed(const Change* change, const index* numbers, Range part) noexcept nogil:
     if change.source.values.size == 4:
-        spread_sized(change, part, 4)
+        spread_sized(change, numbers, part, 4)
     elif change.source.values.size == 8:
-        spread_sized(change, part, 8)
+        spread_sized(change, numbers, part, 8)
     else:
-        spread_sized(change, part, change.source.values.size)
+        spread_sized(change, numbers, part, change.source.values.size)
+
+
+cdef void work_typed(const Change* change, const index* coordinates, Range part) noexcept nogil:
+    if change.gathers:
+        gather_typed(change, coordinates, part)
+    else:
+        spread_typed(change, coordinates, part)
+
+
+cdef void work_on_range(const Change* change, Range part) noexcept nogil:
+    cdef const Array* coordinates = &change.source.levels[1].coordinates
+    if coordinates.size == 4:
+        work_typed(change, <const int32_t*>coordinates.data, part)
+    else:
+        work_typed(change, <const int64_t*>coordinates.data, part)
+
+
+cdef int64_t change_range(void* context, Range part) noexcept nogil:
+    widest_work(work_on_range, <Change*>context, part)
     return NO_FAULT
 
 
@@ -178,7 +270,7 @@ cdef void plan(Change* change, const Tensor* blocked) noexcept nogil:
     change.row_step = change.width if is_row_major else 1
     change.column_step = 1 if is_row_major else change.height
     change.block_rows = blocked.levels[0].size
-    change.grain = max(GRAIN // (change.source.values.length // max(change.block_rows, 1) + change.height), 1)
+    change.grain = max(4 * GRAIN // (change.source.values.length // max(change.block_rows, 1) + change.height), 1)
 
 
 cdef spt_status new_array(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil:
@@ -188,7 +280,7 @@ cdef spt_status new_array(Job* job, Array* array, spt_dtype dtype, int64_t lengt
 
 
 # Turns the counts into positions, and makes the arrays that they need.
-cdef spt_status allocate(Job* job, Tensor* result) noexcept nogil:
+cdef spt_status allocate(Job* job, Tensor* result, spt_dtype index_dtype) noexcept nogil:
     cdef Level* level = &result.levels[1]
     cdef int64_t row, slots = 0
     cdef int number
@@ -201,31 +293,32 @@ cdef spt_status allocate(Job* job, Tensor* result) noexcept nogil:
         result.levels[number].slots = slots = saturated_product(slots, result.levels[number].size)
     return (
         new_array(job, &result.values, result.dtype, slots)
-        or new_array(job, &level.coordinates, index_dtype_for(level.size - 1), level.slots))
+        or new_array(job, &level.coordinates, index_dtype, level.slots))
 
 
 cdef spt_status run(Job* job, Change* change) noexcept nogil:
     cdef Tensor* result = change.result
-    cdef bint gathers = result.layout.levels > 2
-    cdef RangeTask task = spread_blocks
     cdef int64_t rows = result.levels[0].size
     cdef spt_dtype dtype = index_dtype_for(change.source.values.length)
-    plan(change, <const Tensor*>result if gathers else change.source)
+    change.gathers = result.layout.levels > 2
+    plan(change, <const Tensor*>result if change.gathers else change.source)
     result.levels[0].parents = 1
     result.levels[0].slots = result.levels[1].parents = rows
-    if gathers and rows:
-        task = gather_blocks
+    if change.gathers and rows:
         change.rests = <Slots*>spti_allocate(
             job, spti_worker_count(job, rows, change.grain) * (change.height + CACHE_LINE), sizeof(Slots))
         if change.rests == NULL:
             return failure(job)
     if (
         new_array(job, &result.levels[1].positions, dtype, saturated_sum(rows, 1))
-        or spti_for_ranges(job, change.block_rows, change.grain, task, change, NULL) or allocate(job, result)
+        or spti_for_ranges(job, change.block_rows, change.grain, change_range, change, NULL)
+        or allocate(job, result, change.source.levels[1].coordinates.dtype)
     ):
         return failure(job)
     change.fills = True
-    return spti_for_ranges(job, change.block_rows, change.grain, task, change, NULL) or spti_settle_arrays(job, result)
+    return (
+        spti_for_ranges(job, change.block_rows, change.grain, change_range, change, NULL)
+        or spti_settle_arrays(job, result))
 
 
 cdef extern spt_status spti_change_blocks(

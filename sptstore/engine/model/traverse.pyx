@@ -127,7 +127,8 @@ cdef extern spt_status spti_fill_coordinates(Job* job, const Tensor* tensor, con
     memset(&listing, 0, sizeof(listing))
     listing.tensor, listing.columns = tensor, columns
     if is_shallow(&tensor.layout):
-        return spti_for_ranges(job, tensor.values.length, GRAIN, list_shallow_range, &listing, NULL)
+        # Two threads that share a huge page of the result would both clear it.
+        return spti_for_ranges(job, tensor.values.length, 4 * GRAIN, list_shallow_range, &listing, NULL)
     return spti_for_ranges(job, tensor.values.length, GRAIN, list_range, &listing, NULL)
 
 

@@ -5,8 +5,13 @@ from libc.stdint cimport int64_t
 from sptstore.engine.base cimport is_loose, spt_dtype, spt_status
 from sptstore.engine.base.array cimport Array, set_index, spti_array_new, spti_array_resize
 from sptstore.engine.base.job cimport Job
+from sptstore.engine.base.parallel cimport GRAIN
 from sptstore.engine.model.level cimport Level, children
 from sptstore.engine.model.tensor cimport Tensor
+
+
+cdef enum:
+    COPY_GRAIN = 4 * GRAIN  # a huge page of the result for each range, or two threads would both clear it
 
 
 # Zeroed positions for a level whose parents and slots are set.

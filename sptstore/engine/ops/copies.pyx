@@ -2,7 +2,7 @@ from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK, STRIP, saturated_pro
 from sptstore.engine.base.array cimport spti_copy_elements, spti_load_indices, spti_store_indices, tail
 from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
 from sptstore.engine.base.job cimport spti_admit
-from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.base.parallel cimport NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.build.widths cimport spti_settle_arrays
 from sptstore.engine.model.layout cimport OPEN_WIDTH
 

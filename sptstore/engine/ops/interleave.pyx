@@ -8,7 +8,8 @@ from sptstore.engine.model.level cimport Level
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_bytes, spti_tensor_new, without_gaps
 from sptstore.engine.ops.copies cimport (
-    end_segment, first_slot, new_unfilled, spti_copy_ends, spti_copy_shifted, spti_positions_new, spti_settle_widening,
+    COPY_GRAIN, end_segment, first_slot, new_unfilled, spti_copy_ends, spti_copy_shifted, spti_positions_new,
+    spti_settle_widening,
 )
 
 
@@ -211,8 +212,8 @@ cdef spt_status fill(Job* job, Join* join) noexcept nogil:
     cdef const Layout* layout = &join.result.layout
     cdef int64_t cells = join.result.values.length
     cdef int level
-    if is_all_dense(layout) and cells and cells // join.parents <= GRAIN // NARROW:
-        return spti_for_ranges(job, join.parents, GRAIN // (cells // join.parents), copy_tiles, join, NULL)
+    if is_all_dense(layout) and cells and cells // join.parents <= TILE:
+        return spti_for_ranges(job, join.parents, COPY_GRAIN // (cells // join.parents), copy_tiles, join, NULL)
     if has_positions(layout.types[join.top]) and spti_for_ranges(
         job, join.parents, max(GRAIN // join.count, 1), add_positions, join, NULL
     ):
@@ -221,7 +222,7 @@ cdef spt_status fill(Job* job, Join* join) noexcept nogil:
         join.level = level
         if not (has_coordinates(layout.types[level]) or has_positions_below(join) or level + 1 == layout.levels):
             continue
-        if spti_for_ranges(job, join.result.levels[level].slots, GRAIN, copy_slots, join, NULL):
+        if spti_for_ranges(job, join.result.levels[level].slots, COPY_GRAIN, copy_slots, join, NULL):
             return failure(job)
     return SPT_OK
 

@@ -3,11 +3,12 @@ from libc.stdint cimport int64_t
 from sptstore.engine.base cimport SPT_MAX_RANK
 from sptstore.engine.base.array cimport Array, spti_copy_elements, spti_gather_elements, tail
 from sptstore.engine.base.job cimport failure
-from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.base.parallel cimport NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.build.dense cimport spti_dense_new
 from sptstore.engine.build.widths cimport spti_settle_arrays
 from sptstore.engine.model.layout cimport Layout
 from sptstore.engine.model.tensor cimport deliver
+from sptstore.engine.ops.copies cimport COPY_GRAIN
 from sptstore.engine.select.selection cimport Pick, picked, spti_selected_layout, spti_selected_shape, whole_pick
 
 
@@ -95,6 +96,5 @@ cdef extern spt_status spti_select_cells(
         return failure(job)
     cells.target = result.values
     plan_axes(&cells, tensor, selection, &layout)
-    return deliver(
-        spti_for_ranges(job, result.values.length, GRAIN, copy_range, &cells, NULL) or spti_settle_arrays(job, result),
-        result, out)
+    cdef spt_status status = spti_for_ranges(job, result.values.length, COPY_GRAIN, copy_range, &cells, NULL)
+    return deliver(status or spti_settle_arrays(job, result), result, out)

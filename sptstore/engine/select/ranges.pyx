@@ -2,10 +2,10 @@ from sptstore.engine.base cimport SPT_OK, prefetch, saturated_product
 from sptstore.engine.base.array cimport element, tail
 from sptstore.engine.base.job cimport failure, spti_admit
 from sptstore.engine.base.memory cimport spti_allocate
-from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.base.parallel cimport NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.level cimport children
 from sptstore.engine.model.level_type cimport has_positions
-from sptstore.engine.ops.copies cimport spti_copy_positions, spti_copy_shifted, spti_positions_new
+from sptstore.engine.ops.copies cimport COPY_GRAIN, spti_copy_positions, spti_copy_shifted, spti_positions_new
 from sptstore.engine.select.selection cimport is_contiguous, is_whole, picked
 
 
@@ -123,4 +123,4 @@ cdef extern spt_status spti_gather_ranges(
 ) noexcept nogil:
     cdef Gathering gathering
     gathering.ranges, gathering.arrays, gathering.count = ranges, arrays, count
-    return spti_for_ranges(job, ranges.total, GRAIN, gather_range, &gathering, NULL)
+    return spti_for_ranges(job, ranges.total, COPY_GRAIN, gather_range, &gathering, NULL)

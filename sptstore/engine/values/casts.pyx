@@ -22,6 +22,10 @@ cdef extern from "vector.h" nogil:
         int64_t (*count)(const Array*, int64_t, int64_t) noexcept nogil, const Array*, int64_t, int64_t)
 
 
+cdef enum:
+    CAST_GRAIN = 4 * GRAIN  # a huge page of the result for each range, or two threads would both clear it
+
+
 ctypedef fused word:
     uint8_t
     uint16_t
@@ -171,7 +175,7 @@ cdef extern spt_status spti_cast_values(Job* job, Array* values, spt_dtype dtype
         if (
             spti_admit(job, saturated_product(values.length, spti_dtype_size(dtype)), "the values")
             or spti_array_new(job, &cast.target, dtype, values.length)
-            or spti_for_ranges(job, values.length, GRAIN, cast_range, &cast, &lossy)
+            or spti_for_ranges(job, values.length, CAST_GRAIN, cast_range, &cast, &lossy)
         ):
             return failure(job)
         if lossy != NO_FAULT:
