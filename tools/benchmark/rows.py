@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from tools.benchmark import operations
 from tools.benchmark.data import CELLS, ORDER_8, SQUARE, WIDE, Data
 from tools.benchmark.h5ad import load_h5ad
 from tools.benchmark.hdf5 import convert_under_limit, read_hdf5, write_hdf5
@@ -53,6 +54,23 @@ ROWS = [
     Row("COO to CSR", "SciPy", 3, coo_to_csr),
     Row("CSR to CSC", "SciPy", 2, csr_to_csc),
     Row("COO to CSF", "polars", 3, coo_to_csf),
+    Row("A range of rows", "SciPy", 1.5, partial(operations.select, axis=0, item_for=operations.middle_half)),
+    Row("A range of columns", "SciPy", 1.5, partial(operations.select, axis=1, item_for=operations.middle_half)),
+    Row("256 random rows", "SciPy", 1.5, partial(operations.select, axis=0, item_for=operations.minibatch)),
+    Row("A mask of columns", "SciPy", 1.5, partial(operations.select, axis=1, item_for=operations.random_half)),
+    Row("Concatenate rows", "SciPy", 1.5, partial(operations.concatenate, axis=0)),
+    Row("Concatenate columns", "SciPy", 1.5, partial(operations.concatenate, axis=1)),
+    Row("Cast to float64", "SciPy", 1.5, partial(operations.astype, dtype="float64")),
+    Row("Cast to int32", "SciPy", 1.5, partial(operations.astype, dtype="int32")),
+    Row("Compare equal matrices", "SciPy", 1.5, operations.equals),
+    Row("CSR to BSR", "SciPy", 1.5, operations.csr_to_bsr),
+    Row("BSR to CSR", "SciPy", 1.5, operations.bsr_to_csr),
+    Row("List the entries", "SciPy", 1.5, operations.entries),
+    Row("Count non-zeros in each row", "SciPy", 1.5, partial(operations.count_nonzero, axis=1)),
+    Row("Count non-zeros in each column", "SciPy", 1.5, partial(operations.count_nonzero, axis=0)),
+    Row("Dense slice", "NumPy", 1, operations.dense_slice),
+    Row("Dense concatenate, rows", "NumPy", 1, partial(operations.dense_concatenate, axis=0)),
+    Row("Dense concatenate, columns", "NumPy", 1, partial(operations.dense_concatenate, axis=1)),
     Row("Write HDF5, gzip", "h5py", 6, write_hdf5),
     Row("Read HDF5, gzip", "h5py", 1.8, partial(read_hdf5, compression="gzip")),
     Row("Read HDF5, plain", "binsparse", 1, partial(read_hdf5, compression=None)),
