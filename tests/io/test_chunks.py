@@ -99,13 +99,13 @@ def test_ranges_that_several_threads_share(tmp_path, options):
 @pytest.fixture
 def inflated(monkeypatch):
     """How often each chunk is inflated."""
-    counts, content = collections.Counter(), DeflatedChunks.content
+    counts, inflate = collections.Counter(), DeflatedChunks.inflated
 
-    def counted(self, number, place):
+    def counted(self, number, deflated):
         counts[number] += 1
-        return content(self, number, place)
+        return inflate(self, number, deflated)
 
-    monkeypatch.setattr(DeflatedChunks, "content", counted)
+    monkeypatch.setattr(DeflatedChunks, "inflated", counted)
     return counts
 
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import h5py
@@ -12,7 +12,7 @@ from isal import igzip_lib
 from numpy.typing import NDArray
 
 from sptstore._core.errors import FormatError
-from sptstore.io.formats.hdf5.chunks.table import chunks_across
+from sptstore.io.formats.hdf5.chunks.table import Indices, chunks_across
 from sptstore.io.formats.hdf5.nodes import Node, key_of
 
 Shape: TypeAlias = tuple[int, ...]
@@ -45,6 +45,15 @@ def boxes_of(shape: Shape, start: int, stop: int) -> Iterator[tuple[Shape, Shape
             start += end - inside
 
 
+def read_at(descriptor: int, addresses: Indices, sizes: Indices) -> Iterator[bytes]:
+    """In one call if they lie close together, since each call hands the GIL to another thread."""
+    first, places = int(addresses.min()), zip(addresses.tolist(), sizes.tolist(), strict=True)
+    if (span := int((addresses + sizes).max()) - first) > min(2 * sizes.sum(), MOST_READ_AT_ONCE):
+        return (os.pread(descriptor, size, address) for address, size in places)
+    together = os.pread(descriptor, span, first)
+    return (together[address - first : address - first + size] for address, size in places)
+
+
 class Tiles:
     """A dataset cut into boxes of the shape `tile`, which HDF5 reads."""
 
@@ -74,7 +83,11 @@ class Tiles:
             corner.append(index * step)
         return tuple(corner[::-1])
 
-    def content(self, number: int, _place: Sequence[int] | None) -> Content:
+    def contents(self, numbers: list[int], places: Indices | None) -> Iterator[Content]:
+        """`places` has the chunks' addresses and sizes, where those are known."""
+        return map(self.read_tile, numbers)
+
+    def read_tile(self, number: int) -> Content:
         corner, tile = self.corner_of(number), np.empty(self.tile, self.dtype)
         self.read_box(corner, tuple(map(min, self.tile, np.subtract(self.shape, corner).tolist())), tile)
         return Content(tile.reshape(-1).view(np.uint8), False)
@@ -87,13 +100,15 @@ class DeflatedChunks(Tiles):
         super().__init__(dataset, dtype, dataset.chunks)
         self.is_shuffled, self.descriptor = is_shuffled, descriptor
 
-    def deflated(self, number: int, place: Sequence[int] | None) -> bytes:
+    def contents(self, numbers: list[int], places: Indices | None) -> Iterator[Content]:
+        if places is None or self.descriptor is None or not numbers or self.tile_bytes > MOST_READ_AT_ONCE // 2:
+            return map(self.inflated, numbers, map(self.read_by_hdf5, numbers))
+        if (is_too_large := places[1] > 2 * self.tile_bytes).any():
+            raise self.damage(numbers[is_too_large.argmax()], "a chunk has the wrong size")
+        return map(self.inflated, numbers, read_at(self.descriptor, places[0], places[1]))
+
+    def read_by_hdf5(self, number: int) -> bytes:
         """Empty for a chunk that is missing or in any way unusual."""
-        if place is not None and self.descriptor is not None:
-            address, size = place
-            if size > 2 * self.tile_bytes:
-                raise self.damage(number, "a chunk has the wrong size")
-            return os.pread(self.descriptor, size, address) if size <= MOST_READ_AT_ONCE else b""
         try:
             with hdf5_lock:  # before 3.16, h5py leaves direct chunks outside its lock
                 skipped_filters, stored = self.dataset.id.read_direct_chunk(self.corner_of(number))
@@ -101,11 +116,10 @@ class DeflatedChunks(Tiles):
             return b""
         return b"" if skipped_filters else stored
 
-    def content(self, number: int, place: Sequence[int] | None) -> Content:
-        deflated = self.deflated(number, place)
+    def inflated(self, number: int, deflated: bytes) -> Content:
         # A file may be set to leave the chunks at its edge unfiltered, and only their size shows it.
         if len(deflated) in (0, self.tile_bytes):
-            return super().content(number, place)
+            return self.read_tile(number)
         inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
         try:
             data = inflater.decompress(deflated, self.tile_bytes + 1)

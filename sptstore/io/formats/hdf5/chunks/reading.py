@@ -135,7 +135,7 @@ class StoredArray:
         else:
             return None
         span = int(stops[-1] - starts[0]) * target.itemsize
-        cost = min(span, target.nbytes + SYSTEM_CALL_BYTES * len(starts))
+        cost = min(span, len(numbers) * length * target.itemsize, target.nbytes + SYSTEM_CALL_BYTES * len(starts))
         return Plan(
             numbers,
             length,
@@ -173,17 +173,15 @@ class StoredArray:
             kept = self.kept = self.kept.followed_by(picking, listed, span, max(1, room // tiles.tile_bytes))
 
         def fill_in(part: slice) -> int:
-            size = 0
-            found = [None] * len(listed[part]) if places is None else places[:, part].T.tolist()
-            for number, place in zip(listed[part], found, strict=True):
-                if number in kept.earlier:
-                    size += kept.take(picking, number)
-                else:
-                    size += picking.take(number, *kept.offer(number, tiles.content(number, place), target.itemsize))
+            size = sum(kept.take(picking, number) for number in numbers[part][~is_new[part]].tolist())
+            new = numbers[part][is_new[part]].tolist()
+            contents = tiles.contents(new, None if places is None else places[:, part][:, is_new[part]])
+            for number, content in zip(new, contents, strict=True):
+                size += picking.take(number, *kept.offer(number, content, target.itemsize))
             return size
 
-        fresh = sum(number not in kept.earlier for number in listed)
-        cost = DECODING_COST * fresh * tiles.tile_bytes + target.nbytes
+        is_new = np.array([number not in kept.earlier for number in listed])
+        cost = DECODING_COST * int(is_new.sum()) * tiles.tile_bytes + target.nbytes
         return Plan(numbers, math.prod(tiles.tile), fill_in, cost, threads)
 
 
