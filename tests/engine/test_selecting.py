@@ -6,7 +6,7 @@ from helpers import assert_same_entries, columns, listed, random_tensor
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from indices import keys, selected, selections
-from strategies import layouts, models, points, shapes
+from strategies import WIDTHS, layouts, models, points, shapes
 
 import sptstore as spt
 
@@ -84,6 +84,19 @@ def test_the_time_follows_the_entries_and_not_the_extents(layout):
     assert listed(tensor[::2, ::2]) == [((0, far // 2), 1), ((3, 1), 2), ((far // 2, 2), 3)]
     assert listed(tensor[::-1]) == [((0, 4), 3), ((far - 6, 2), 2), ((far, far), 1)]
     assert listed(tensor.select([-1, 0], [far, 4])) == [((0, 1), 3), ((1, 0), 1)]
+
+
+@given(st.sampled_from(["csr", "csc", "coo", "dcsr"]), WIDTHS, st.data())
+def test_a_direct_path_stores_what_building_the_part_would(name, width, data):
+    """With blocks in the way, every selection walks the levels and sorts what it finds."""
+    named = spt.Layout.parse(name, 2)
+    layout = spt.Layout(named.levels, named.order, pos_width=width, crd_width=width)
+    tensor = random_tensor(30, (6, 8), data.draw(st.integers(0, 9)), layout=layout)
+    items = data.draw(selections(tensor.shape))
+    blocked = tensor.to_layout(spt.Layout(["compressed"] * 4, [0, 1, 0, 1], blocks=[6, 8]))
+    part, general = tensor.select(*items), blocked.select(*items).to_layout(tensor.layout)
+    assert part.layout == general.layout
+    np.testing.assert_equal(part.disassemble(), general.disassemble())
 
 
 def test_repeats_may_outgrow_the_widths():

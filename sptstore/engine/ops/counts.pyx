@@ -142,11 +142,12 @@ cdef int64_t tally_outermost(void* context, Range part) noexcept nogil:
     cdef int64_t* total
     cdef int64_t end, count, start = part.begin, slot = part.begin
     cdef int level, last = tensor.layout.levels - 1
+    cdef bint has_zeros = spti_count_nonzero_slots(&tensor.values, start, part.end - start) < part.end - start
     for level in range(last, 0, -1):
         spti_slot_parents(&tensor.levels[level], &slot, 1)
     while start < part.end:
         end = min(first_slot(tensor.levels, 0, slot + 1, last), part.end)
-        count = spti_count_nonzero_slots(&tensor.values, start, end - start)
+        count = spti_count_nonzero_slots(&tensor.values, start, end - start) if has_zeros else end - start
         total = <int64_t*>tally.counts.totals.data
         total += index_at(coordinates, slot) if has_coordinates(tensor.layout.types[0]) else slot
         # Only a stretch at either end can reach into another thread's range.

@@ -9,7 +9,7 @@ from libc.string cimport memset
 from sptstore.engine.base cimport saturated_sum, spt_status
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job
-from sptstore.engine.model.level cimport Level, Slots
+from sptstore.engine.model.level cimport Level, Slots, children
 from sptstore.engine.select.selection cimport Pick
 
 
@@ -59,6 +59,21 @@ cdef inline void join_range(Ranges* ranges, int64_t begin, int64_t end) noexcept
         ranges.offsets[ranges.count] = ranges.total = saturated_sum(ranges.total, end - begin)
     elif begin < end:
         add_range(ranges, begin, end)
+
+
+cdef inline Slots children_of_range(const Level* level, Slots parents) noexcept nogil:
+    if parents.begin == parents.end:
+        return Slots(0, 0)
+    return Slots(children(level, parents.begin).begin, children(level, parents.end - 1).end)
+
+
+cdef inline int64_t count_children(const Level* level, const Ranges* parents) noexcept nogil:
+    cdef int64_t i, count = 0
+    cdef Slots slots
+    for i in range(parents.count):
+        slots = children_of_range(level, parents.items[i])
+        count = saturated_sum(count, slots.end - slots.begin)
+    return count
 
 
 # The number of the range that holds an offset below the total.

@@ -1,16 +1,19 @@
+from libc.string cimport memcpy
+
 from sptstore.engine.base cimport SPT_OK, prefetch, saturated_product
 from sptstore.engine.base.array cimport element, tail
 from sptstore.engine.base.job cimport failure, spti_admit
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.parallel cimport NO_FAULT, Range, spti_for_ranges
-from sptstore.engine.model.level cimport children
 from sptstore.engine.model.level_type cimport has_positions
-from sptstore.engine.ops.copies cimport COPY_GRAIN, spti_copy_positions, spti_copy_shifted, spti_positions_new
+from sptstore.engine.ops.copies cimport (
+    COPY_GRAIN, end_segment, spti_copy_positions, spti_copy_shifted, spti_positions_new,
+)
 from sptstore.engine.select.selection cimport is_contiguous, is_whole, picked
 
 
 cdef enum:
-    AHEAD = 8  # ranges between asking for a cache line and using it
+    AHEAD = 16  # ranges between asking for a cache line and using it
 
 
 cdef extern spt_status spti_ranges_new(Job* job, Ranges* ranges, int64_t capacity) noexcept nogil:
@@ -57,39 +60,26 @@ cdef extern spt_status spti_descend_dense(Job* job, Ranges* ranges, const Pick* 
     return status
 
 
-cdef spt_status copy_positions(
-    Job* job, const Ranges* parents, const Ranges* ranges, const Level* source, Level* result
-) noexcept nogil:
-    cdef int64_t i
-    if spti_positions_new(job, result):
+cdef extern spt_status spti_descend(Job* job, Ranges* ranges, const Level* source, Level* result) noexcept nogil:
+    cdef bint needs_positions = has_positions(source.type)
+    cdef int64_t i, count = ranges.count, place = 0
+    cdef Slots parents, slots
+    result.parents, result.slots = ranges.total, count_children(source, ranges)
+    if needs_positions and spti_positions_new(job, result):
         return failure(job)
-    for i in range(parents.count):
-        if spti_copy_positions(
-            job, result, parents.offsets[i], source, parents.items[i].begin,
-            parents.items[i].end - parents.items[i].begin, ranges.offsets[i] - ranges.items[i].begin
+    ranges.count = ranges.total = 0
+    for i in range(count):
+        parents = ranges.items[i]
+        slots = children_of_range(source, parents)
+        add_range(ranges, slots.begin, slots.end)
+        if needs_positions and parents.end - parents.begin == 1:
+            end_segment(result, place, ranges.total)
+        elif needs_positions and spti_copy_positions(
+            job, result, place, source, parents.begin, parents.end - parents.begin, ranges.total - slots.end
         ):
             return failure(job)
+        place += parents.end - parents.begin
     return SPT_OK
-
-
-cdef extern spt_status spti_descend(Job* job, Ranges* ranges, const Level* source, Level* result) noexcept nogil:
-    cdef Ranges parents = ranges[0]
-    cdef Slots item
-    cdef int64_t i
-    memset(ranges, 0, sizeof(Ranges))
-    try:
-        if spti_ranges_new(job, ranges, parents.count):
-            return failure(job)
-        for i in range(parents.count):
-            item = parents.items[i]
-            if item.begin < item.end:
-                add_range(ranges, children(source, item.begin).begin, children(source, item.end - 1).end)
-            else:
-                add_range(ranges, 0, 0)
-        result.parents, result.slots = parents.total, ranges.total
-        return copy_positions(job, &parents, ranges, source, result) if has_positions(source.type) else SPT_OK
-    finally:
-        release_ranges(&parents)
 
 
 cdef struct Gathering:
@@ -100,13 +90,18 @@ cdef struct Gathering:
 
 cdef void gather_array(const Ranges* ranges, const Gather* array, int64_t offset, int64_t end) noexcept nogil:
     cdef int64_t number = range_at(ranges, offset)
+    cdef int64_t size = array.source.size
+    cdef bint is_plain = array.step == 0 and array.source.stride == array.target.stride == size
     cdef Array target, source
     cdef Slots piece
     while offset < end:
         piece = piece_at(ranges, &number, offset, end)
         prefetch(element(array.source, ranges.items[min(number + AHEAD, ranges.count - 1)].begin), 0)
-        target, source = tail(array.target, offset), tail(array.source, piece.begin)
-        spti_copy_shifted(&target, &source, piece.end - piece.begin, array.step)
+        if is_plain:
+            memcpy(element(array.target, offset), element(array.source, piece.begin), (piece.end - piece.begin) * size)
+        else:
+            target, source = tail(array.target, offset), tail(array.source, piece.begin)
+            spti_copy_shifted(&target, &source, piece.end - piece.begin, array.step)
         offset += piece.end - piece.begin
 
 

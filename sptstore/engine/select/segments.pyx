@@ -8,13 +8,14 @@ from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport failure, spti_admit
 from sptstore.engine.model.layout cimport IN_BLOCK, level_weight, region_end
-from sptstore.engine.model.level cimport Level, children
+from sptstore.engine.model.level cimport Level
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_bytes, spti_tensor_new
 from sptstore.engine.ops.copies cimport new_unfilled
 from sptstore.engine.select.filter cimport spti_filter_region
 from sptstore.engine.select.ranges cimport (
-    Gather, Ranges, release_ranges, spti_descend, spti_descend_dense, spti_gather_ranges, spti_root_range,
+    Gather, Ranges, count_children, release_ranges, spti_descend, spti_descend_dense, spti_gather_ranges,
+    spti_root_range,
 )
 from sptstore.engine.select.search cimport searches_for, spti_descend_searching, spti_number_found
 from sptstore.engine.select.selection cimport Pick, ascends, is_contiguous, is_whole, range_pick, whole_pick
@@ -92,14 +93,6 @@ cdef extern bint spti_segments_suffice(const Layout* layout, const Selection* se
         if not is_whole(&plan.picks[level]):
             return False
     return True
-
-
-cdef int64_t count_children(const Level* level, const Ranges* parents) noexcept nogil:
-    cdef int64_t i, count = 0
-    for i in range(parents.count):
-        count = saturated_sum(
-            count, children(level, parents.items[i].end - 1).end - children(level, parents.items[i].begin).begin)
-    return count
 
 
 cdef bint prefers_search(const Tensor* tensor, int level, const Pick* pick, const Ranges* parents) noexcept nogil:
