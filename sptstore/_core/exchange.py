@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._core.call import Call
@@ -73,6 +74,70 @@ def from_pydata(array: Any, call: Call) -> Tensor:
     return from_coordinates(array.shape, array.coords, array.data, call)
 
 
+def array_of_torch(strided: Any) -> NDArray[Any]:
+    """A view of the values, by way of their bytes, because torch gives NumPy no bfloat16 or 8-bit floats."""
+    name = str(strided.dtype).removeprefix("torch.")
+    if name != "bfloat16" and not name.startswith("float8_"):
+        try:
+            array: NDArray[Any] = strided.numpy(force=True)
+        except TypeError:
+            raise LayoutError(f"a tensor cannot hold values of type {strided.dtype}") from None
+        return array
+    import ml_dtypes
+
+    bits = getattr(sys.modules["torch"], f"int{8 * strided.element_size()}")
+    array = strided.resolve_neg().view(bits).numpy()
+    return array.view(getattr(ml_dtypes, name))
+
+
+def from_torch_coo(source: Any, call: Call) -> Tensor:
+    """Any dense dimensions at the end become dense levels."""
+    # Only these two give the arrays of a tensor that is not coalesced.
+    coords, values = source._indices().numpy(), array_of_torch(source._values())
+    if source.sparse_dim() == 0:
+        # It is a sum of whole arrays, which is the same as a list of all their cells.
+        cells = np.indices(values.shape).reshape(values.ndim, -1)
+        return from_coordinates(source.shape, cells[1:], values.reshape(-1), call)
+    dense = ["dense"] * source.dense_dim()
+    layouts = [Layout([*Layout.parse(name, len(coords)).levels, *dense]) for name in ("coo", "coo_unordered")]
+    arrays = [[0, len(values)], *coords]
+    return assemble_truthfully(source.shape, layouts, arrays, values.reshape(-1), copy=True, call=call)
+
+
+def from_torch_compressed(source: Any, by_column: bool, call: Call) -> Tensor:
+    """Any batch dimensions in front, and dense ones at the end, become dense levels."""
+    starts = (source.ccol_indices() if by_column else source.crow_indices()).numpy()
+    indices = (source.row_indices() if by_column else source.col_indices()).numpy()
+    values, batches = array_of_torch(source.values()), indices.ndim - 1
+    row, column = batches, batches + 1
+    sizes = values.shape[batches + 1 : values.ndim - source.dense_dim()]
+    blocks = {dimension: size for dimension, size in enumerate(sizes, row) if size > 1}
+    order = [*range(batches), *((column, row) if by_column else (row, column)), *blocks, *range(row + 2, source.ndim)]
+    levels = ["compressed" if level == batches + 1 else "dense" for level in range(len(order))]
+    if batches:
+        # Each matrix has as many entries as the next, and counts its positions from 0.
+        starts, count = starts.reshape(-1, starts.shape[-1]), indices.shape[-1]
+        if (starts[:, 0] != 0).any() or (starts[:, -1] != count).any():
+            raise LayoutError(f"each batch's positions must go from 0 to its {count} entries")
+        starts = np.append(starts[:, :-1] + count * np.arange(len(starts))[:, None], indices.size)
+    layouts, arrays = weakened(Layout(levels, order, blocks=blocks)), [starts, indices.reshape(-1)]
+    return assemble_truthfully(source.shape, layouts, arrays, values.reshape(-1), copy=True, call=call)
+
+
+def from_torch(source: Any, call: Call) -> Tensor | NDArray[Any]:
+    """A tensor for a sparse layout, and a view for a strided one."""
+    if source.device.type != "cpu":
+        raise TypeError(f"the torch tensor is on the device {source.device}; call cpu() first")
+    source, kind = source.detach(), "nested" if source.is_nested else str(source.layout).removeprefix("torch.")
+    if kind == "strided":
+        return array_of_torch(source)
+    if kind == "sparse_coo":
+        return from_torch_coo(source, call)
+    if kind in ("sparse_csr", "sparse_csc", "sparse_bsr", "sparse_bsc"):
+        return from_torch_compressed(source, by_column=kind.endswith("c"), call=call)
+    raise TypeError(f"a torch tensor must be strided, COO, CSR, CSC, BSR or BSC, not {kind}")
+
+
 def as_tensor(
     obj: Any,
     *,
@@ -85,8 +150,8 @@ def as_tensor(
 
     Parameters
     ----------
-    obj : Tensor, array_like, or a scipy.sparse or pydata/sparse array
-        An array is copied.
+    obj : Tensor, array_like, a scipy.sparse or pydata/sparse array, or a torch tensor
+        An array is copied. A torch tensor is on the CPU, and is strided, COO, CSR, CSC, BSR or BSC.
     layout : Layout or str, optional
         By default the source's own, whose level types say so if its indices are unsorted or repeated. With
         `duplicates`, the default is "coo".
@@ -118,7 +183,9 @@ def as_tensor(
     if layout is None and duplicates is not None:
         layout = "coo"
     # An object of theirs can exist only if its library is loaded already.
-    scipy, pydata = sys.modules.get("scipy.sparse"), sys.modules.get("sparse")
+    scipy, pydata, torch = map(sys.modules.get, ("scipy.sparse", "sparse", "torch"))
+    if torch and isinstance(obj, torch.Tensor):
+        obj = from_torch(obj, call)
     if isinstance(obj, Tensor):
         tensor = obj
     elif scipy and scipy.issparse(obj):
@@ -129,7 +196,9 @@ def as_tensor(
         layout = "dense" if layout is None else layout
         return Tensor.from_dense(obj, layout=layout, index_width=index_width, duplicates=duplicates, threads=threads)
     else:
-        raise TypeError(f"expected a Tensor or a NumPy, scipy.sparse or pydata/sparse array, not {type(obj).__name__}")
+        raise TypeError(
+            f"expected a Tensor or a NumPy, scipy.sparse, pydata/sparse or torch array, not {type(obj).__name__}"
+        )
     if layout is None and index_width is None:
         return tensor
     layout = tensor.layout if layout is None else layout

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -60,3 +61,59 @@ def to_pydata(tensor: Tensor, threads: int | None) -> Any:
         return sparse.COO.from_numpy(tensor.to_dense())
     coords, values = tensor.to_layout("coo", threads=threads).entries(threads=threads)
     return sparse.COO(coords, values.copy(), shape=tensor.shape, has_duplicates=False, sorted=True)
+
+
+def torch_array(array: NDArray[Any], copy: bool) -> Any:
+    """A strided torch tensor, by way of the array's bytes, because torch takes none of ml_dtypes' types."""
+    import torch
+
+    if not hasattr(torch, array.dtype.name):
+        raise LayoutError(f"torch cannot hold {array.dtype}; call astype('float32') first")
+    bits = (np.array if copy else np.asarray)(array, order="C").reshape(-1).view(np.uint8)
+    dtype = getattr(torch, array.dtype.name)
+    if array.size == 0:
+        return torch.empty(array.shape, dtype=dtype, device="cpu")
+    # torch warns of an array that is read-only, and the caller has taken that on.
+    interface = bits.__array_interface__ | {"data": (bits.ctypes.data, False)}
+    writable = np.asarray(SimpleNamespace(__array_interface__=interface, owner=bits))
+    return torch.from_numpy(writable).view(dtype).reshape(array.shape)
+
+
+def torch_compression(tensor: Tensor) -> tuple[str, Layout] | None:
+    """torch's name for a compressed matrix, and the layout with its entries sorted and merged."""
+    layout = tensor.layout
+    blocks = layout.blocks or (1, 1)
+    if tensor.ndim != 2 or any(extent % size for extent, size in zip(tensor.shape, blocks, strict=True)):
+        return None
+    inner = tuple(dimension for dimension in range(2) if blocks[dimension] > 1)
+    outer, second, *rest = layout.levels
+    if not (outer.is_dense and second.is_compressed and all(level.is_dense for level in rest)):
+        return None
+    if tuple(layout.order) not in ((0, 1, *inner), (1, 0, *inner)):
+        return None
+    name = f"sparse_{'b' if inner else 'c'}s{'c' if layout.order[0] else 'r'}"
+    if second == LevelType.COMPRESSED:
+        return name, layout
+    return name, Layout([outer, LevelType.COMPRESSED, *rest], layout.order, blocks=layout.blocks)
+
+
+def to_torch(tensor: Tensor, copy: bool, threads: int | None) -> Any:
+    import torch
+
+    options = {"size": tensor.shape, "device": "cpu", "check_invariants": False}
+    if all(level.is_dense for level in tensor.layout.levels):
+        dense = tensor if tensor.layout.name == "dense" else tensor.to_layout("dense", threads=threads)
+        return torch_array(dense.values.reshape(tensor.shape), copy)
+    if (compression := torch_compression(tensor)) is None:
+        coo = tensor if tensor.layout.name == "coo" else tensor.to_layout("coo", threads=threads)
+        coords = torch.from_numpy(np.stack([coo.coordinates(level) for level in range(coo.ndim)], dtype=np.int64))
+        return torch.sparse_coo_tensor(coords, torch_array(coo.values, copy), is_coalesced=True, **options)
+    name, layout = compression
+    if layout != tensor.layout:
+        tensor = tensor.to_layout(layout, threads=threads)
+    arrays = tensor.disassemble()[0]
+    # Both arrays must have one type, which holds the extents too.
+    dtype = np.result_type(*map(signed, arrays), np.int32 if max(tensor.shape) < 2**31 else np.int64)
+    starts, indices = (torch_array(array.astype(dtype, copy=False), copy) for array in arrays)
+    values = torch_array(tensor.values.reshape(-1, *layout.blocks or ()), copy)
+    return torch.sparse_compressed_tensor(starts, indices, values, layout=getattr(torch, name), **options)

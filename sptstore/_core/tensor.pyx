@@ -659,6 +659,35 @@ cdef class Tensor:
         """
         return exports.to_scipy(self, copy, Call(threads))
 
+    def to_torch(self, *, copy=True, threads=None):
+        """Give the tensor as a torch tensor on the CPU. This needs the extra `torch`.
+
+        Parameters
+        ----------
+        copy : bool, default True
+            If False, arrays are shared where they can be. torch has no read-only tensors, so you must not change the
+            result in place.
+        threads : int, optional
+            By default, the CPUs that the process may use.
+
+        Returns
+        -------
+        torch.Tensor
+            Strided for a dense layout, CSR, CSC, BSR or BSC for those layouts, and COO for any other. Entries are
+            sorted and duplicates summed, as torch expects.
+
+        Raises
+        ------
+        LayoutError
+            If torch lacks the value type.
+
+        Examples
+        --------
+        >>> spt.as_tensor(np.eye(2), layout="coo").astype("bfloat16").to_torch().dtype
+        torch.bfloat16
+        """
+        return exports.to_torch(self, copy, threads)
+
     def to_pydata(self, *, threads=None):
         """Give a copy of the tensor as a pydata/sparse array. This needs the extra `pydata`.
 
