@@ -9,6 +9,32 @@ from numpy.typing import NDArray
 
 AT_ONCE = 1 << 18
 NOTEBOOK_BINS, NOTEBOOK_PIXELS, NOTEBOOK_SHADES = 64, 192, 6
+# A count's square root varies by 1/2 through chance alone, so this is three standard deviations.
+BEYOND_CHANCE = 1.5
+PLAIN_RATIO = 1.25  # counts that differ by this much are told apart even where they are small
+
+
+def best_cut(counts: NDArray[np.int64]) -> tuple[float, int]:
+    """Where to cut sorted counts so that their logarithms vary least, and the gain: 0 if the parts are alike."""
+    cuts = np.flatnonzero(np.diff(counts)) + 1
+    if len(cuts) == 0:
+        return 0.0, 0
+    sums = np.cumsum(np.log(counts))
+    low, high = sums[cuts - 1] / cuts, (sums[-1] - sums[cuts - 1]) / (len(counts) - cuts)
+    gains = cuts * (len(counts) - cuts) / len(counts) * (high - low) ** 2
+    gains[(high - low < np.log(PLAIN_RATIO)) & (np.exp(high / 2) - np.exp(low / 2) < BEYOND_CHANCE)] = 0
+    return float(gains.max()), int(cuts[gains.argmax()])
+
+
+def grouped(counts: NDArray[np.int64], most: int) -> list[NDArray[np.int64]]:
+    """Sorted counts in groups of like ones. A fixed scale would give a large matrix's bins all one shade."""
+    groups = [counts] if len(counts) else []
+    while 0 < len(groups) < most:
+        (gain, cut), number = max((best_cut(group), number) for number, group in enumerate(groups))
+        if gain == 0:
+            break
+        groups[number : number + 1] = np.split(groups[number], [cut])
+    return groups
 
 
 class Pattern:
@@ -31,10 +57,12 @@ class Pattern:
             np.add.at(self.counts.reshape(-1), bins, 1)
 
     def shades(self, darkest: int) -> NDArray[np.int64]:
-        """0 for an empty bin, and then up to `darkest` by the logarithm of its count."""
-        most = self.counts.max(initial=0)
-        scale = np.log(np.maximum(self.counts, 1)) / np.log(most) if most > 1 else np.ones(self.counts.shape)
-        return np.where(self.counts, 1 + np.rint(scale * (darkest - 1)), 0).astype(np.int64)
+        """0 for an empty bin, and then from 1 for the bins with the fewest entries to `darkest` for the fullest."""
+        groups = grouped(np.sort(self.counts[self.counts > 0]), darkest)
+        shades = np.zeros_like(self.counts)
+        for group, shade in zip(groups, np.rint(np.linspace(darkest, 1, len(groups)))[::-1], strict=True):
+            shades[self.counts >= group[0]] = shade
+        return shades
 
 
 def notebook_view(title: str, shape: Sequence[int], columns: Sequence[NDArray[Any]]) -> str:

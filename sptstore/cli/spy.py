@@ -6,10 +6,13 @@ import os
 import shutil
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from importlib.util import find_spec
 from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sptstore._core.columns import pads
 from sptstore._core.errors import Message, OptionError
@@ -57,6 +60,16 @@ def terminal_bins(extents: Sequence[int]) -> tuple[int, int]:
     return max(1, round(height)), max(1, round(height / proportions(extents)))
 
 
+def legend(counts_by_shade: Mapping[str, NDArray[np.int64]]) -> str:
+    """As in "; . is 1 entry, : is 2 to 5 and # is 80"."""
+    parts: list[str] = []
+    for shade, counts in counts_by_shade.items():
+        least, most = int(counts.min()), int(counts.max())
+        end = f"{most:,}" if parts else counted(most, "entry", "entries")
+        parts.append(f"{shade} is {end}" if least == most else f"{shade} is {least:,} to {end}")
+    return "; " + " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]])) if parts else ""
+
+
 def print_pattern(pattern: Pattern, title: str) -> None:
     is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
     shades, frame = (" ░▒▓█", "─│┌┐└┘") if is_unicode else (" .:*#", "-|++++")
@@ -64,12 +77,12 @@ def print_pattern(pattern: Pattern, title: str) -> None:
     edge = across * 2 * pattern.counts.shape[1]
     print(title)
     print(corners[0] + edge + corners[1])
-    for row in pattern.shades(len(shades) - 1):
+    for row in (picture := pattern.shades(len(shades) - 1)):
         print(down + "".join(2 * shades[shade] for shade in row) + down)
     print(corners[2] + edge + corners[3])
-    if (most := pattern.counts.max(initial=0)) > 1 or max(pattern.steps) > 1:
-        scale = f"{shades[1]} is 1 entry and {shades[-1]} is {most:,}" if most > 1 else f"{shades[-1]} is 1 entry"
-        print(f"each square is {shape_text(pattern.steps)} cells; {scale}")
+    if pattern.counts.max(initial=0) > 1 or max(pattern.steps) > 1:
+        used = {shades[shade]: pattern.counts[picture == shade] for shade in np.unique(picture[picture > 0])}
+        print(f"each square is {shape_text(pattern.steps)} cells{legend(used)}")
 
 
 def plot(pattern: Pattern, title: str, target: str | IO[bytes]) -> None:

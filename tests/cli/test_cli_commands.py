@@ -258,6 +258,22 @@ def test_spy_projects_and_bins(sptstore, monkeypatch):
     )
 
 
+def test_spy_shows_structure_where_every_square_is_full(sptstore, monkeypatch):
+    monkeypatch.setenv("LINES", "14")
+    rng, size = np.random.default_rng(0), 80_000
+
+    def picture(*parts):
+        coords = np.concatenate(parts, axis=1)
+        spt.save("a.h5", spt.Tensor.from_coo(coords, np.ones(coords.shape[1], bool), (size, size)))
+        return [line[1:-1:2] for line in sptstore("spy", "a.h5").out.splitlines()[2:-2]]
+
+    noise = rng.integers(0, size, (2, 320_000))
+    assert picture(noise) == ["█" * 8] * 8
+    diagonal = rng.integers(0, size // 8, (2, 80_000)) + np.arange(80_000) % 8 * (size // 8)
+    faint_row = rng.integers(0, [[size // 8], [size]], (2, 8_000))
+    assert picture(noise, diagonal, faint_row)[:3] == ["█▒▒▒▒▒▒▒", "░▓░░░░░░", "░░▓░░░░░"]
+
+
 @pytest.mark.parametrize(
     ("shape", "count"), [((), 1), ((5,), 1), ((0, 3), 0), ((3, 3), 0), ((2**63 - 1, 2**63 - 1), 1)], ids=str
 )
