@@ -89,8 +89,13 @@ def test_the_older_syntax():
     assert Layout.parse('#sparse_tensor.encoding<{ lvlTypes = ["dense", "compressed"] }>').name == "csr"
 
 
+def test_a_line_pasted_from_a_module():
+    line = "  #CSC = #sparse_tensor.encoding<{ map = (i, j) -> (j : dense, i : compressed) }>  // by column\n"
+    assert Layout.parse(line).name == spt.as_tensor([[1]], layout=line).layout.name == "csc"
+
+
 @pytest.mark.parametrize(
-    "text", ["", "CSR ", "csr:1,0", "csf", "csf:0,0", "csf:1,2", "bsr", "bsr:0x2", "bsr:2x2x2", "coo:"]
+    "text", ["", "#CSR", "#CSR =", "CSR ", "csr:1,0", "csf", "csf:0,0", "csf:1,2", "bsr", "bsr:0x2", "bsr:2x2x2", "coo:"]
 )
 def test_bad_names(text):
     with pytest.raises(spt.LayoutError):

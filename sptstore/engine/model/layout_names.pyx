@@ -8,9 +8,9 @@ from sptstore.engine.base cimport (
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.lexer cimport (
     Lexer, lexer_over, spti_accept, spti_expect, spti_expect_count, spti_expected, spti_identifier, spti_peek,
-    spti_syntax_error,
+    spti_sigil_name, spti_syntax_error,
 )
-from sptstore.engine.base.text cimport Quote, clear_text, span_of, spells, spti_append, spti_quote
+from sptstore.engine.base.text cimport Quote, clear_text, span_length, span_of, spells, spti_append, spti_quote
 from sptstore.engine.model.encoding cimport spti_encoding_read
 from sptstore.engine.model.layout cimport spti_check_rank, spti_layout_finish, spti_same_levels
 
@@ -116,10 +116,18 @@ cdef spt_status read_name(Lexer* lexer, int ndim, Layout* layout) noexcept nogil
         "csf:2,0,1, coo:2,0,1 or an MLIR encoding", spti_quote(&quote, name))
 
 
+# Passes the `#CSR =` of a line that was copied from a module.
+cdef void skip_alias_name(Lexer* lexer) noexcept nogil:
+    cdef const char* start = lexer.at
+    if spti_peek(lexer) != c'#' or span_length(spti_sigil_name(lexer)) == 1 or not spti_accept(lexer, "="):
+        lexer.at = start
+
+
 cdef extern spt_status spti_layout_parse(Job* job, Span text, int ndim, Layout* layout) noexcept nogil:
     cdef Lexer lexer = lexer_over(job, text, SPT_ERROR_LAYOUT)
     if spti_check_rank(job, ndim):
         return failure(job)
+    skip_alias_name(&lexer)
     if spti_peek(&lexer) in (c'#', c'(', c'[', c'{'):
         if spti_encoding_read(&lexer, layout):
             return failure(job)
