@@ -86,8 +86,8 @@ def array_of_torch(strided: Any) -> NDArray[Any]:
     import ml_dtypes
 
     bits = getattr(sys.modules["torch"], f"int{8 * strided.element_size()}")
-    array = strided.resolve_neg().view(bits).numpy()
-    return array.view(getattr(ml_dtypes, name))
+    array = strided.resolve_neg().view(bits).numpy().view(getattr(ml_dtypes, name))
+    return array
 
 
 def from_torch_coo(source: Any, call: Call) -> Tensor:

@@ -14,6 +14,7 @@ pytestmark = [
     pytest.mark.filterwarnings("error"),
     pytest.mark.filterwarnings("ignore:Sparse .* tensor support is in beta"),
     pytest.mark.filterwarnings("ignore:Sparse invariant checks"),
+    pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors"),
 ]
 DENSE = np.array([[0, 1.5, 0, 0, 0, 0], [2, 0, 0, 0, 0, 3], [0, 0, 0, 0, 0, 0], [0, 0, 4, 6, 0, 0]])
 BSC = Layout(["dense", "compressed", "dense", "dense"], [1, 0, 0, 1], blocks=(2, 3))
@@ -131,7 +132,6 @@ def test_memory_is_shared_only_on_request(layout):
     np.testing.assert_array_equal(shared.to_dense(), DENSE)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_refusals():
     for theirs, error, message in [
         (torch.ones(2, device="meta"), TypeError, "device meta"),

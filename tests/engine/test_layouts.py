@@ -95,7 +95,8 @@ def test_a_line_pasted_from_a_module():
 
 
 @pytest.mark.parametrize(
-    "text", ["", "#CSR", "#CSR =", "CSR ", "csr:1,0", "csf", "csf:0,0", "csf:1,2", "bsr", "bsr:0x2", "bsr:2x2x2", "coo:"]
+    "text",
+    ["", "#CSR", "#CSR =", "CSR ", "csr:1,0", "csf", "csf:0,0", "csf:1,2", "bsr", "bsr:0x2", "bsr:2x2x2", "coo:"],
 )
 def test_bad_names(text):
     with pytest.raises(spt.LayoutError):
