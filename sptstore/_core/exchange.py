@@ -77,17 +77,15 @@ def from_pydata(array: Any, call: Call) -> Tensor:
 def array_of_torch(strided: Any) -> NDArray[Any]:
     """A view of the values, by way of their bytes, because torch gives NumPy no bfloat16 or 8-bit floats."""
     name = str(strided.dtype).removeprefix("torch.")
-    if name != "bfloat16" and not name.startswith("float8_"):
-        try:
-            array: NDArray[Any] = strided.numpy(force=True)
-        except TypeError:
-            raise LayoutError(f"a tensor cannot hold values of type {strided.dtype}") from None
-        return array
-    import ml_dtypes
+    if name == "bfloat16" or name.startswith("float8_"):
+        import ml_dtypes
 
-    bits = getattr(sys.modules["torch"], f"int{8 * strided.element_size()}")
-    array = strided.resolve_neg().view(bits).numpy().view(getattr(ml_dtypes, name))
-    return array
+        bits = getattr(sys.modules["torch"], f"int{8 * strided.element_size()}")
+        return np.asarray(strided.resolve_neg().view(bits).numpy().view(getattr(ml_dtypes, name)))
+    try:
+        return np.asarray(strided.numpy(force=True))
+    except TypeError:
+        raise LayoutError(f"a tensor cannot hold values of type {strided.dtype}") from None
 
 
 def from_torch_coo(source: Any, call: Call) -> Tensor:

@@ -14,7 +14,7 @@ pytestmark = [
     pytest.mark.filterwarnings("error"),
     pytest.mark.filterwarnings("ignore:Sparse .* tensor support is in beta"),
     pytest.mark.filterwarnings("ignore:Sparse invariant checks"),
-    pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors"),
+    pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors|ComplexHalf support"),
 ]
 DENSE = np.array([[0, 1.5, 0, 0, 0, 0], [2, 0, 0, 0, 0, 3], [0, 0, 0, 0, 0, 0], [0, 0, 4, 6, 0, 0]])
 BSC = Layout(["dense", "compressed", "dense", "dense"], [1, 0, 0, 1], blocks=(2, 3))
