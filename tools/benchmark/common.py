@@ -25,7 +25,8 @@ def same_as_compressed(tensor: spt.Tensor, matrix: Any) -> None:
 
 
 def same_entries(ours: Path, theirs: Path) -> None:
-    for written, expected in zip(spt.load(ours).entries(), spt.load(theirs).entries(), strict=True):
+    tensor = spt.load(ours)
+    for written, expected in zip(tensor.entries(), spt.load(theirs, dtype=tensor.dtype).entries(), strict=True):
         assert_array_equal(written, expected)
 
 

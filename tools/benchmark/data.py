@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 DISTRIBUTIONS = ("uniform", "power-law", "banded", "sorted", "reversed", "duplicates")
 SQUARE = (1_000_000, 1_000_000)
+SEVEN_DIGITS = (9_999_999, 9_999_999)
 WIDE = (10**12, 10**12)
 CELLS = (30_000, 100_000)
 ORDER_3 = (12_092, 9_184, 28_818)
@@ -63,4 +64,10 @@ class Data:
             return rng.standard_normal(2 * self.entries).view(complex)
         if kind == "3 decimals":
             return (rng.random(self.entries) * 100).round(3)
+        if kind == "signed 3 decimals":
+            return (rng.standard_normal(self.entries) * 10.0 ** rng.integers(0, 4, self.entries)).round(3)
+        if kind == "exponents":
+            return rng.standard_normal(self.entries) * 10.0 ** rng.integers(-20, 20, self.entries)
+        if kind == "float32":
+            return rng.standard_normal(self.entries, np.float32)
         return np.ones(self.entries) if kind == "pattern" else rng.standard_normal(self.entries)

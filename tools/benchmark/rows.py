@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tools.benchmark import operations
-from tools.benchmark.data import CELLS, ORDER_8, SQUARE, WIDE, Data
+from tools.benchmark.data import CELLS, ORDER_8, SEVEN_DIGITS, SQUARE, WIDE, Data
 from tools.benchmark.h5ad import load_h5ad
 from tools.benchmark.hdf5 import convert_under_limit, read_hdf5, write_hdf5
 from tools.benchmark.layouts import coo_to_csf, coo_to_csr, csr_to_csc, sort_any_order, sort_order_3, sort_order_5
@@ -15,10 +15,13 @@ from tools.benchmark.text import (
     mtx_to_csr,
     parse_and_print_literal,
     read_mtx,
+    read_respelled_mtx,
+    read_savetxt,
     read_small_mtx,
     read_symmetric_mtx,
     read_tns,
     read_untidy_mtx,
+    write_array_mtx,
     write_mtx,
     write_tns,
 )
@@ -32,28 +35,42 @@ class Row(NamedTuple):
 
 
 ROWS = [
-    Row("Read .mtx, 17 digits", "SciPy", 2.5, partial(read_mtx, shape=SQUARE, kind="17 digits")),
-    Row("Read .mtx, 3 decimals", "SciPy", 3.5, partial(read_mtx, shape=SQUARE, kind="3 decimals", by_column=True)),
-    Row("Read .mtx, pattern", "SciPy", 3.5, partial(read_mtx, shape=SQUARE, kind="pattern")),
-    Row("Read .mtx, counts", "SciPy", 3, partial(read_mtx, shape=CELLS, kind="counts", by_column=True)),
+    Row("Read .mtx, 17 digits", "SciPy", 3.3, partial(read_mtx, shape=SQUARE, kind="exponents")),
+    Row("Read .mtx, 3 decimals", "SciPy", 5.5, partial(read_mtx, shape=SQUARE, kind="3 decimals", by_column=True)),
+    Row("Read .mtx, 3 decimals, CRLF", "SciPy", 5, partial(read_respelled_mtx, kind="3 decimals", row="%d %d %s\r\n")),
+    Row("Read .mtx, pattern", "SciPy", 4.5, partial(read_mtx, shape=SQUARE, kind="pattern")),
+    Row("Read .mtx, counts", "SciPy", 5.5, partial(read_mtx, shape=CELLS, kind="counts", by_column=True)),
     Row(
         "Read .mtx.gz, counts",
         "SciPy",
-        2.5,
+        3.3,
         partial(read_mtx, shape=CELLS, kind="counts", suffix=".gz", by_column=True),
     ),
+    Row("Read .mtx, float32", "SciPy", 3, partial(read_mtx, shape=SQUARE, kind="float32")),
+    Row("Read .mtx, 25 digits", "SciPy", 1.5, partial(read_respelled_mtx, kind="17 digits", row="%d %d %.24e\n")),
+    Row("Read .mtx, blank lines", "SciPy", 1.5, partial(read_respelled_mtx, kind="3 decimals", row="%d %d %s\n\n")),
+    Row(
+        "Read .mtx, comment lines",
+        "SciPy",
+        1.5,
+        partial(read_respelled_mtx, kind="3 decimals", row="%d %d %s\n%% next\n", peer_row="%d %d %s\n\n"),
+    ),
     Row("Read .mtx, 100 entries", "SciPy", 1, read_small_mtx),
-    Row(".mtx to CSR", "SciPy", 3, mtx_to_csr),
-    Row("Write .mtx, 17 digits", "SciPy", 3, partial(write_mtx, kind="17 digits")),
-    Row("Write .mtx, 3 decimals", "SciPy", 6, partial(write_mtx, kind="3 decimals")),
-    Row("Read .tns", "polars", 4, read_tns),
-    Row("Write .tns", "polars", 2, write_tns),
+    Row(".mtx to CSR", "SciPy", 3.5, mtx_to_csr),
+    Row("Write .mtx, 17 digits", "SciPy", 4.5, partial(write_mtx, kind="17 digits")),
+    Row("Write .mtx, float32", "SciPy", 4, partial(write_mtx, kind="float32")),
+    Row("Write .mtx, 3 decimals", "SciPy", 10, partial(write_mtx, kind="signed 3 decimals", shape=SEVEN_DIGITS)),
+    Row("Write .mtx, array", "SciPy", 2, write_array_mtx),
+    Row("Read .tns", "polars", 6.5, read_tns),
+    Row("Read .tns, commas", "polars", 3, partial(read_tns, separator=",")),
+    Row("Read .tns from np.savetxt", "polars", 3, read_savetxt),
+    Row("Write .tns", "polars", 5.5, write_tns),
     Row("Sort order 3, AoS", "polars", 5, partial(sort_order_3, aos=True)),
     Row("Sort order 3, SoA", "polars", 5, partial(sort_order_3, aos=False)),
     Row("Sort order 5", "NumPy", 50, sort_order_5),
-    Row("COO to CSR", "SciPy", 3, coo_to_csr),
-    Row("CSR to CSC", "SciPy", 2, csr_to_csc),
-    Row("COO to CSF", "polars", 3, coo_to_csf),
+    Row("COO to CSR", "SciPy", 3.5, coo_to_csr),
+    Row("CSR to CSC", "SciPy", 3, csr_to_csc),
+    Row("COO to CSF", "polars", 3.5, coo_to_csf),
     Row("A range of rows", "SciPy", 1.5, partial(operations.select, axis=0, item_for=operations.middle_half)),
     Row("A range of columns", "SciPy", 1.5, partial(operations.select, axis=1, item_for=operations.middle_half)),
     Row("256 random rows", "SciPy", 1.5, partial(operations.select, axis=0, item_for=operations.minibatch)),
@@ -86,7 +103,6 @@ UNTUNED_ROWS = [
     Row("Read .mtx, symmetric", "SciPy", 1.25, read_symmetric_mtx),
     Row("Read .mtx, complex", "SciPy", 1.25, partial(read_mtx, shape=SQUARE, kind="complex")),
     Row("Read .mtx, int64 coordinates", "SciPy", 1.75, partial(read_mtx, shape=WIDE, kind="3 decimals")),
-    Row("Read .mtx, CRLF", "clean file", 1 / 1.5, partial(read_untidy_mtx, row="{} {} {}\r\n")),
     Row("Read .mtx, tabs", "clean file", 1 / 1.5, partial(read_untidy_mtx, row="{}\t{}\t{}\n")),
     Row("Read .mtx, aligned", "clean file", 1 / 1.5, partial(read_untidy_mtx, row="{:>9} {:>9} {:>12}\n")),
     Row("Write .mtx, complex", "SciPy", 1.5, partial(write_mtx, kind="complex")),

@@ -1,5 +1,6 @@
 """Reading and writing text."""
 
+import math
 import subprocess
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ import polars as pl
 import scipy.io
 import scipy.sparse
 from numpy.testing import assert_array_equal
+from numpy.typing import NDArray
 
 import sptstore as spt
 from tools.benchmark.common import frame_of, same_as_compressed, unordered, writing
@@ -20,7 +22,7 @@ from tools.benchmark.measure import Workload
 
 def same_as_coo(tensor: spt.Tensor, matrix: Any) -> None:
     assert_array_equal(tensor.entries()[0], matrix.coords)
-    assert_array_equal(tensor.values, matrix.data)
+    assert_array_equal(tensor.values, matrix.data.astype(tensor.dtype))
 
 
 def mtx_file(data: Data, shape: tuple[int, ...], kind: str, suffix: str = "", by_column: bool = False) -> Path:
@@ -28,6 +30,13 @@ def mtx_file(data: Data, shape: tuple[int, ...], kind: str, suffix: str = "", by
     if by_column:
         tensor = tensor.to_layout("(i, j) -> (j : dense, i : compressed(nonunique))")
     spt.save(path, tensor, field="pattern" if kind == "pattern" else None)
+    return path
+
+
+def write_rows(path: Path, header: str, row: str, columns: list[NDArray[Any]]) -> Path:
+    with path.open("w", newline="") as file:
+        file.write(header)
+        file.writelines(row % entry for entry in zip(*(column.tolist() for column in columns), strict=True))
     return path
 
 
@@ -75,8 +84,23 @@ def read_untidy_mtx(data: Data, row: str) -> Workload:
     )
 
 
-def write_mtx(data: Data, kind: str) -> Workload:
-    tensor = unordered(data, SQUARE, kind)
+def read_respelled_mtx(data: Data, kind: str, row: str, peer_row: str | None = None) -> Workload:
+    """`peer_row` is for SciPy, where it cannot read ours."""
+    columns = [*(column + 1 for column in data.coords(SQUARE)), data.values(kind)]
+    header = f"%%MatrixMarket matrix coordinate real general\n{SQUARE[0]} {SQUARE[1]} {data.entries}\n"
+    ours = write_rows(data.folder / "ours.mtx", header, row, columns)
+    theirs = write_rows(data.folder / "theirs.mtx", header, peer_row, columns) if peer_row else ours
+    return Workload(lambda threads: spt.load(ours, threads=threads), partial(scipy.io.mmread, theirs), same_as_coo)
+
+
+def write_array_mtx(data: Data) -> Workload:
+    side = math.isqrt(data.entries)
+    array = data.values("17 digits")[: side * side].reshape(side, side)
+    return writing(data, spt.as_tensor(array), ".mtx", lambda path: scipy.io.mmwrite(path, array, symmetry="general"))
+
+
+def write_mtx(data: Data, kind: str, shape: tuple[int, ...] = SQUARE) -> Workload:
+    tensor = unordered(data, shape, kind)
     matrix = tensor.to_scipy()
     return writing(data, tensor, ".mtx", lambda path: scipy.io.mmwrite(path, matrix, symmetry="general"))
 
@@ -87,14 +111,25 @@ def write_tns(data: Data) -> Workload:
     return writing(data, tensor, ".tns", partial(frame.write_csv, separator=" ", include_header=False))
 
 
-def read_tns(data: Data, shape: tuple[int, ...] = ORDER_3) -> Workload:
-    path, frame = data.folder / "read.tns", frame_of(unordered(data, shape, "3 decimals"), base=1)
-    frame.write_csv(path, separator=" ", include_header=False)
+def reading_tns(path: Path, separator: str, schema: pl.Schema) -> Workload:
     return Workload(
         lambda threads: spt.load(path, threads=threads),
-        partial(pl.read_csv, path, separator=" ", has_header=False, schema=frame.schema),
+        partial(pl.read_csv, path, separator=separator, has_header=False, schema=schema),
         lambda tensor, theirs: assert_array_equal(frame_of(tensor, base=1).to_numpy(), theirs.to_numpy()),
     )
+
+
+def read_tns(data: Data, shape: tuple[int, ...] = ORDER_3, separator: str = " ") -> Workload:
+    path, frame = data.folder / "read.tns", frame_of(unordered(data, shape, "3 decimals"), base=1)
+    frame.write_csv(path, separator=separator, include_header=False)
+    return reading_tns(path, separator, frame.schema)
+
+
+def read_savetxt(data: Data) -> Workload:
+    """NumPy's default spells every column as a real of 19 digits."""
+    path, frame = data.folder / "read.tns", frame_of(unordered(data, ORDER_3, "3 decimals"), base=1).cast(pl.Float64)
+    np.savetxt(path, frame.to_numpy())
+    return reading_tns(path, " ", frame.schema)
 
 
 def parse_and_print_literal(data: Data) -> Workload:
