@@ -1,0 +1,1 @@
+"""Cell Ranger's folders: a MatrixMarket file of features by barcodes, and a list of each."""

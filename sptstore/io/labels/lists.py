@@ -1,0 +1,44 @@
+"""Text files with a name on each line, however they were saved."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from sptstore._core.errors import FormatError, LimitError, Message
+from sptstore.io.streams import Place, Source
+
+CHARACTERS_AT_ONCE = 1 << 17
+LONGEST_LINE = 1 << 20
+NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+
+
+def check_lines(text: str, first_line: int, path: str | None) -> None:
+    if ("\0" in text or not text.isascii()) and (found := NOT_TEXT.search(text)):
+        line = first_line + text.count("\n", 0, found.start())
+        raise FormatError(Message("the line is not UTF-8 text; save the file as UTF-8"), path, line)
+
+
+def line_batches(place: Place) -> Iterator[tuple[int, list[str]]]:
+    """Some lines at a time, without their endings, and the number of the first of them."""
+    with ExitStack() as stack:
+        source, number = Source(place, stack), 1
+        with source.blaming_damage():
+            is_wide = source.decoded.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        file = io.TextIOWrapper(source.decoded, "utf-16" if is_wide else "utf-8-sig", "surrogateescape")
+        stack.callback(file.detach)
+        while True:
+            with source.blaming_damage():
+                try:
+                    text, rest = file.read(CHARACTERS_AT_ONCE), file.readline(LONGEST_LINE)
+                except UnicodeDecodeError:
+                    raise FormatError("the file begins as UTF-16 text, but does not go on so", source.name) from None
+            if not (text := text + rest):
+                return
+            check_lines(text, number, source.name)
+            lines = text.removesuffix("\n").split("\n")
+            if len(rest) == LONGEST_LINE:
+                raise LimitError(f"the line is over {LONGEST_LINE} characters", source.name, number + len(lines) - 1)
+            yield number, lines
+            number += len(lines)

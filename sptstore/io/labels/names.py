@@ -1,0 +1,160 @@
+"""Columns of names, and the forms in which users give and get them."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sptstore._core.errors import FormatError, Message, OptionError
+
+NAMES_AT_ONCE = 1 << 13
+NAME, GENE_IDS, FEATURE_TYPES = "name", "gene_ids", "feature_types"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A name for each index of a dimension. It can be read any number of times while its file is open."""
+
+    length: int
+    batches: Callable[[], Iterator[list[str]]]
+
+    def __iter__(self) -> Iterator[str]:
+        return itertools.chain.from_iterable(self.batches())
+
+
+Table: TypeAlias = dict[str, Column]  # one dimension's columns by title, with NAME first
+Labels: TypeAlias = tuple[Table | None, ...]  # for each dimension
+Orientation: TypeAlias = Literal["cells by genes", "genes by cells"]
+GivenLabels: TypeAlias = Sequence[Mapping[str, Iterable[str]] | Iterable[str] | None]
+
+
+def column_of_ranges(length: int, read: Callable[[int, int], list[str]]) -> Column:
+    """From a function that gives the names from a start to a stop."""
+    starts = range(0, length, NAMES_AT_ONCE)
+    return Column(length, lambda: (read(start, min(start + NAMES_AT_ONCE, length)) for start in starts))
+
+
+def numbering(length: int) -> Column:
+    """What stands for names where a format cannot do without."""
+    return column_of_ranges(length, lambda start, stop: list(map(str, range(start, stop))))
+
+
+def repeated(name: str, length: int) -> Column:
+    return column_of_ranges(length, lambda start, stop: [name] * (stop - start))
+
+
+def in_step(*columns: Column) -> Iterator[tuple[list[str], ...]]:
+    """The same indices' names from equally long columns, a batch at a time."""
+    readers = [iter(column) for column in columns]
+    for _start in range(0, columns[0].length, NAMES_AT_ONCE):
+        yield tuple(list(itertools.islice(reader, NAMES_AT_ONCE)) for reader in readers)
+    for reader in readers:
+        next(reader, None)  # A file verifies its checksum at the end.
+
+
+def first_difference(one: Column, other: Column) -> tuple[int, str, str] | None:
+    """An index and its two names."""
+    for number, (ones, others) in enumerate(in_step(one, other)):
+        if ones != others:
+            offset = next(offset for offset, name in enumerate(ones) if name != others[offset])
+            return number * NAMES_AT_ONCE + offset, ones[offset], others[offset]
+    return None
+
+
+def only_numbers(table: Table) -> bool:
+    """Whether the names say nothing, as those that anndata makes up."""
+    return list(table) == [NAME] and first_difference(table[NAME], numbering(table[NAME].length)) is None
+
+
+def described(dimension: int, title: str) -> Message:
+    """A column, for a message."""
+    if title == NAME:
+        return Message("the names of dimension {dimension}", dimension=dimension)
+    return Message("the labels {title!r} of dimension {dimension}", title=title, dimension=dimension)
+
+
+def without(characters: str, column: Column, what: Message, holder: str) -> Column:
+    """The column, which refuses a name with any of these characters, since `holder` cannot hold it."""
+
+    def batches() -> Iterator[list[str]]:
+        start = 0
+        for names in column.batches():
+            text = "".join(names)
+            for character in filter(text.__contains__, characters):
+                offset = next(offset for offset, name in enumerate(names) if character in name)
+                raise unfit(names[offset], start + offset, what, holder, f"it has the character {character!r}")
+            start += len(names)
+            yield names
+
+    return Column(column.length, batches)
+
+
+def unfit(name: str, index: int, what: Message, holder: str, reason: str) -> FormatError:
+    problem = "{holder} cannot hold {name!r}, at index {index} of {what}: {reason}; rename it, or write a .spt file"
+    return FormatError(Message(problem, holder=holder, name=name[:80], index=index, what=what, reason=reason))
+
+
+def given_column(names: Any, what: Message, extent: int) -> Column:
+    if isinstance(names, str | bytes | Set | Mapping) or not isinstance(names, Iterable):
+        raise TypeError(f"{what} must be a sequence of str, not {type(names).__name__}")
+    # Indexing a pandas object would go by its own labels.
+    held = names if isinstance(names, list | tuple | np.ndarray) else list(names)
+    if len(held) != extent:
+        problem = "`labels` has {count} of {what}, which has the extent {extent}"
+        raise OptionError(Message(problem, count=len(held), what=what, extent=extent))
+
+    def read(start: int, stop: int) -> list[str]:
+        return list(part.tolist() if isinstance(part := held[start:stop], np.ndarray) else part)
+
+    column = column_of_ranges(extent, read)
+    for number, batch in enumerate(column.batches()):
+        try:
+            "".join(batch).encode()
+        except (TypeError, UnicodeEncodeError):
+            for index, name in enumerate(batch, number * NAMES_AT_ONCE):
+                check_text(name, f"index {index} of {what}")
+    return column
+
+
+def check_text(name: object, where: str) -> None:
+    if not isinstance(name, str):
+        raise TypeError(f"{where} must be a str, not {type(name).__name__} ({name!r:.80})")
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        raise OptionError(Message("{where} is not valid Unicode: {name!r}", where=where, name=name[:80])) from None
+
+
+def given_table(item: Any, dimension: int, extent: int) -> Table:
+    if hasattr(item, "columns"):
+        raise TypeError(f'the labels of dimension {dimension} are a dataframe; give {{"name": frame.index, ...}}')
+    columns = item if isinstance(item, Mapping) else {NAME: item}
+    if NAME not in columns:
+        raise OptionError(Message('`labels` has no column "name" for dimension {dimension}', dimension=dimension))
+    for title in columns:
+        check_text(title, f"a title of the labels of dimension {dimension}")
+        if not title:
+            raise OptionError(Message("`labels` has an empty title for dimension {dimension}", dimension=dimension))
+    titles = [NAME, *(title for title in columns if title != NAME)]
+    return {title: given_column(columns[title], described(dimension, title), extent) for title in titles}
+
+
+def given_labels(labels: GivenLabels, shape: Sequence[int]) -> Labels:
+    """Check what a user gave against the shape that it is for."""
+    if isinstance(labels, str | bytes) or not isinstance(labels, Sequence):
+        raise TypeError(f"labels must be a tuple with an item for each dimension, not {type(labels).__name__}")
+    if len(labels) != len(shape):
+        problem = "`labels` has {count} items, but the rank is {rank}; give names or None for each dimension"
+        raise OptionError(Message(problem, count=len(labels), rank=len(shape)))
+    return tuple(
+        None if item is None else given_table(item, dimension, shape[dimension])
+        for dimension, item in enumerate(labels)
+    )
+
+
+def as_array(column: Column) -> NDArray[np.object_]:
+    """Of objects, which pandas takes as they are, and in which one long name does not widen the rest."""
+    return np.array(list(column), object)

@@ -1,0 +1,124 @@
+"""The labels of a selection, and a selection by labels."""
+
+import bisect
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sptstore._core.errors import Message, OptionError
+from sptstore._core.indices import Item
+from sptstore.io.labels.lists import line_batches
+from sptstore.io.labels.names import GENE_IDS, NAME, NAMES_AT_ONCE, Column, Labels, Table, column_of_ranges
+
+Indices: TypeAlias = range | NDArray[np.int64]
+
+INTEGER = re.compile(r"\s*[-+]?[0-9]{1,30}\s*")
+
+
+def ascending_names(column: Column, indices: Indices) -> Iterator[list[str]]:
+    start = done = 0
+    for names in column.batches():
+        stop = bisect.bisect_left(indices, start + len(names), done)
+        for first in range(done, stop, NAMES_AT_ONCE):
+            yield [names[index] for index in (np.asarray(indices[first:stop][:NAMES_AT_ONCE]) - start).tolist()]
+        start, done = start + len(names), stop
+
+
+def selected_column(column: Column, indices: Indices) -> Column:
+    if isinstance(indices, range) and indices == range(column.length):
+        return column
+    if indices.step > 0 if isinstance(indices, range) else (indices[1:] >= indices[:-1]).all():
+        return Column(len(indices), lambda: ascending_names(column, indices))
+
+    def reordered() -> Iterator[list[str]]:
+        """Files give their names in order, so the chosen ones wait in memory, as their indices do."""
+        listed = np.arange(indices.start, indices.stop, indices.step) if isinstance(indices, range) else indices
+        order, held, done = np.argsort(listed), np.empty(len(listed), np.dtypes.StringDType()), 0
+        for names in ascending_names(column, listed[order]):
+            held[order[done : done + len(names)]] = names
+            done += len(names)
+        yield from column_of_ranges(len(held), lambda start, stop: held[start:stop].tolist()).batches()
+
+    return Column(len(indices), reordered)
+
+
+def selected(labels: Labels, items: Sequence[Item]) -> Labels:
+    """`items` has one for each dimension."""
+    return tuple(
+        table and {title: selected_column(column, item) for title, column in table.items()}
+        for table, item in zip(labels, items, strict=True)
+        if not isinstance(item, int)
+    )
+
+
+class Listed(NamedTuple):
+    """The lines of a file that has an index or a label on each."""
+
+    path: str
+    lines: list[str]
+
+
+def read_list(path: str) -> Listed:
+    return Listed(path, [line for _number, lines in line_batches(path) for line in lines])
+
+
+def needs_labels(item: Any) -> bool:
+    """Whether this item of a selection may hold names."""
+    if isinstance(item, Listed):
+        return True
+    is_flat = isinstance(item, list | tuple) or getattr(item, "ndim", None) == 1
+    return is_flat and isinstance(next(iter(item), None), str)
+
+
+class Finder:
+    """Where some names stand in a dimension. A gene's identifier does for its name, which may be repeated."""
+
+    def __init__(self, table: Table | None, wanted: set[str], dimension: int) -> None:
+        self.table, self.dimension = table or {}, dimension
+        self.places: dict[str, int] = {}
+        self.second_places: dict[str, int] = {}
+        for title in (NAME, GENE_IDS):
+            if title in self.table and (missing := wanted - self.places.keys()):
+                for index, name in enumerate(self.table[title]):
+                    if name in missing and self.places.setdefault(name, index) != index:
+                        self.second_places.setdefault(name, index)
+
+    def index_of(self, name: str, where: str) -> int:
+        if name in self.places and name not in self.second_places:
+            return self.places[name]
+        if name in self.places:
+            problem = "{name!r} is ambiguous: dimension {dimension} has it at {first} and at {second}; give its {cure}"
+        elif self.table:
+            problem = "{name!r} is not a label of dimension {dimension}"
+        else:
+            problem = "{name!r} is no index, and dimension {dimension} has no labels"
+        first, second = self.places.get(name), self.second_places.get(name)
+        cure = "gene ID" if GENE_IDS in self.table else "index"
+        fields = {"name": name[:80], "dimension": self.dimension, "first": first, "second": second, "cure": cure}
+        raise OptionError(Message("{where}: " + problem, where=Message("`select`") if not where else where, **fields))
+
+
+def listed_indices(listed: Listed, table: Table | None, dimension: int) -> list[int]:
+    """A line is a label if it can be. Among labels that look like numbers, an unknown one is never an index."""
+    finder = Finder(table, {form for line in listed.lines for form in (line, line.strip()) if form}, dimension)
+    takes_indices = not (table and finder.places and any(map(INTEGER.fullmatch, table[NAME])))
+    indices = []
+    for number, line in enumerate(listed.lines, 1):
+        if not (name := line if line in finder.places else line.strip()):
+            continue
+        is_index = takes_indices and name not in finder.places and INTEGER.fullmatch(name)
+        indices.append(int(name) if is_index else finder.index_of(name, f"{listed.path}, line {number}"))
+    return indices
+
+
+def indices_named(item: Any, table: Table | None, dimension: int) -> list[int]:
+    """For an item that `needs_labels`."""
+    if isinstance(item, Listed):
+        return listed_indices(item, table, dimension)
+    if not all(isinstance(name, str) for name in item):
+        raise IndexError(f"the list for dimension {dimension} mixes labels with other things")
+    finder = Finder(table, set(item), dimension)
+    return [finder.index_of(str(name), "") for name in item]
