@@ -230,9 +230,11 @@ cdef void expect_same_bytes(const Bytes* one, Bytes other, const char* claim) no
     spti_buffer_release(other.buffer)
 
 
+# Also counts the flow's `most` down.
 cdef spt_status expect_within_shape(void* context, Entries* batch) noexcept nogil:
-    cdef const Flow* flow = <const Flow*>context
+    cdef Flow* flow = <Flow*>context
     cdef int64_t dimension, i
+    flow.most -= batch.count
     for dimension in range(flow.rank):
         for i in range(batch.count):
             expect(0 <= index_at(&batch.columns[dimension], i) < flow.shape[dimension], "entries fit the shape", NULL)
@@ -251,6 +253,7 @@ cdef void stream_entries(Stream stream, bint is_sound) noexcept nogil:
     if status == SPT_OK and spti_spt_stored(file, &stored) and stored.layout.levels:
         flow = spti_flow_of_stored(&budget, &stored)
         status = spti_flow_each(flow, expect_within_shape, flow) if flow else job.error.status
+        expect(status != SPT_OK or flow.most == 0, "as many entries come as the header says", NULL)
     expect(not is_refused(status, &job) or not is_sound, "what loads can be streamed", &job.error)
     spti_flow_close(flow)
     spti_spt_close(file)

@@ -22,6 +22,8 @@ cdef spt_status count_slots(Job* job, const Stored* stored, Tensor* outline) noe
             return spti_fail(
                 job, SPT_ERROR_FORMAT, "positions[%d] has length %ld, but %ld parent slots need %ld",
                 number, stored.positions[number], level.parents, saturated_sum(level.parents, 1))
+        if level.parents == 0:
+            slots = 0
         if has_coordinates(level.type) and stored.coordinates[number] != slots:
             return spti_fail(
                 job, SPT_ERROR_FORMAT, "coordinates[%d] has length %ld, but its level has %ld slots",

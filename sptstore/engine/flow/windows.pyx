@@ -204,6 +204,10 @@ cdef void release_windows(Flow* flow) noexcept nogil:
     spti_tensor_release((<Windows*>flow).outline)
 
 
+cdef inline bint has_arrays_to_check(const Level* level) noexcept nogil:
+    return has_coordinates(level.type) and level.parents > 0
+
+
 cdef extern Flow* spti_flow_of_stored(const Budget* budget, const Stored* stored) noexcept nogil:
     cdef Flow* flow = spti_flow_new(
         budget, sizeof(Windows), next_window, stored.layout.ndim, stored.shape, stored.dtype)
@@ -215,9 +219,9 @@ cdef extern Flow* spti_flow_of_stored(const Budget* budget, const Stored* stored
     if walk.outline == NULL:
         spti_flow_close(flow)
         return NULL
-    # Without values there are only the stored arrays to check, and the dense levels below them may be vast.
+    # Without values there are only the stored arrays to check, and the dense levels around them may be vast.
     walk.last = stored.layout.levels - 1
-    while stored.values == 0 and walk.last >= 0 and not has_coordinates(stored.layout.types[walk.last]):
+    while stored.values == 0 and walk.last >= 0 and not has_arrays_to_check(&walk.outline.levels[walk.last]):
         walk.last -= 1
     if walk.last >= 0:
         walk.last = region_start(&stored.layout, walk.last)
