@@ -138,7 +138,7 @@ cdef struct Suffix:
 cdef const char* repeat_suffix(Suffix* suffix, const Definition* constant) noexcept nogil:
     suffix.data[0] = 0
     if constant.repeat:
-        snprintf(suffix.data, sizeof(suffix.data), "#%ld", constant.repeat)
+        snprintf(suffix.data, sizeof(suffix.data), "#%lld", <long long>constant.repeat)
     return suffix.data
 
 

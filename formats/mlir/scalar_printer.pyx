@@ -112,7 +112,7 @@ cdef char* print_float(char* out, const Element* element, uint64_t bits) noexcep
         end = print_six_figures(start, &exact)
         if not reads_back(element, span_between(start, end), fabs(value)):
             end = print_all_figures(start, &exact, 2 + figures_in_bits(element.format.mantissa_bits + 1))
-    return end if end else out + sprintf(out, "0x%lX", bits)
+    return end if end else out + sprintf(out, "0x%llX", <unsigned long long>bits)
 
 
 cdef char* print_whole(char* out, const Element* element, const char* part) noexcept nogil:

@@ -1,10 +1,10 @@
 from libc.string cimport memset
 
 
-cdef extern from "avx2.h" nogil:
+cdef extern from "scanning.h" nogil:
     ctypedef struct ByteClasses "spti_byte_classes":
         uint64_t blank, carriage_return, line_feed, digit
-    void classify_vector "spti_classify_avx2"(const char* text, int64_t words, ByteClasses* out)
+    void classify_vector "spti_classify_vectors"(const char* text, int64_t words, ByteClasses* out)
 
 
 cdef enum:

@@ -107,7 +107,7 @@ cdef double round_exactly(const Decimal* decimal) noexcept nogil:
         # What is cut ends in a digit that is not 0, and only that fact can matter.
         text[length] = c'1'
         length += 1
-    snprintf(text + length, sizeof(text) - length, "e%ld", decimal.scale + decimal.count - length)
+    snprintf(text + length, sizeof(text) - length, "e%lld", <long long>(decimal.scale + decimal.count - length))
     return strtod(text, NULL)
 
 

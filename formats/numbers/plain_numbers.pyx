@@ -16,14 +16,14 @@ from sptstore.engine.values.number cimport NO_LOSS, float_number, integer_number
 
 ctypedef int64_t (*ColumnScan)(TokenColumn column, Array out) noexcept nogil
 
-cdef extern from "avx2.h" nogil:
+cdef extern from "scanning.h" nogil:
     bint four_integers "spti_four_integers"(
         const char* text, const uint32_t* edges, int64_t stride, int64_t base, int64_t* out)
     bint four_reals "spti_four_reals"(const char* text, const uint32_t* edges, int64_t stride, double* out)
     void join_around_point "spti_join_around_point"(
         const char* end, uint64_t adjacent, uint64_t count, uint64_t* groups)
-    int64_t with_avx2 "SPTI_WITH_AVX2"(ColumnScan scan, TokenColumn column, Array out)
-    int64_t indices_with_avx2 "SPTI_WITH_AVX2"(
+    int64_t with_vectors "SPTI_WITH_VECTORS"(ColumnScan scan, TokenColumn column, Array out)
+    int64_t indices_with_vectors "SPTI_WITH_VECTORS"(
         int64_t (*scan)(TokenColumn, int64_t, int64_t*) noexcept nogil, TokenColumn column, int64_t base, int64_t* out)
 
 
@@ -89,7 +89,7 @@ cdef int64_t scan_short_by_fours(TokenColumn column, int64_t base, int64_t* out)
 cdef extern int64_t spti_scan_index_column(TokenColumn column, int64_t base, int64_t* out) noexcept nogil:
     cdef int64_t i, index, done = 0
     if column.vector:
-        done = indices_with_avx2(scan_short_by_fours, column, base, out)
+        done = indices_with_vectors(scan_short_by_fours, column, base, out)
     for i in range(done, column.count):
         index = scan_unsigned(&column, column.edges[i * column.stride], column.edges[i * column.stride + 1])
         if rarely(index < 0):
@@ -102,7 +102,7 @@ cdef extern int64_t spti_scan_integer_column(TokenColumn column, Array out) noex
     cdef int64_t i, start, magnitude, done = 0
     cdef char first
     if column.vector and out.dtype == SPT_INT64:
-        done = indices_with_avx2(scan_short_by_fours, column, 0, <int64_t*>out.data)
+        done = indices_with_vectors(scan_short_by_fours, column, 0, <int64_t*>out.data)
     for i in range(done, column.count):
         start = column.edges[i * column.stride]
         first = column.text[start]
@@ -251,4 +251,4 @@ cdef int64_t scan_reals_by_fours(TokenColumn column, Array out) noexcept nogil:
 
 
 cdef extern int64_t spti_scan_real_column(TokenColumn column, Array out) noexcept nogil:
-    return with_avx2(scan_reals_by_fours, column, out) if column.vector else scan_reals(column, out)
+    return with_vectors(scan_reals_by_fours, column, out) if column.vector else scan_reals(column, out)

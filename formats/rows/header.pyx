@@ -11,7 +11,7 @@ from sptstore.engine.base.text cimport spells_in_any_case
 
 
 cdef extern from "vector.h" nogil:
-    bint wants_vector_path "spti_wants_avx2"()
+    bint wants_vector_path "spti_wants_vectors"()
 
 
 cdef const char* expected_name(const ReadOptions* options) noexcept nogil:

@@ -19,8 +19,8 @@ from sptstore.engine.values.number cimport integer_number, spti_store_number
 
 ctypedef int64_t (*RowScan)(const RowFormat*, const char*, const Bitmaps*, int64_t, int64_t, Entries*) noexcept nogil
 
-cdef extern from "avx2.h" nogil:
-    int64_t with_avx2 "SPTI_WITH_AVX2"(
+cdef extern from "scanning.h" nogil:
+    int64_t with_vectors "SPTI_WITH_VECTORS"(
         RowScan, const RowFormat*, const char*, const Bitmaps*, int64_t, int64_t, Entries*)
 
 
@@ -154,5 +154,5 @@ cdef extern int64_t spti_scan_plain_rows(
     const RowFormat* rows, const char* text, const Bitmaps* bitmaps, int64_t offset, int64_t length, Entries* entries
 ) noexcept nogil:
     if rows.vector:
-        return with_avx2(scan_sheets, rows, text, bitmaps, offset, length, entries)
+        return with_vectors(scan_sheets, rows, text, bitmaps, offset, length, entries)
     return scan_sheets(rows, text, bitmaps, offset, length, entries)

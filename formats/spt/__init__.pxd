@@ -7,7 +7,7 @@ from sptstore.engine.base.text cimport Span, span_length
 
 
 cdef extern from "vector.h" nogil:
-    bint wants_vector_path "spti_wants_avx2"()
+    bint wants_vector_path "spti_wants_vectors"()
 
 
 cdef enum:

@@ -15,7 +15,7 @@ from sptstore.engine.platform.lanes cimport (
 
 
 cdef extern from "vector.h" nogil:
-    bint decode_with_avx2 "SPTI_WITH_AVX2"(
+    bint decode_with_vectors "SPTI_WITH_VECTORS"(
         bint (*decode)(Span, const Array*, bint, char*, bint) noexcept nogil, Span, const Array*, bint, char*, bint)
 
 
@@ -187,7 +187,7 @@ cdef extern Verdict spti_decode_column(Span* rest, const Array* column, bint is_
         if column.stride != column.size:
             words.data = <char*>scratch
         if is_vector:
-            is_sound = decode_with_avx2(decode_body, body, column, encoding == WHOLE_FLOATS, words.data, True)
+            is_sound = decode_with_vectors(decode_body, body, column, encoding == WHOLE_FLOATS, words.data, True)
         else:
             is_sound = decode_body(body, column, encoding == WHOLE_FLOATS, words.data, False)
     else:

@@ -13,7 +13,7 @@ from sptstore.engine.base.array cimport spti_copy_elements
 
 
 cdef extern from "vector.h" nogil:
-    char* encode_with_avx2 "SPTI_WITH_AVX2"(
+    char* encode_with_vectors "SPTI_WITH_VECTORS"(
         char* (*encode)(const Array*, char*, bint) noexcept nogil, const Array*, char*, bint)
 
 
@@ -202,4 +202,4 @@ cdef char* encode_column(const Array* column, char* out, bint is_vector) noexcep
 
 
 cdef extern char* spti_encode_column(const Array* column, char* out, bint is_vector) noexcept nogil:
-    return encode_with_avx2(encode_column, column, out, True) if is_vector else encode_column(column, out, False)
+    return encode_with_vectors(encode_column, column, out, True) if is_vector else encode_column(column, out, False)

@@ -7,9 +7,9 @@ from sptstore.engine.platform.lanes cimport LANES, LANES_SIZE, Lanes, in_every_l
 
 
 cdef extern from "vector.h" nogil:
-    char* pack_with_avx2 "SPTI_WITH_AVX2"(
+    char* pack_with_vectors "SPTI_WITH_VECTORS"(
         char* (*pack)(const uint32_t*, int64_t, char*) noexcept nogil, const uint32_t*, int64_t, char*)
-    bint unpack_with_avx2 "SPTI_WITH_AVX2"(
+    bint unpack_with_vectors "SPTI_WITH_VECTORS"(
         bint (*unpack)(Span*, int64_t, uint32_t*) noexcept nogil, Span*, int64_t, uint32_t*)
 
 
@@ -131,7 +131,7 @@ cdef char* pack_plane(const uint32_t* numbers, int64_t count, char* out) noexcep
 
 
 cdef extern char* spti_pack_plane(const uint32_t* numbers, int64_t count, char* out, bint is_vector) noexcept nogil:
-    return pack_with_avx2(pack_plane, numbers, count, out) if is_vector else pack_plane(numbers, count, out)
+    return pack_with_vectors(pack_plane, numbers, count, out) if is_vector else pack_plane(numbers, count, out)
 
 
 cdef inline void unpack_rows(const char* lanes, uint32_t rows, uint32_t width, uint32_t* numbers) noexcept nogil:
@@ -192,4 +192,4 @@ cdef bint unpack_plane(Span* whole, int64_t count, uint32_t* numbers) noexcept n
 
 
 cdef extern bint spti_unpack_plane(Span* rest, int64_t count, uint32_t* numbers, bint is_vector) noexcept nogil:
-    return unpack_with_avx2(unpack_plane, rest, count, numbers) if is_vector else unpack_plane(rest, count, numbers)
+    return unpack_with_vectors(unpack_plane, rest, count, numbers) if is_vector else unpack_plane(rest, count, numbers)

@@ -247,6 +247,24 @@ def test_diff(sptstore):
     assert f"{2**53}  {2**53 + 1}" in sptstore("diff", *exact).out
 
 
+@pytest.mark.parametrize(
+    ("a", "b", "flag", "too_little", "enough"),
+    [
+        (np.uint64(2**64 - 1), np.uint64(2**64 - 4), "--atol", 2.5, 3),
+        (np.uint64(2**64 - 1), np.float64(2**64), "--atol", 0.5, 1),
+        (np.int64(-(2**62) - 2047), np.int64(-(2**62) - 2049), "--atol", 1.5, 2),
+        (np.uint64(2**63), np.int64(-(2**63)), "--rtol", 1.99, 2),
+        (np.float64(1.7e308), np.float64(-1.7e308), "--rtol", 1.99, 2),
+        (np.complex128(0), np.complex128(1.7e308 + 1.7e308j), "--rtol", 0.99, 1),
+        (np.float64(5e-324), np.float64(1.5e-323), "--atol", 5e-324, 1e-323),
+    ],
+)
+def test_diff_measures_gaps_at_the_ends_of_each_type(sptstore, a, b, flag, too_little, enough):
+    spt.save("a.h5", np.array([a]))
+    spt.save("b.h5", np.array([b]))
+    assert [sptstore("diff", "a.h5", "b.h5", flag, str(gap)).status for gap in (too_little, enough)] == [1, 0]
+
+
 def test_spy_projects_and_bins(sptstore, monkeypatch):
     monkeypatch.setenv("LINES", "10")
     monkeypatch.setenv("COLUMNS", "10")

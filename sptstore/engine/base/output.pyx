@@ -8,13 +8,13 @@ from posix.fcntl cimport (
 )
 from posix.stat cimport S_ISREG, fstat, stat, struct_stat
 from posix.time cimport CLOCK_REALTIME, clock_gettime, timespec
-from posix.unistd cimport STDERR_FILENO, STDOUT_FILENO, W_OK, access, close, fsync, getpid, readlink, unlink
+from posix.unistd cimport STDERR_FILENO, STDOUT_FILENO, W_OK, access, close, getpid, readlink, unlink
 
 from sptstore.engine.base cimport SPT_ERROR_SYSTEM, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail, spti_fail_system, spti_poll
 from sptstore.engine.base.locks cimport is_same_file, spti_end_turn, spti_share_with_hdf5, spti_take_turn, unlock
 from sptstore.engine.platform.files cimport (
-    F_DUPFD_CLOEXEC, spti_copy_attributes, spti_copy_bytes, spti_is_descriptor_link,
+    F_DUPFD_CLOEXEC, spti_copy_attributes, spti_copy_bytes, spti_is_descriptor_link, spti_sync,
 )
 
 
@@ -123,7 +123,7 @@ cdef uint64_t hash_of(const char* name) noexcept nogil:
 cdef spt_status wait_for_other_writers(Job* job, Output* output, const struct_stat* old) noexcept nogil:
     cdef char middle[32]
     cdef uint64_t identity = old.st_ino if output.is_copied else hash_of(output.path + folder_length(output.path))
-    snprintf(middle, sizeof(middle), "lock-%016lx", identity)
+    snprintf(middle, sizeof(middle), "lock-%016llx", <unsigned long long>identity)
     return name_beside(job, output, middle, output.lock_path) or spti_take_turn(job, output.lock_path, &output.lock)
 
 
@@ -172,7 +172,7 @@ cdef void sync_folder(const char* path) noexcept nogil:
     snprintf(folder, sizeof(folder), "%.*s.", folder_length(path), path)
     cdef int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
     if descriptor >= 0:
-        fsync(descriptor)
+        spti_sync(descriptor)
         close(descriptor)
 
 
@@ -181,7 +181,7 @@ cdef spt_status copy_over(Job* job, Output* output, bint sync) noexcept nogil:
     cdef spt_status status = SPT_OK
     if target < 0:
         return refuse(job, errno)
-    if not spti_copy_bytes(output.descriptor, target) or (sync and fsync(target) != 0):
+    if not spti_copy_bytes(output.descriptor, target) or (sync and spti_sync(target) != 0):
         status = spti_fail_system(job, "cannot write the file")
     close(target)
     return status
@@ -201,7 +201,7 @@ cdef extern spt_status spti_output_commit(Job* job, Output* output, bint sync) n
     cdef int descriptor = output.descriptor
     if output.is_copied:
         return spti_poll(job, True) or copy_over(job, output, sync)
-    if output.temporary[0] and sync and fsync(descriptor) != 0:
+    if output.temporary[0] and sync and spti_sync(descriptor) != 0:
         return spti_fail_system(job, "cannot write the file")
     output.descriptor = -1
     if close(descriptor) != 0:

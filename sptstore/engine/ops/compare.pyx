@@ -1,4 +1,4 @@
-from libc.math cimport hypotl, isfinite
+from libc.math cimport fabs, hypot, isfinite
 from libc.string cimport memcmp
 
 from sptstore.engine.base cimport SPT_COMPRESSED, SPT_NONUNIQUE, SPT_OK, STRIP, is_dense, is_ordered
@@ -110,11 +110,18 @@ cdef extern spt_status spti_first_difference(
     return status
 
 
-# A long double holds any 64-bit integer exactly, and the gap between any two doubles without overflow.
-cdef inline long double real_part(Number number) noexcept nogil:
+# A real part as two doubles, whose sum holds any 64-bit integer exactly.
+cdef struct Split:
+    double high
+    double low
+
+
+cdef inline Split real_part(Number number, double scale) noexcept nogil:
     if not number.is_integer:
-        return number.real
-    return -<long double>number.magnitude if number.negative else <long double>number.magnitude
+        return Split(high=scale * number.real, low=0)
+    cdef int64_t low = number.magnitude % (1 << 11)
+    scale = -scale if number.negative else scale
+    return Split(high=scale * (number.magnitude - low), low=scale * low)
 
 
 cdef bint is_close(Number a, Number b, Tolerance tolerance) noexcept nogil:
@@ -122,8 +129,11 @@ cdef bint is_close(Number a, Number b, Tolerance tolerance) noexcept nogil:
         return True
     if not (isfinite(a.real) and isfinite(a.imag) and isfinite(b.real) and isfinite(b.imag)):
         return False
-    cdef long double gap = hypotl(real_part(a) - real_part(b), <long double>a.imag - b.imag)
-    return gap <= tolerance.absolute + tolerance.relative * hypotl(real_part(b), b.imag)
+    # Near the largest double, a gap or a modulus would overflow.
+    cdef double scale = 0.25 if max(fabs(a.real), fabs(a.imag), fabs(b.real), fabs(b.imag)) > 1e307 else 1
+    cdef Split one = real_part(a, scale), other = real_part(b, scale)
+    cdef double gap = hypot((one.high - other.high) + (one.low - other.low), scale * a.imag - scale * b.imag)
+    return gap <= scale * tolerance.absolute + tolerance.relative * hypot(other.high + other.low, scale * b.imag)
 
 
 cdef inline Number value_if(bint present, const Entries* entries, int64_t entry) noexcept nogil:

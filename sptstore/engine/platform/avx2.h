@@ -1,17 +1,6 @@
-// AVX2 forms of the byte comparisons and digit joins that classify.pyx and plain_numbers.pyx also
-// have in portable form. Nothing here may run unless spti_wants_avx2().
+// The AVX2 forms of scanning. Included by scanning.h.
 #pragma once
 
-#include <cstdint>
-
-#include "vector.h"
-
-// One bit for each of 64 bytes.
-struct spti_byte_classes {
-    uint64_t blank, carriage_return, line_feed, digit;
-};
-
-#if defined(__x86_64__)
 #include <immintrin.h>
 
 SPTI_AVX2 inline __m256i spti_load_32(const void *bytes) { return _mm256_loadu_si256(static_cast<const __m256i *>(bytes)); }
@@ -33,7 +22,7 @@ SPTI_AVX2 inline __m256d spti_to_doubles(__m256i lanes) {
     return _mm256_cvtepi32_pd(_mm256_castsi256_si128(lanes));
 }
 
-SPTI_AVX2 inline void spti_classify_avx2(const char *text, int64_t blocks, spti_byte_classes *out) {
+SPTI_AVX2 inline void spti_classify_vectors(const char *text, int64_t blocks, spti_byte_classes *out) {
     for (int64_t block = 0; block < blocks; ++block) {
         spti_byte_classes classes{};
         for (int shift = 0; shift < 64; shift += 32, text += 32) {
@@ -97,9 +86,3 @@ SPTI_AVX2 inline void spti_join_around_point(const char *end, uint64_t adjacent,
     __m256i digits = _mm256_and_si256(_mm256_and_si256(bytes, _mm256_set1_epi8(15)), spti_load_32(last + count));
     _mm256_storeu_si256(reinterpret_cast<__m256i *>(groups), spti_join_eights(spti_join_fours(digits)));
 }
-#else
-inline void spti_classify_avx2(const char *, int64_t, spti_byte_classes *) {}
-inline bool spti_four_integers(const char *, const uint32_t *, int64_t, int64_t, int64_t *) { return false; }
-inline bool spti_four_reals(const char *, const uint32_t *, int64_t, double *) { return false; }
-inline void spti_join_around_point(const char *, uint64_t, uint64_t, uint64_t *) {}
-#endif

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 
-// May run only if spti_wants_avx2(), as every CPU with AVX2 has it.
+// May run only if spti_wants_vectors().
 inline uint64_t spti_crc32c_instruction(uint64_t state, uint64_t word) {
 #if defined(__x86_64__)
     asm("crc32q %1, %0" : "+r"(state) : "rm"(word));
+#elif defined(__aarch64__)
+    asm(".arch_extension crc\n\tcrc32cx %w0, %w0, %x1" : "+r"(state) : "r"(word));
 #endif
     return state;
 }

@@ -2,18 +2,17 @@ from libc.errno cimport ENAMETOOLONG, errno
 from libc.stdint cimport INT64_MAX, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport getenv
-from posix.fcntl cimport O_CLOEXEC, O_RDWR, open
+from posix.fcntl cimport O_CLOEXEC
 from posix.unistd cimport unlink
 
+from sptstore.engine.platform.system cimport open_without_name
 
-cdef extern from "<fcntl.h>" nogil:
-    enum:
-        O_TMPFILE
 
 cdef extern from "<limits.h>" nogil:
     enum:
         PATH_MAX
 
+# macOS declares it in unistd.h.
 cdef extern from "<stdlib.h>" nogil:
     int mkostemp(char* name, int flags)
 
@@ -31,15 +30,15 @@ cdef extern const char* spti_temporary_folder() noexcept nogil:
 
 cdef extern int64_t spti_free_disk(const char* folder) noexcept nogil:
     cdef FileSystem facts
-    return INT64_MAX if statvfs(folder, &facts) else min(facts.f_bavail * facts.f_frsize, <uint64_t>INT64_MAX)
+    return INT64_MAX if statvfs(folder, &facts) else min(<uint64_t>facts.f_bavail * facts.f_frsize, <uint64_t>INT64_MAX)
 
 
 cdef extern int spti_open_unnamed(const char* folder) noexcept nogil:
     cdef char name[PATH_MAX]
-    cdef int descriptor = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0o600)
+    cdef int descriptor = open_without_name(folder)
     if descriptor >= 0:
         return descriptor
-    # NFS and some other file systems have no such files, so there one has a name for a moment.
+    # macOS, NFS and some other file systems have no such files, so there one has a name for a moment.
     if snprintf(name, PATH_MAX, "%s/.sptstore-XXXXXX", folder) >= PATH_MAX:
         (&errno)[0] = ENAMETOOLONG
         return -1

@@ -1,38 +1,48 @@
 from libc.errno cimport EINTR, ENOSPC, errno
-from libc.string cimport strcmp, strlen
-from posix.stat cimport S_ISLNK, fchmod, fstat, lstat, struct_stat
+from libc.stdio cimport snprintf
+from libc.string cimport strcmp, strlen, strrchr
+from posix.stat cimport S_ISLNK, fchmod, fstat, lstat, stat, struct_stat
 from posix.types cimport off_t
-from posix.unistd cimport fchown, ftruncate
+from posix.unistd cimport fchown, fsync, ftruncate, pread, pwrite
 
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail_system
 from sptstore.engine.base.memory cimport Buffer, spti_buffer_new, spti_buffer_release
+from sptstore.engine.platform.system cimport (
+    IS_LINUX, copy_all_attributes, flush_drive, get_attribute, list_attributes, remove_attribute, reserve_space,
+    set_attribute,
+)
 
 
-cdef extern from "<linux/limits.h>" nogil:
-    enum:
-        XATTR_LIST_MAX, XATTR_SIZE_MAX
+cdef enum:
+    # Linux allows no more, for a file's list of names and for one value.
+    MAX_NAMES_SIZE = 1 << 16
+    MAX_VALUE_SIZE = 1 << 16
+    PATH_CAPACITY = 4096
+    COPIED_AT_ONCE = 1 << 15
 
-cdef extern from "<sys/xattr.h>" nogil:
-    ssize_t flistxattr(int descriptor, char* names, size_t size)
-    ssize_t fgetxattr(int descriptor, const char* name, void* value, size_t size)
-    int fsetxattr(int descriptor, const char* name, const void* value, size_t size, int flags)
-    int fremovexattr(int descriptor, const char* name)
 
-cdef extern from "<sys/sendfile.h>" nogil:
-    ssize_t sendfile(int target, int source, off_t* offset, size_t count)
-
-cdef extern from "<fcntl.h>" nogil:
-    enum:
-        FALLOC_FL_KEEP_SIZE
-    int fallocate(int descriptor, int mode, off_t offset, off_t size)
+cdef bint is_in_descriptor_folder(const char* path) noexcept nogil:
+    cdef const char* slash = strrchr(path, c'/')
+    cdef char folder[PATH_CAPACITY]
+    cdef struct_stat own, descriptors
+    snprintf(folder, sizeof(folder), "%.*s.", <int>(slash + 1 - path if slash else 0), path)
+    if stat(folder, &own) != 0 or stat("/dev/fd", &descriptors) != 0:
+        return False
+    return own.st_dev == descriptors.st_dev and own.st_ino == descriptors.st_ino
 
 
 cdef extern bint spti_is_descriptor_link(const char* path) noexcept nogil:
     cdef struct_stat link, process
+    if not IS_LINUX:
+        return is_in_descriptor_folder(path)
     if lstat(path, &link) != 0 or not S_ISLNK(link.st_mode):
         return False
     return lstat("/proc/self", &process) == 0 and link.st_dev == process.st_dev
+
+
+cdef extern int spti_sync(int descriptor) noexcept nogil:
+    return 0 if flush_drive(descriptor) == 0 else fsync(descriptor)
 
 
 cdef inline const char* acl_name() noexcept nogil:
@@ -40,18 +50,18 @@ cdef inline const char* acl_name() noexcept nogil:
 
 
 cdef spt_status copy_extended_attributes(Job* job, int source, int target) noexcept nogil:
-    cdef Buffer* room = spti_buffer_new(job, XATTR_LIST_MAX + XATTR_SIZE_MAX)
+    cdef Buffer* room = spti_buffer_new(job, MAX_NAMES_SIZE + MAX_VALUE_SIZE)
     if room == NULL:
         return failure(job)
     cdef char* name = room.data
-    cdef char* value = room.data + <int>XATTR_LIST_MAX
-    cdef char* end = name + max(flistxattr(source, name, XATTR_LIST_MAX), 0)
+    cdef char* value = room.data + <int>MAX_NAMES_SIZE
+    cdef char* end = name + max(list_attributes(source, name, MAX_NAMES_SIZE), 0)
     cdef spt_status status = SPT_OK
     cdef ssize_t size
     while name < end and status == SPT_OK:
-        size = fgetxattr(source, name, value, XATTR_SIZE_MAX)
+        size = get_attribute(source, name, value, MAX_VALUE_SIZE)
         # Some are the system's alone to set. But without its ACL, the mode would open the file to its whole group.
-        if size >= 0 and fsetxattr(target, name, value, size, 0) != 0:
+        if size >= 0 and set_attribute(target, name, value, size) != 0:
             if errno == ENOSPC or strcmp(name, acl_name()) == 0:
                 status = spti_fail_system(job, "cannot keep the file's attributes")
         name += strlen(name) + 1
@@ -67,24 +77,29 @@ cdef extern spt_status spti_copy_attributes(Job* job, int source, int target) no
     if fchown(target, old.st_uid, old.st_gid) != 0:
         fchown(target, -1, old.st_gid)
     # A new file inherits its folder's default ACL, which the old one may not have had.
-    fremovexattr(target, acl_name())
-    if flistxattr(source, NULL, 0) > 0 and copy_extended_attributes(job, source, target):
-        return failure(job)
+    remove_attribute(target, acl_name())
+    if copy_all_attributes(source, target) != 0 and list_attributes(source, NULL, 0) > 0:
+        if copy_extended_attributes(job, source, target):
+            return failure(job)
     fchmod(target, old.st_mode & 0o777)
     return SPT_OK
 
 
 cdef extern bint spti_copy_bytes(int source, int target) noexcept nogil:
+    cdef char part[COPIED_AT_ONCE]
     cdef struct_stat whole
     cdef off_t offset = 0
     cdef ssize_t count = 1
     if fstat(source, &whole) != 0:
         return False
     # A full disk should show before the first old byte is lost.
-    if fallocate(target, FALLOC_FL_KEEP_SIZE, 0, whole.st_size) != 0 and errno == ENOSPC:
+    if reserve_space(target, whole.st_size) != 0 and errno == ENOSPC:
         return False
     while count != 0 and offset < whole.st_size:
-        count = sendfile(target, source, &offset, whole.st_size - offset)
+        count = pread(source, part, sizeof(part), offset)
+        if count > 0:
+            count = pwrite(target, part, count, offset)
         if count < 0 and errno != EINTR:
             return False
+        offset += max(count, 0)
     return ftruncate(target, offset) == 0

@@ -4,12 +4,49 @@
 #include <cstdint>
 #include <cstring>
 
+#define SPTI_LANES static inline __attribute__((always_inline))
+
+#if defined(__aarch64__)
+#include <arm_neon.h>
+
+// GCC would take a vector that is wider than NEON's apart, lane by lane.
+struct spti_lanes {
+    uint32x4_t low, high;
+
+    spti_lanes operator+(spti_lanes other) const { return {low + other.low, high + other.high}; }
+    spti_lanes operator&(spti_lanes other) const { return {low & other.low, high & other.high}; }
+    spti_lanes operator|(spti_lanes other) const { return {low | other.low, high | other.high}; }
+    spti_lanes operator<<(uint32_t count) const { return {low << count, high << count}; }
+    spti_lanes operator>>(uint32_t count) const { return {low >> count, high >> count}; }
+};
+
+SPTI_LANES spti_lanes spti_load_lanes(const void *source) {
+    const uint8_t *bytes = static_cast<const uint8_t *>(source);
+    return {vreinterpretq_u32_u8(vld1q_u8(bytes)), vreinterpretq_u32_u8(vld1q_u8(bytes + 16))};
+}
+SPTI_LANES void spti_store_lanes(void *target, spti_lanes lanes) {
+    vst1q_u8(static_cast<uint8_t *>(target), vreinterpretq_u8_u32(lanes.low));
+    vst1q_u8(static_cast<uint8_t *>(target) + 16, vreinterpretq_u8_u32(lanes.high));
+}
+SPTI_LANES spti_lanes spti_in_every_lane(uint32_t value) { return {vdupq_n_u32(value), vdupq_n_u32(value)}; }
+SPTI_LANES spti_lanes spti_last_in_every_lane(spti_lanes lanes) {
+    return {vdupq_laneq_u32(lanes.high, 3), vdupq_laneq_u32(lanes.high, 3)};
+}
+
+SPTI_LANES uint32x4_t spti_running_sums(uint32x4_t half) {
+    half += vextq_u32(vdupq_n_u32(0), half, 3);
+    return half + vextq_u32(vdupq_n_u32(0), half, 2);
+}
+SPTI_LANES spti_lanes spti_running_sums(spti_lanes lanes) {
+    uint32x4_t low = spti_running_sums(lanes.low);
+    return {low, spti_running_sums(lanes.high) + vdupq_laneq_u32(low, 3)};
+}
+#else
 // No lanes pass between modules, so how they would be passed does not matter.
 #pragma GCC diagnostic ignored "-Wpsabi"
 
 typedef uint32_t spti_lanes __attribute__((vector_size(32)));
 
-#define SPTI_LANES static inline __attribute__((always_inline))
 #if defined(__clang__)
 #define SPTI_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
@@ -35,3 +72,4 @@ SPTI_LANES spti_lanes spti_running_sums(const spti_lanes &lanes) {
     spti_lanes halves = SPTI_SHUFFLE(sums, sums, 3, 3, 3, 3, 7, 7, 7, 7);
     return sums + SPTI_SHUFFLE(zero, halves, 0, 1, 2, 3, 8, 9, 10, 11);
 }
+#endif

@@ -1,4 +1,4 @@
-# Eight 32-bit lanes. Code that uses them is portable, and is AVX2 where vector.h makes a second copy of it.
+# Eight 32-bit lanes. Code that uses them is portable: NEON on Arm, and AVX2 in vector.h's second copy.
 
 from libc.stdint cimport uint32_t
 

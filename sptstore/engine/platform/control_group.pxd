@@ -1,0 +1,11 @@
+# The limits that a container or a batch scheduler sets through control groups, of version 1 or 2. The process's own
+# group binds it, and so does every group around that. Each of these is INT64_MAX where there is no limit.
+
+from libc.stdint cimport int64_t
+
+
+# The quota of CPU time, in whole CPUs, rounded up. It may be a second old.
+cdef extern int64_t spti_group_cpus() noexcept nogil
+cdef extern int64_t spti_group_memory() noexcept nogil
+# The same, less what the groups' processes hold. Cached files do not count, as the kernel drops them at need.
+cdef extern int64_t spti_group_spare_memory() noexcept nogil
