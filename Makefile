@@ -1,10 +1,11 @@
 PYTHON ?= python3
+PREFIX ?= /usr/local
 BIN := .venv/bin
 NATIVE := setup.py tools/library_build.py $(shell find sptstore formats tools/kit \
 	-name '*.pyx' -o -name '*.px[di]' -o -name '*.h' -o -name '*.in')
 CYTHON := $(shell find sptstore formats tools tests examples -name '*.pyx' -o -name '*.px[di]')
 
-.PHONY: demo test sanitize fuzz lint benchmark build clean
+.PHONY: demo test sanitize fuzz lint benchmark install wheel build clean
 
 demo: build
 	$(BIN)/sptstore info examples/ring.mtx
@@ -31,6 +32,19 @@ lint: build .venv/with-lint .venv/with-benchmark
 benchmark: build .venv/with-benchmark
 	$(BIN)/python -m tools.benchmark $(ARGS)
 
+# The C library alone. Its files find each other by relative paths, so the prefix can be moved.
+install: build
+	install -d "$(DESTDIR)$(PREFIX)"/include "$(DESTDIR)$(PREFIX)"/lib/pkgconfig "$(DESTDIR)$(PREFIX)"/lib/cmake/sptstore
+	install -m 644 sptstore/include/sptstore.h "$(DESTDIR)$(PREFIX)"/include
+	install -m 755 sptstore/lib/libsptstore.* "$(DESTDIR)$(PREFIX)"/lib
+	install -m 644 build/libsptstore.a "$(DESTDIR)$(PREFIX)"/lib
+	install -m 644 sptstore/lib/pkgconfig/* "$(DESTDIR)$(PREFIX)"/lib/pkgconfig
+	install -m 644 sptstore/lib/cmake/sptstore/* "$(DESTDIR)$(PREFIX)"/lib/cmake/sptstore
+
+wheel: .venv/ready
+	$(BIN)/pip install --quiet build auditwheel patchelf
+	$(BIN)/python -m tools.manylinux dist
+
 build: .venv/built
 
 .venv/ready: pyproject.toml
@@ -49,5 +63,5 @@ build: .venv/built
 	@touch $@
 
 clean:
-	rm -rf .venv build *.egg-info sptstore/lib
+	rm -rf .venv build dist *.egg-info sptstore/lib
 	find sptstore -name '*.so' -delete

@@ -1,8 +1,11 @@
-"""Builds libsptstore.so from the engine, the formats and the C interface, then the Python modules on top of it."""
+"""Builds libsptstore from the engine, the formats and the C interface, then the Python modules on top of it."""
 
 import os
+import re
+import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -10,12 +13,21 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent))
-from tools.library_build import EXPORTS, VERSION, check_generated, powers_of_ten_header, write_if_changed, write_kit
+from tools.library_build import (
+    BUILD,
+    EXPORTS,
+    GENERATED,
+    SYSTEM,
+    VERSION,
+    check_generated,
+    powers_of_ten_header,
+    write_if_changed,
+    write_kit,
+)
 
-BUILD = Path("build")
-GENERATED = BUILD / "generated"
 LIBRARY = "sptstore.lib.libsptstore"
-JOBS = len(os.sched_getaffinity(0))
+STATIC_LIBRARY = BUILD / "libsptstore.a"
+JOBS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 HEADERS = [header for folder in ("sptstore", "formats") for header in Path(folder).rglob("*.h")]
 INCLUDES = [*sorted({str(header.parent) for header in HEADERS}), str(GENERATED)]
@@ -44,10 +56,15 @@ def translate_without_python(*patterns: str) -> list[str]:
     return sources
 
 
+@cache
+def with_its_headers(source: Path) -> set[Path]:
+    names = set(re.findall(r'^#include "(.*)"', source.read_text(), re.MULTILINE))
+    headers = [header for folder in INCLUDES for name in names if (header := Path(folder, name)).exists()]
+    return {source}.union(*map(with_its_headers, headers))
+
+
 def is_out_of_date(target: str | Path, source: str) -> bool:
-    code = Path(source).read_text()
-    headers = [header for folder in INCLUDES for header in Path(folder).glob("*.h")]
-    inputs = [Path(source), Path(__file__), *(header for header in headers if f'#include "{header.name}"' in code)]
+    inputs = {Path(__file__), *with_its_headers(Path(source))}
     return not os.path.exists(target) or os.path.getmtime(target) < max(map(os.path.getmtime, inputs))
 
 
@@ -61,11 +78,7 @@ def library() -> Extension:
         language="c++",
         define_macros=[LINKAGE, NO_INITIALISER, ("SPTI_MAPS_PAGES", "1")],
         extra_compile_args=COMPILE + LIBRARY_COMPILE,
-        extra_link_args=[
-            "-pthread",
-            "-Wl,--gc-sections,--no-undefined,-Bsymbolic-functions,-soname,libsptstore.so",
-            f"-Wl,--version-script={GENERATED / 'exports.map'}",
-        ],
+        extra_link_args=SYSTEM.link_flags,
     )
 
 
@@ -75,7 +88,7 @@ def python_modules() -> list[Extension]:
         module.define_macros = [LINKAGE]
         module.extra_compile_args = [*COMPILE, "-O1", "-fvisibility=hidden"]
         to_package = "../" * (module.name.count(".") - 1)
-        module.extra_link_args = ["-lsptstore", f"-Wl,-rpath,$ORIGIN/{to_package}lib"]
+        module.extra_link_args = ["-lsptstore", f"-Wl,-rpath,{SYSTEM.own_folder}/{to_package}lib"]
     return modules
 
 
@@ -83,8 +96,8 @@ class BuildExtensions(build_ext):  # type: ignore[misc]
     """Compiles on every core, and only what is out of date, which setuptools does not do within one extension."""
 
     def get_ext_filename(self, name: str) -> str:
-        is_library = name.endswith("libsptstore")
-        return os.path.join(*name.split(".")) + ".so" if is_library else super().get_ext_filename(name)
+        *folders, last = name.split(".")
+        return os.path.join(*folders, SYSTEM.library) if last == "libsptstore" else super().get_ext_filename(name)
 
     def copy_extensions_to_source(self) -> None:
         write_kit(Path("sptstore/lib"))
@@ -103,13 +116,24 @@ class BuildExtensions(build_ext):  # type: ignore[misc]
             )
         return target
 
+    def link_library(self, objects: list[str]) -> None:
+        """Without the flags that Python links its modules with, which on macOS would not make a library at all."""
+        target = Path(self.get_ext_fullpath(LIBRARY))
+        write_kit(target.parent)
+        flags = [*SYSTEM.link_flags, *shlex.split(os.environ.get("LDFLAGS", ""))]
+        self.spawn([*self.compiler.compiler_cxx, *objects, *flags, "-o", str(target)])
+        # Objects in different folders share names, so they are appended to a new archive and never replaced.
+        STATIC_LIBRARY.unlink(missing_ok=True)
+        self.spawn([self.compiler.archiver[0], "qcs", str(STATIC_LIBRARY), *objects])
+
     def build_extensions(self) -> None:
         with ThreadPoolExecutor(JOBS) as pool:
             objects = [
                 [pool.submit(self.compile_source, extension, source) for source in extension.sources]
                 for extension in self.extensions
             ]
-        for extension, compiled in zip(self.extensions, objects, strict=True):
+        self.link_library([future.result() for future in objects[0]])
+        for extension, compiled in zip(self.extensions[1:], objects[1:], strict=True):
             self.compiler.link_shared_object(
                 [future.result() for future in compiled],
                 self.get_ext_fullpath(extension.name),
@@ -117,7 +141,6 @@ class BuildExtensions(build_ext):  # type: ignore[misc]
                 extra_postargs=extension.extra_link_args,
                 target_lang="c++",
             )
-        write_kit(Path(self.get_ext_fullpath(LIBRARY)).parent)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""Builds of the library's generated code under a sanitizer, each in its own folder beside the ordinary build."""
+"""Builds of the library's generated code under a sanitizer or for another machine, each in a folder of its own."""
 
 import os
 import subprocess
+import sys
 import sysconfig
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +13,9 @@ from typing import NamedTuple
 from setuptools import Extension
 
 import setup
+from tools.library_build import BUILD, GENERATED, LINUX, MACOS, System
 
-COMMON = ["-O1", "-g1", "-fPIC", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all", "-w"]
+SANITIZED = ["-O1", "-g1", "-fPIC", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all", "-w"]
 
 
 @cache
@@ -23,18 +25,23 @@ def library() -> Extension:
 
 class Build(NamedTuple):
     name: str
-    compiler: str
+    compiler: list[str]
     flags: list[str]
+    system: System = LINUX
 
     @property
     def folder(self) -> Path:
-        return (setup.BUILD / self.name).absolute()
+        return (BUILD / self.name).absolute()
+
+    @property
+    def is_sanitized(self) -> bool:
+        return any(flag.startswith("-fsanitize=") for flag in self.flags)
 
     def compile_source(self, source: str) -> Path:
-        target = self.folder / Path(source).relative_to(setup.GENERATED).with_suffix(".o")
+        target = self.folder / Path(source).relative_to(GENERATED).with_suffix(".o")
         if setup.is_out_of_date(target, source):
             target.parent.mkdir(parents=True, exist_ok=True)
-            macros = {**dict(library().define_macros), "SPTI_MAPS_PAGES": "0"}
+            macros = {**dict(library().define_macros), "SPTI_MAPS_PAGES": str(int(not self.is_sanitized))}
             includes = [*setup.INCLUDES, sysconfig.get_path("include")]
             self.run(
                 *(f"-D{name}={value}" for name, value in macros.items()),
@@ -49,15 +56,15 @@ class Build(NamedTuple):
 
     def run(self, *arguments: str | Path) -> None:
         # Under -fwrapv signed overflow is defined, so UBSan would not report it.
-        ordinary = [flag for flag in library().extra_compile_args if flag != "-fwrapv"]
-        subprocess.run([self.compiler, *ordinary, *COMMON, *self.flags, *arguments], check=True)
+        ordinary = [flag for flag in library().extra_compile_args if flag != "-fwrapv" or not self.is_sanitized]
+        subprocess.run([*self.compiler, *ordinary, *self.flags, *arguments], check=True)
 
     def runtime(self, name: str) -> Path:
-        return Path(subprocess.check_output([self.compiler, f"-print-file-name={name}"], text=True).strip())
+        return Path(subprocess.check_output([*self.compiler, f"-print-file-name={name}"], text=True).strip())
 
     def shared_library(self) -> Path:
-        target = self.folder / "libsptstore.so"
-        self.run("-shared", *self.compile(library().sources), *library().extra_link_args, "-o", target)
+        target = self.folder / self.system.library
+        self.run(*self.compile(library().sources), *self.system.link_flags, "-o", target)
         return target
 
     def program(self, name: str, *inputs: str | Path) -> Path:
@@ -69,6 +76,17 @@ class Build(NamedTuple):
         return self.program(f"fuzz-{name}", *driver, *self.compile([*library().sources, *sources]))
 
 
-ADDRESS = Build("address", "g++", ["-fsanitize=address,undefined,float-cast-overflow"])
-THREAD = Build("thread", "g++", ["-fsanitize=thread"])
-FUZZER = Build("fuzzer", "clang++", ["-fsanitize=address,undefined,fuzzer-no-link", "-O2"])
+ADDRESS = Build("address", ["g++"], [*SANITIZED, "-fsanitize=address,undefined,float-cast-overflow"])
+THREAD = Build("thread", ["g++"], [*SANITIZED, "-fsanitize=thread"])
+FUZZER = Build("fuzzer", ["clang++"], [*SANITIZED, "-fsanitize=address,undefined,fuzzer-no-link", "-O2"])
+
+AARCH64 = Build("aarch64", ["aarch64-linux-gnu-g++"], ["-O1"])
+# The other compiler, with the fallbacks that stand in for Linux's own calls.
+POSIX_CLANG = Build("posix-clang", ["clang++"], ["-O1", "-fPIC", "-w", "-DSPTI_ONLY_POSIX"])
+# There int64_t is not a long, so the C library's formats have to be checked.
+APPLE_SILICON = Build(
+    "apple-silicon",
+    [sys.executable, "-m", "ziglang", "c++", "-target", "aarch64-macos.13.3"],
+    ["-O0", "-fno-sanitize=undefined", "-Wno-everything", "-Werror=format"],
+    MACOS,
+)

@@ -1,11 +1,15 @@
 """The parts of building libsptstore that need no build tool: generated files and the check on generated code."""
 
 import re
+import sys
 from fractions import Fraction
 from math import ceil
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
+BUILD = Path("build")
+GENERATED = BUILD / "generated"
 VERSION: str = re.findall(r'#define SPT_VERSION "(.*)"', (ROOT / "sptstore/include/sptstore.h").read_text())[0]
 LOWEST_POWER, HIGHEST_POWER = -342, 324
 
@@ -14,6 +18,36 @@ EXPORTS = '{ global: spt_*; extern "C++" { spti_*; }; local: *; };\n'
 # The library has no module initialiser. Without one, a module-level variable silently reads 0, and a
 # function cimported from another module is a null pointer.
 NEEDS_INITIALISER = re.compile(r"^static [^(=\n]*__pyx_v_[^=\n]*;|^static .*\(\*__pyx_f_", re.MULTILINE)
+
+
+class System(NamedTuple):
+    """How one operating system links the library."""
+
+    library: str
+    link_flags: list[str]
+    own_folder: str  # in a search path, the folder of the file that has the path
+    runtime: str  # the C++ library, which a static link has to name
+
+
+LINUX = System(
+    "libsptstore.so",
+    [
+        "-shared",
+        "-pthread",
+        "-Wl,--gc-sections,--no-undefined,-Bsymbolic-functions,-soname,libsptstore.so",
+        f"-Wl,--version-script={GENERATED / 'exports.map'}",
+    ],
+    "$ORIGIN",
+    "stdc++",
+)
+# It binds a library's calls to its own functions, and refuses undefined ones, without being told.
+MACOS = System(
+    "libsptstore.dylib",
+    ["-dynamiclib", "-Wl,-dead_strip", "-Wl,-install_name,@rpath/libsptstore.dylib"],
+    "@loader_path",
+    "c++",
+)
+SYSTEM = MACOS if sys.platform == "darwin" else LINUX
 
 
 def check_generated(name: str, code: str) -> None:
@@ -61,5 +95,7 @@ def write_kit(library_folder: Path) -> None:
     """Put the pkg-config and CMake files beside the library."""
     kit = ROOT / "tools" / "kit"
     for template in kit.rglob("*.in"):
-        text = template.read_text().replace("@VERSION@", VERSION)
+        text = template.read_text()
+        for name, value in {"VERSION": VERSION, "LIBRARY": SYSTEM.library, "RUNTIME": SYSTEM.runtime}.items():
+            text = text.replace(f"@{name}@", value)
         write_if_changed(library_folder / template.relative_to(kit).with_suffix(""), text)

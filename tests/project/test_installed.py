@@ -14,6 +14,7 @@ from helpers import BANNER, ROOT, random_tensor
 from programs import STRICT, require, run, run_console_examples
 
 import sptstore as spt
+from tools.manylinux import build_wheel
 
 pytestmark = pytest.mark.slow
 
@@ -24,8 +25,8 @@ SECTIONS = dict(re.findall(r"^## From (.*)\n((?:(?!## ).*\n)*)", PAGE, re.MULTIL
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
-    (path,) = folder.glob("*.whl")
+    build_wheel(folder)
+    (path,) = folder.glob("*manylinux*.whl")
     return path
 
 
