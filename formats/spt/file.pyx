@@ -2,17 +2,17 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memset
 
+from formats.labels cimport spti_labels_parse
 from formats.spt cimport (
     ALIGNMENT, CHECKSUM_SIZE, OFFSET_SIZE, SIGNATURE_SIZE, TABLE_ENTRY_SIZE, VERSION, padding_at, signature,
     wants_vector_path,
 )
 from formats.spt.checksum cimport spti_checksum
 from formats.spt.encodings cimport COLUMN_HEAD_SIZE
-from formats.spt.header cimport array_size, block_count, spti_file_arrays, spti_parse_header
+from formats.spt.header cimport array_size, as_damage, block_count, spti_file_arrays, spti_parse_header
 from formats.spt.input cimport (
     input_from, is_seekable, release_input, skip_input, spti_refuse_cut, spti_take, spti_take_at, spti_take_some,
 )
-from formats.spt.label_section cimport spti_parse_labels
 from formats.spt.sections cimport (
     is_tagged, spti_find_section, spti_pass_labels, spti_pass_sections, spti_take_contents, spti_take_section,
 )
@@ -144,17 +144,18 @@ cdef extern void spti_spt_close(SptFile* file) noexcept nogil:
 cdef extern spt_status spti_spt_labels(Job* job, SptFile* file, Labels* labels) noexcept nogil:
     cdef Input again = input_from(&file.input.stream, file.section.offset)
     cdef spt_status status
-    cdef Bytes kept
+    cdef const Tensor* outline = file.header.outline
     if not is_tagged(&file.section, "LABL"):
         return SPT_OK
-    memset(&kept, 0, sizeof(kept))
+    labels.size = file.section.length
     if is_seekable(&again.stream):
-        status = spti_take_contents(job, &again, &file.section, &kept)
+        labels.is_in_file, labels.descriptor, labels.start = True, again.stream.descriptor, file.section.offset
+        status = spti_take_contents(job, &again, &file.section, NULL)
     else:
-        status = spti_pass_labels(job, &file.input, True, &file.section, &kept)
-    status = status or spti_parse_labels(job, &kept, file.header.outline, labels)
-    spti_buffer_release(kept.buffer)
+        status = spti_pass_labels(job, &file.input, True, &file.section, &labels.held)
     release_input(&again)
+    if status == SPT_OK and spti_labels_parse(job, labels, outline.shape, outline.layout.ndim):
+        return as_damage(job)
     return status
 
 
