@@ -1,17 +1,21 @@
-# What a caller can say about a text file. Zero always means that nothing was said.
+# What a caller can say about a file. Zero, or a span that starts at NULL, always means that nothing was said.
 
 from libc.stdint cimport int64_t
 
-from sptstore.engine.base cimport SPT_MAX_RANK, spt_dtype
+from sptstore.engine.base cimport SPT_MAX_RANK, spt_dtype, spt_status
+from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.text cimport Span
 from sptstore.engine.ops.symmetry cimport Symmetry
 
 
-cdef enum Format:
-    UNSTATED_FORMAT
-    MTX
-    TNS
-    MLIR_TEXT
+# A row of the table of formats. Only the two that the reader of rows tells apart need names.
+ctypedef int Format
+
+
+cdef enum:
+    UNSTATED_FORMAT = 0
+    MTX = 1
+    TNS = 2
 
 
 cdef enum Field:
@@ -48,7 +52,11 @@ cdef struct ReadOptions:
     bint has_shape
     int ndim
     int64_t shape[SPT_MAX_RANK]
+    Span key
+    bint maps
     bint keeps_comment
+    bint lists_all         # the file's tensors, whatever the key
+    bint assumes_base_one  # where the file does not say, rather than wait for its indices to show it
 
 
 cdef struct WriteOptions:
@@ -57,6 +65,10 @@ cdef struct WriteOptions:
     Symmetry symmetry
     Dialect dialect
     Span comment
+    Span key
+    const char* compression
+    bint overwrites
+    bint skips_fsync
     # What the source of a conversion had. These apply only where the target can hold them.
     Field source_field
     Symmetry source_symmetry
@@ -69,7 +81,15 @@ cdef extern const char* spti_dialect_name(Dialect dialect) noexcept nogil
 cdef extern Field spti_field_named(Span name) noexcept nogil
 cdef extern Symmetry spti_symmetry_named(Span name) noexcept nogil
 cdef extern Dialect spti_dialect_named(Span name) noexcept nogil
+# The same for an option, which may start at NULL, and is refused if it is unknown.
+cdef extern spt_status spti_choose_field(Job* job, Span name, Field* field) noexcept nogil
+cdef extern spt_status spti_choose_symmetry(Job* job, Span name, Symmetry* symmetry) noexcept nogil
+cdef extern spt_status spti_choose_dialect(Job* job, Span name, Dialect* dialect) noexcept nogil
 # The value type that a field loads as.
 cdef extern spt_dtype spti_field_dtype(Field field) noexcept nogil
 # The field that holds a value type.
 cdef extern Field spti_dtype_field(spt_dtype dtype) noexcept nogil
+
+
+cdef inline Span comment_to_write(const WriteOptions* options) noexcept nogil:
+    return options.comment if options.comment.start else options.source_comment

@@ -1,6 +1,7 @@
-from sptstore.engine.base cimport SPT_COMPLEX128, SPT_FLOAT64, SPT_INT64, SPT_UINT64
+from sptstore.engine.base cimport SPT_COMPLEX128, SPT_ERROR_ARGUMENT, SPT_FLOAT64, SPT_INT64, SPT_OK, SPT_UINT64
 from sptstore.engine.base.dtypes cimport is_complex, is_integral
-from sptstore.engine.base.text cimport spells_in_any_case
+from sptstore.engine.base.job cimport spti_fail
+from sptstore.engine.base.text cimport Quote, spells_in_any_case, spti_quote
 from sptstore.engine.ops.symmetry cimport GENERAL, HERMITIAN, UNSTATED_SYMMETRY, spti_symmetry_name
 
 
@@ -48,6 +49,28 @@ cdef extern Dialect spti_dialect_named(Span name) noexcept nogil:
         if spells_in_any_case(name, spti_dialect_name(<Dialect>dialect)):
             return <Dialect>dialect
     return UNSTATED_DIALECT
+
+
+cdef spt_status require_known(Job* job, bint found, Span name, const char* option, const char* choices) noexcept nogil:
+    cdef Quote quote
+    if found or name.start == NULL:
+        return SPT_OK
+    return spti_fail(job, SPT_ERROR_ARGUMENT, "`%s` is %s, not %q", option, choices, spti_quote(&quote, name))
+
+
+cdef extern spt_status spti_choose_field(Job* job, Span name, Field* field) noexcept nogil:
+    field[0] = spti_field_named(name)
+    return require_known(job, field[0], name, "field", "real, integer, unsigned-integer, complex or pattern")
+
+
+cdef extern spt_status spti_choose_symmetry(Job* job, Span name, Symmetry* symmetry) noexcept nogil:
+    symmetry[0] = spti_symmetry_named(name)
+    return require_known(job, symmetry[0], name, "symmetry", "general, symmetric, skew-symmetric or hermitian")
+
+
+cdef extern spt_status spti_choose_dialect(Job* job, Span name, Dialect* dialect) noexcept nogil:
+    dialect[0] = spti_dialect_named(name)
+    return require_known(job, dialect[0], name, "dialect", "frostt, mlir, parti or sptensor")
 
 
 cdef extern spt_dtype spti_field_dtype(Field field) noexcept nogil:

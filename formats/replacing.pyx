@@ -1,15 +1,14 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from formats.detect cimport spti_detect_format
 from formats.mlir.file cimport spti_mlir_is_one_constant
 from formats.mlir.module cimport Module, spti_module_close, spti_module_pick, spti_module_scan
-from formats.options cimport MLIR_TEXT
+from formats.table cimport spti_detect_format, spti_format_named
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail, spti_poll
 from sptstore.engine.base.locks cimport spti_is_hdf5
 from sptstore.engine.base.stream cimport Bytes, contents, spti_bytes_reserve, spti_read
-from sptstore.engine.base.text cimport span_between, span_length, starts_with
+from sptstore.engine.base.text cimport span_between, span_length, span_of, starts_with
 
 
 cdef enum:
@@ -44,7 +43,8 @@ cdef spt_status survey(
     if is_container(contents(&module.storage)) or (old.transfer == NULL and spti_is_hdf5(old.descriptor)):
         content[0] = CONTAINER
         return SPT_OK
-    if count == 0 or spti_detect_format(contents(&module.storage), suggested) != MLIR_TEXT:
+    cdef Format format = spti_detect_format(contents(&module.storage), suggested, NULL)
+    if count == 0 or format != spti_format_named(span_of("mlir")):
         return SPT_OK
     while count == STEP:
         if read_more(job, old, &module.storage, &count):

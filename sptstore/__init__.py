@@ -2,6 +2,7 @@
 
 from sptstore._core.builder import Builder
 from sptstore._core.call import __version__ as __version__
+from sptstore._core.comparing import differences
 from sptstore._core.errors import DataWarning, Error, FormatError, LayoutError, LimitError
 from sptstore._core.exchange import as_tensor
 from sptstore._core.kit import get_include, get_library_dir
@@ -11,7 +12,10 @@ from sptstore._core.operations import concatenate
 from sptstore._core.shapes import num_elements
 from sptstore._core.sort import sort_coo
 from sptstore._core.tensor import Literal, Tensor, parse_literal
-from sptstore.io.files import convert, info, iter_entries, load, open, save
+from sptstore.io.facts import TensorInfo
+from sptstore.io.files import convert, load, open, save
+from sptstore.io.inspecting import check, info, iter_entries
+from sptstore.io.lazy import LazyTensor
 
 __all__ = [
     "Builder",
@@ -20,13 +24,17 @@ __all__ = [
     "FormatError",
     "Layout",
     "LayoutError",
+    "LazyTensor",
     "LevelType",
     "LimitError",
     "Literal",
     "Tensor",
+    "TensorInfo",
     "as_tensor",
+    "check",
     "concatenate",
     "convert",
+    "differences",
     "get_include",
     "get_library_dir",
     "info",

@@ -3,21 +3,32 @@
 import operator
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any
 
 import dask.array
 import distributed
+import numpy as np
 
 import sptstore
+from sptstore._core.choices import (
+    BinsparseVersion,
+    Compression,
+    Dialect,
+    Duplicates,
+    Field,
+    Format,
+    IndexBase,
+    IndexWidth,
+    Symmetry,
+)
 from sptstore._core.errors import Message, OptionError
 from sptstore._core.layout import Layout
 from sptstore.io.cluster import client as cluster
-from sptstore.io.formats.slabs import Folder
-from sptstore.io.large.batches import empty_batch
+from sptstore.io.docstrings import with_options
+from sptstore.io.lazy import file_of
 from sptstore.io.options import Packing, Reading, Running, Writing
-from sptstore.io.table import open_tensors
+from sptstore.io.work import Work
 
 __all__ = ["convert", "read"]
 
@@ -27,53 +38,71 @@ def _absolute(path: str | os.PathLike[str]) -> str:
     return os.path.abspath(os.fsdecode(path))
 
 
+@with_options(Writing, Reading, Packing, Running)
 def convert(
     source: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     folder: str | os.PathLike[str],
     *,
     layout: Layout | str | None = None,
-    index_width: int | None = None,
-    duplicates: str | None = None,
-    format: str | None = None,
+    index_width: IndexWidth | None = None,
+    duplicates: Duplicates | None = None,
+    format: Format | None = None,
     dtype: Any = None,
     axes: Sequence[int] | None = None,
     shape: Sequence[int] | None = None,
-    index_base: int | None = None,
-    dialect: str | None = None,
-    field: str | None = None,
-    symmetry: str | None = None,
+    index_base: IndexBase | None = None,
+    dialect: Dialect | None = None,
+    field: Field | None = None,
+    symmetry: Symmetry | None = None,
     comment: str | None = None,
     overwrite: bool = False,
     fsync: bool = True,
-    compression: str | None = None,
-    binsparse_version: str | None = None,
+    compression: Compression | None = None,
+    binsparse_version: BinsparseVersion | None = None,
     threads: int | None = None,
     memory_limit: int | str | None = None,
     block_size: int | None = None,
     slabs: int | None = None,
 ) -> None:
-    """Convert a .mtx or .tns file, or a list of them that make one tensor, to a folder of slabs, on the current client.
+    """Convert text to a folder of HDF5 slabs, on the current client's cluster.
 
-    The layout defaults to "coo". `threads` (1) and `memory_limit` (at most 512 MB) are for each task. A task parses
-    `block_size` bytes, or writes one of at most `slabs` slabs; by default both follow the data and the cluster.
+    The layout is "coo" by default. `threads`, by default 1, and `memory_limit`, by default at most 512 MB, are for each
+    task.
+
+    Parameters
+    ----------
+    source : path or list of paths
+        A .mtx or .tns file, or several that have the entries of one tensor.
+    folder : path
+        Its old tensor stands until the new one is whole.
+    block_size : int, optional
+        The bytes that one task parses. By default it follows the data and the cluster.
+    slabs : int, optional
+        The most slabs to write. So does this.
+    {options}
+
+    Raises
+    ------
+    FormatError, LayoutError, LimitError
+        As `sptstore.convert` does.
+
+    Examples
+    --------
+    >>> import distributed, sptstore.dask
+    >>> spt.save("eye.mtx", spt.as_tensor(np.eye(4), layout="coo"))
+    >>> with distributed.Client(processes=False, dashboard_address=None):
+    ...     sptstore.dask.convert("eye.mtx", "eye", layout="csr")
+    >>> spt.load("eye")
+    <Tensor shape=(4, 4) dtype=float64 layout=csr entries=4>
     """
+    arguments = {**locals(), "threads": 1 if threads is None else threads}
     paths = [_absolute(path) for path in ([source] if isinstance(source, str | bytes | os.PathLike) else source)]
     if not paths:
         raise ValueError("there are no files to convert")
     for name, number in (("block_size", block_size), ("slabs", slabs)):
         if number is not None and operator.index(number) < 1:
             raise OptionError(Message("`{name}` must be at least 1, not {number}", name=name, number=number))
-    cluster.convert(
-        distributed.get_client(),
-        paths,
-        _absolute(folder),
-        Reading(format, dtype, axes, shape, index_base, dialect, field, symmetry),
-        Writing("hdf5", comment, fsync, None, None, None, None, overwrite, compression, binsparse_version),
-        Packing(layout, index_width, duplicates),
-        Running(1 if threads is None else threads, memory_limit),
-        block_size,
-        slabs,
-    )
+    cluster.convert(distributed.get_client(), paths, _absolute(folder), arguments, block_size, slabs)
 
 
 def _keep_fill_values() -> None:
@@ -88,15 +117,41 @@ def _read_chunk(path: str, key: str | None, index: tuple[Any, ...]) -> Any:
         return tensor[index].to_pydata()
 
 
+@with_options(Reading)
 def read(source: str | os.PathLike[str], *, key: str | None = None) -> Any:
-    """A folder of slabs, or an HDF5 tensor, as a Dask array of `sparse.COO` chunks along its outermost dimension."""
+    """Open a tensor as a Dask array of `sparse.COO` chunks along its outermost dimension.
+
+    Parameters
+    ----------
+    source : path
+        Anything that `sptstore.open` takes. A folder has a chunk for each slab.
+    {options}
+
+    Returns
+    -------
+    dask.array.Array
+
+    Raises
+    ------
+    FormatError
+        If the file is damaged, or of a format that can only be read whole.
+
+    Examples
+    --------
+    >>> import sptstore.dask
+    >>> spt.save("eye.h5", spt.as_tensor(np.eye(4), layout="csr"))
+    >>> sptstore.dask.read("eye.h5").shape
+    (4, 4)
+    """
     _keep_fill_values()
     path = _absolute(source)
-    with sptstore.open(path, key=key) as tensor, ExitStack() as stack:
+    with sptstore.open(path, key=key) as tensor, Work.in_batches(Running()) as work:
         shape, dtype, order = tensor.shape, tensor.dtype, tensor.layout.order
-        (file,) = open_tensors(path, stack, Reading(key=key), Running(), None)
-        chunks = 1 + (file.passage().most_entries or 0) // cluster.SLAB_ENTRIES
-    meta = sptstore.Tensor.from_coo(*empty_batch(len(shape), dtype)[:2], (0,) * len(shape)).to_pydata()
+        bounds = file_of(tensor).pieces()
+        chunks = 1 + (file_of(tensor).engine(work).longest_array or 0) // cluster.SLAB_ENTRIES
+    meta = sptstore.Tensor.from_coo(
+        np.empty((len(shape), 0), np.int64), np.empty(0, dtype), (0,) * len(shape)
+    ).to_pydata()
 
     def chunk(index: tuple[Any, ...], extents: Sequence[int]) -> Any:
         return dask.array.from_delayed(
@@ -106,9 +161,7 @@ def read(source: str | os.PathLike[str], *, key: str | None = None) -> Any:
     if not shape:
         return chunk((...,), ())
     outer, extent = order[0], shape[order[0]]
-    if isinstance(file, Folder):
-        bounds = [0, *(slab.stop for slab in file.slabs)]
-    else:
+    if bounds is None:
         bounds = [0, *sorted({extent * number // chunks for number in range(1, chunks)} - {0}), extent]
     pieces = [
         chunk((*[slice(None)] * outer, slice(start, stop)), (*shape[:outer], stop - start, *shape[outer + 1 :]))

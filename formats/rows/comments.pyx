@@ -1,11 +1,11 @@
 from libc.string cimport memchr
 
 from formats.options cimport FROSTT, UNSTATED_DIALECT, spti_dialect_name, spti_dialect_named
-from formats.rows.lines cimport MAX_LINE, MAX_TOKENS, Tokens, is_blank, spti_split, take_line, trimmed
+from formats.rows.lines cimport CHUNK_SIZE, MAX_LINE, MAX_TOKENS, Tokens, is_blank, spti_split, take_line, trimmed
 from formats.rows.row cimport spti_scan_count
 from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_OK
 from sptstore.engine.base.dtypes cimport spti_dtype_name, spti_dtype_named
-from sptstore.engine.base.job cimport failure, spti_fail, spti_fail_at
+from sptstore.engine.base.job cimport failure, spti_admit, spti_explain, spti_fail, spti_fail_at
 from sptstore.engine.base.stream cimport spti_bytes_append
 from sptstore.engine.base.text cimport (
     Quote, Text, clear_text, span_between, span_length, span_of, spti_append, spti_quote, starts_with,
@@ -81,6 +81,9 @@ cdef extern spt_status spti_keep_comment(Job* job, Span comment, Bytes* kept) no
     if kept.length + span_length(comment) > MAX_LINE:
         return spti_fail(
             job, SPT_ERROR_LIMIT, "the file's comment is above the limit of 16 MiB; replace it with `comment`")
+    # On its way into another file, a comment is copied as bytes, as text and with escapes.
+    if kept.length > CHUNK_SIZE and spti_admit(job, 8 * (kept.length + span_length(comment)), "the file's comment"):
+        return spti_explain(job, ", or replace it with `comment`")
     return spti_bytes_append(job, kept, comment) or spti_bytes_append(job, kept, span_of("\n"))
 
 

@@ -18,6 +18,7 @@ cdef struct RowStyle:
     Symmetry symmetry     # unless general, only the lower triangle is written
     Field field
     spt_dtype precision   # reals read back exactly as this type
+    bint is_piece         # of a longer tensor, whose progress is told elsewhere
     bint marks_reals      # "1.0" rather than "1"
 
 

@@ -13,7 +13,7 @@ from sptstore.engine.base.pipeline cimport MAX_SLOTS, Stages, spti_run_pipeline
 from sptstore.engine.base.stream cimport Bytes, contents, spti_bytes_reserve, spti_write
 from sptstore.engine.build.dense cimport spti_dense_slots
 from sptstore.engine.model.layout cimport has_padding
-from sptstore.engine.model.traverse cimport STRIP_COORDINATES, Strip, spti_next_strip, strip_capacity, strip_column
+from sptstore.engine.model.traverse cimport STRIP_COORDINATES, spti_next_strip, strip_capacity
 from sptstore.engine.values.number cimport Number, spti_load_number, spti_store_number
 
 
@@ -48,7 +48,7 @@ cdef struct Piece:
     Bytes text
 
 
-cdef struct Writing:
+cdef struct Printing:
     Job* job
     const RowStyle* style
     Stream* stream
@@ -123,44 +123,46 @@ cdef char* print_rows(char* out, RowStyle style, const Strip* strip, Prepared* p
 
 
 cdef spt_status assign_piece(void* context, int slot, bint* filled) noexcept nogil:
-    cdef Writing* writing = <Writing*>context
-    cdef Piece* piece = &writing.pieces[slot]
-    piece.begin = writing.cursor
-    piece.end = writing.cursor = min(piece.begin + PIECE_SIZE // writing.row_size, writing.style.tensor.values.length)
+    cdef Printing* printing = <Printing*>context
+    cdef Piece* piece = &printing.pieces[slot]
+    piece.begin = printing.cursor
+    piece.end = min(piece.begin + PIECE_SIZE // printing.row_size, printing.style.tensor.values.length)
+    printing.cursor = piece.end
     piece.text.length = 0
     filled[0] = piece.begin < piece.end
-    return spti_bytes_reserve(writing.job, &piece.text, (piece.end - piece.begin) * writing.row_size + NUMBER_ROOM)
+    return spti_bytes_reserve(printing.job, &piece.text, (piece.end - piece.begin) * printing.row_size + NUMBER_ROOM)
 
 
 cdef void format_piece(void* context, int slot) noexcept nogil:
-    cdef Writing* writing = <Writing*>context
-    cdef Piece* piece = &writing.pieces[slot]
+    cdef Printing* printing = <Printing*>context
+    cdef Piece* piece = &printing.pieces[slot]
     cdef char* out = piece.text.buffer.data
     cdef char* end
     cdef int64_t cursor = piece.begin
     cdef Strip strip
     cdef Prepared prepared
-    while next_rows(writing.style, &cursor, piece.end, &strip):
-        end = spti_print_short_rows(out, writing.style, &strip)
-        out = end if end else widest(print_rows, out, writing.style[0], &strip, &prepared)
+    while next_rows(printing.style, &cursor, piece.end, &strip):
+        end = spti_print_short_rows(out, printing.style, &strip)
+        out = end if end else widest(print_rows, out, printing.style[0], &strip, &prepared)
     piece.text.length = out - piece.text.buffer.data
 
 
 cdef spt_status write_piece(void* context, int slot) noexcept nogil:
-    cdef Writing* writing = <Writing*>context
-    writing.job.done, writing.job.total = writing.pieces[slot].end, writing.style.tensor.values.length
-    return spti_write(writing.job, writing.stream, contents(&writing.pieces[slot].text))
+    cdef Printing* printing = <Printing*>context
+    if not printing.style.is_piece:
+        printing.job.done, printing.job.total = printing.pieces[slot].end, printing.style.tensor.values.length
+    return spti_write(printing.job, printing.stream, contents(&printing.pieces[slot].text))
 
 
 cdef extern spt_status spti_write_rows(Job* job, const RowStyle* style, Stream* stream) noexcept nogil:
-    cdef Writing writing
+    cdef Printing printing
     cdef Stages stages
     cdef int slot
-    memset(&writing, 0, sizeof(writing))
-    writing.job, writing.style, writing.stream = job, style, stream
-    writing.row_size = (style.indices + 1 + (style.field == COMPLEX)) * (LONGEST_NUMBER + 1)
-    stages.produce, stages.work, stages.consume, stages.context = assign_piece, format_piece, write_piece, &writing
+    memset(&printing, 0, sizeof(printing))
+    printing.job, printing.style, printing.stream = job, style, stream
+    printing.row_size = (style.indices + 1 + (style.field == COMPLEX)) * (LONGEST_NUMBER + 1)
+    stages.produce, stages.work, stages.consume, stages.context = assign_piece, format_piece, write_piece, &printing
     cdef spt_status status = spti_run_pipeline(job, stages)
     for slot in range(MAX_SLOTS):
-        spti_buffer_release(writing.pieces[slot].text.buffer)
+        spti_buffer_release(printing.pieces[slot].text.buffer)
     return status

@@ -11,6 +11,7 @@ from sptstore.engine.ops.symmetry cimport Symmetry
 # That the style's field holds every value exactly. `holder` and `cure` frame the message.
 cdef extern spt_status spti_verify_field(
     Job* job, const RowStyle* style, const char* holder, const char* cure) noexcept nogil
+cdef extern spt_status spti_require_square(Job* job, const Tensor* tensor, Symmetry symmetry) noexcept nogil
 # `source` receives the tensor to write a triangle of: this one, or its duplicates summed where
 # they suit the symmetry only together.
 cdef extern spt_status spti_verify_symmetry(

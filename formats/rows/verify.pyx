@@ -90,16 +90,23 @@ cdef spt_status check_mirror(Job* job, const Tensor* coo, Symmetry symmetry) noe
     return spti_fail(job, SPT_ERROR_FORMAT, reason) if reason else status
 
 
+cdef extern spt_status spti_require_square(Job* job, const Tensor* tensor, Symmetry symmetry) noexcept nogil:
+    if tensor.layout.ndim == 2 and tensor.shape[0] == tensor.shape[1]:
+        return SPT_OK
+    return spti_fail(
+        job, SPT_ERROR_FORMAT, "only a square matrix can be %s; set `symmetry` to general",
+        spti_symmetry_name(symmetry))
+
+
 cdef extern spt_status spti_verify_symmetry(
     Job* job, const Tensor* tensor, Symmetry symmetry, Tensor** source
 ) noexcept nogil:
     cdef const char* reason = NULL
     cdef Tensor* coo = NULL
-    if tensor.layout.ndim != 2 or tensor.shape[0] != tensor.shape[1]:
-        return spti_fail(
-            job, SPT_ERROR_FORMAT, "only a square matrix can be %s; set `symmetry` to general",
-            spti_symmetry_name(symmetry))
-    cdef spt_status status = spti_canonical(job, tensor, &coo) or check_mirror(job, coo, symmetry)
+    cdef spt_status status = (
+        spti_require_square(job, tensor, symmetry) or spti_canonical(job, tensor, &coo)
+        or check_mirror(job, coo, symmetry)
+    )
     if status == SPT_OK and not rules_out_duplicates(&tensor.layout):
         status = find_unmirrorable(job, tensor, symmetry, &reason)
     if status == SPT_OK:

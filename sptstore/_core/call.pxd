@@ -10,7 +10,13 @@ from sptstore.engine.base.job cimport Job
 cdef class Call:
     cdef Job job
     cdef object progress
-    cdef object path
+    cdef public object path
+    cdef public object source_path
+    cdef public object sided_options
+    cdef public dict array_names
     cdef object exception  # raised in one of our callbacks, and waiting for the engine to return
 
+    # Keeps an exception that one of our callbacks raised, and gives the status that stands for it.
+    cdef spt_status fail_with(self, object exception) noexcept
+    cdef object error_for(self, spt_status status)
     cdef int check(self, spt_status status) except -1

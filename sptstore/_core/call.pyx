@@ -7,23 +7,26 @@ import re
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT64_MAX, int64_t
-from libc.string cimport strlen
+from libc.string cimport strcmp, strlen
 
 from sptstore.engine.base cimport (
-    SPT_CANCELLED, SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_SYSTEM, SPT_OK,
+    SPT_CANCELLED, SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_ERROR_SYSTEM, SPT_OK,
+    int,
 )
 from sptstore.engine.base.job cimport (
-    ADVICE_MARK, ARRAY_MARK, OPTION_MARK, QUOTE_MARK, Mark, spti_admit, spti_thread_count,
+    ADVICE_MARK, ARRAY_MARK, OPTION_MARK, QUOTE_MARK, WRITING, Mark, spti_admit, spti_fail, spti_thread_count,
 )
-from sptstore.engine.platform.machine cimport spti_spare_memory
 
-from sptstore._core.errors import FormatError, LayoutError, LimitError, Message, OptionError
+from sptstore._core.errors import FormatError, LayoutError, LimitError, Message, OptionError, name_side
 
 
 cdef extern from "sptstore.h":
     const char* spt_version()
 
 __version__ = spt_version().decode()
+
+cdef tuple STEPS = ("reading", "writing", "streaming")  # by Step
+cdef const char* RAISED = "a callback raised an exception"
 
 
 def parse_size(size):
@@ -40,17 +43,13 @@ def parse_size(size):
     return int(min(size, INT64_MAX))
 
 
-def spare_memory():
-    return spti_spare_memory()
-
-
 cdef int report(Call call, int64_t done, int64_t total) noexcept:
     if call.exception is not None and not isinstance(call.exception, Exception):
         return 1
     try:
         PyErr_CheckSignals()
         if call.progress is not None:
-            call.progress(done, total)
+            call.progress(STEPS[<int>call.job.step], done, total)
     except BaseException as exception:
         call.exception = exception
         return 1
@@ -82,6 +81,12 @@ cdef object failure_message(const Job* job):
 
 @cython.final
 cdef class Call:
+    """`progress` is called with the step, and how much of it is done of how much.
+
+    A failure is blamed on `path`, or on `source_path` if reading met it. In a call that has both, a message about the
+    source gives `sided_options` their prefix. `array_names` has what the source calls its arrays.
+    """
+
     def __init__(self, threads=None, memory_limit=None, progress=None, path=None):
         if threads is not None:
             if operator.index(threads) < 1:
@@ -110,23 +115,60 @@ cdef class Call:
         """Refuse to make something of `size` bytes that is above the memory limit."""
         self.check(spti_admit(&self.job, min(size, INT64_MAX), what.encode()))
 
-    cdef int check(self, spt_status status) except -1:
-        if status == SPT_OK:
-            return 0
-        exception, self.exception = self.exception, None
-        if exception is not None and (status == SPT_CANCELLED or not isinstance(exception, Exception)):
-            raise exception
+    @property
+    def has_spilled(self):
+        return self.job.has_spilled
+
+    @property
+    def reporter(self):
+        """What a step that runs in Python calls with its progress, or None where nobody asked for that."""
+        return None if self.progress is None else self.report
+
+    def report(self, done, total):
+        self.job.done, self.job.total = min(done, INT64_MAX), min(total, INT64_MAX)
+        self.progress(STEPS[<int>self.job.step], done, total)
+
+    def begin_writing(self):
+        """For a writer in Python that has a whole tensor."""
+        self.job.step, self.job.done, self.job.total = WRITING, 0, 0
+
+    cdef spt_status fail_with(self, object exception) noexcept:
+        self.exception = exception
+        # The engine may find another way round a limit.
+        return spti_fail(&self.job, SPT_ERROR_LIMIT if isinstance(exception, LimitError) else SPT_CANCELLED, RAISED)
+
+    cdef object error_for(self, spt_status status):
+        cdef bint is_in_source = self.job.details.is_in_source
+        # What cannot be laid out is the source's data, whichever step met it.
+        path = self.source_path if is_in_source or status == SPT_ERROR_LAYOUT else None
+        if path is None and not is_in_source:
+            path = self.path
         message = failure_message(&self.job)
+        if is_in_source and self.array_names:
+            message = message.with_arrays(self.array_names)
         if status == SPT_ERROR_SYSTEM:
-            path = os.fsdecode(<bytes>self.job.details.path) if self.job.details.path else self.path
-            raise OSError(self.job.system_error, os.strerror(self.job.system_error), path)
+            path = os.fsdecode(<bytes>self.job.details.path) if self.job.details.path else path
+            return OSError(self.job.system_error, os.strerror(self.job.system_error), path)
         if status == SPT_CANCELLED:
-            raise OSError(str(message))
+            return OSError(str(message))
         if status == SPT_ERROR_ARGUMENT:
-            raise OptionError(message)
+            return OptionError(message)
         line, column = self.job.error.line or None, self.job.details.column or None
         if status == SPT_ERROR_LAYOUT:
             # A layout's text is mostly one line, whose number says nothing.
-            raise LayoutError(message, self.path, None if line == 1 else line, column)
-        kind = FormatError if status == SPT_ERROR_FORMAT else LimitError
-        raise kind(message, self.path, line, column)
+            return LayoutError(message, path, None if line == 1 else line, column)
+        return (FormatError if status == SPT_ERROR_FORMAT else LimitError)(message, path, line, column)
+
+    cdef int check(self, spt_status status) except -1:
+        if status == SPT_OK:
+            return 0
+        error, self.exception = self.exception, None
+        is_raised = status == SPT_CANCELLED or strcmp(self.job.error.message, RAISED) == 0
+        if error is None or (isinstance(error, Exception) and not is_raised):
+            error = self.error_for(status)
+        if self.job.details.is_in_source and self.sided_options:
+            name_side(error, "source", self.sided_options)
+        try:
+            raise error
+        finally:
+            error = None  # Its traceback holds this frame.

@@ -7,6 +7,8 @@ Field = Literal["real", "integer", "unsigned-integer", "complex", "pattern"]
 Symmetry = Literal["general", "symmetric", "skew-symmetric", "hermitian"]
 Dialect = Literal["frostt", "mlir", "parti", "sptensor"]
 IndexBase = Literal[0, 1]
+Compression = Literal["gzip"]
+BinsparseVersion = Literal["0.1.0", "0.1"]
 
 Duplicates = Literal["sum", "first", "last", "error"]
 IndexWidth = Literal[32, 64]

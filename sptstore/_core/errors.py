@@ -1,6 +1,5 @@
 """The exceptions and the warning. Each keeps its `Message`, from which its text is made."""
 
-import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 
@@ -164,23 +163,22 @@ def place_of(error: BaseException) -> str:
 
 def describe(error: BaseException, spell: Callable[[str], str]) -> str:
     """An error's or a warning's text, with each option as `spell` gives it."""
-    rename_options(error, spell)
     return place_of(error) + message_of(error).text(spell)
+
+
+def name_side(error: BaseException, side: str, options: Container[str]) -> None:
+    """In a call with two files, make an error name one side's `options`: `source_key` for `key`."""
+    if (message := message_of(error)).options:
+        set_message(error, message.with_options(lambda option: f"{side}_{option}" if option in options else option))
 
 
 @contextmanager
 def on_side(side: str, options: Container[str]) -> Iterator[None]:
-    """In a call with two files, make an error in the block name one side's `options`: `source_key` for `key`."""
-
-    def sided(option: str) -> str:
-        return f"{side}_{option}" if option in options else option
-
+    """`name_side` for any error in the block that has not named one already."""
     try:
         yield
     except (Error, ValueError, DataWarning) as error:
-        rename_options(error, lambda option: f"`{sided(option)}`")
-        if message_of(error).options:
-            set_message(error, message_of(error).with_options(sided))
+        name_side(error, side, options)
         raise
 
 
@@ -193,9 +191,3 @@ def at_path(path: str | None) -> Iterator[None]:
         if error.path is None and error.line is None:
             error.path = path
         raise
-
-
-def rename_options(error: BaseException, rename: Callable[[str], str]) -> None:
-    """Rewrite each option in the text of an error that was raised without a Message."""
-    if "_message" not in vars(error) and error.args and isinstance(error.args[0], str):
-        error.args = (re.sub(r"`(\w+)`", lambda option: rename(option[1]), error.args[0]), *error.args[1:])

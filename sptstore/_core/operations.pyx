@@ -1,4 +1,4 @@
-"""The engine calls that make a Tensor and are not its methods."""
+"""The engine calls on tensors that are not Tensor's methods."""
 
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
@@ -10,6 +10,7 @@ from sptstore.engine.base cimport SPT_MAX_RANK, spt_status
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.model cimport tensor as engine
+from sptstore.engine.ops.compare cimport Difference, Tolerance, spti_differences
 from sptstore.engine.ops.concatenate cimport spti_concatenate, spti_join_shape
 
 import numpy as np
@@ -21,6 +22,14 @@ from sptstore._core.shapes import as_axis, as_shape
 def assemble(shape, layout, level_arrays, values, bint copy, Call call not None):
     """`Tensor.assemble` as a step of a longer call."""
     return wrap_tensor(assemble_handle(shape, layout, level_arrays, values, copy, call))
+
+
+def common_type(dtypes):
+    """The value type of a concatenation."""
+    try:
+        return np.result_type(*set(dtypes))
+    except TypeError:
+        raise LayoutError("the tensors have no common value type; cast them to one first") from None
 
 
 def joined_shape(shapes, axis, str noun not None):
@@ -35,6 +44,27 @@ def joined_shape(shapes, axis, str noun not None):
         call.check(
             spti_join_shape(&call.job, joined, ndim, extents, len(shapes[number]), dimension, noun.encode(), number))
     return tuple([joined[number] for number in range(ndim)])
+
+
+def find_differences(Tensor a not None, Tensor b not None, double rtol, double atol, int64_t room, Call call not None):
+    """How many cells differ between tensors of one shape, and the coordinates of the lowest `room` of them."""
+    cdef Tolerance tolerance
+    cdef int64_t i, count = 0
+    cdef spt_status status
+    if a.shape != b.shape:
+        raise ValueError("the shapes differ")
+    tolerance.relative, tolerance.absolute = rtol, atol
+    room = min(room, a.handle.values.length + b.handle.values.length)
+    cdef Difference* listed = <Difference*>spti_allocate(&call.job, room, sizeof(Difference))
+    if listed == NULL:
+        call.check(failure(&call.job))
+    try:
+        with nogil:
+            status = spti_differences(&call.job, a.handle, b.handle, tolerance, listed, room, &count)
+        call.check(status)
+        return count, [tuple([listed[i].coordinates[d] for d in range(a.ndim)]) for i in range(min(room, count))]
+    finally:
+        free(listed)
 
 
 def concatenate(tensors, axis=0, *, threads=None):
@@ -71,10 +101,7 @@ def concatenate(tensors, axis=0, *, threads=None):
     parts = [<Tensor?>tensor for tensor in tensors]
     if not parts:
         raise LayoutError("there are no tensors to concatenate")
-    try:
-        dtype = np.result_type(*{part.dtype for part in parts})
-    except TypeError:
-        raise LayoutError("the tensors have no common value type; cast them with astype()") from None
+    dtype = common_type([part.dtype for part in parts])
     parts = [part if part.dtype == dtype else part.astype(dtype, threads=threads) for part in parts]
     cdef int i, count = len(parts), dimension = as_axis(axis, parts[0].ndim)
     cdef engine.Tensor** handles = <engine.Tensor**>spti_allocate(&call.job, count, sizeof(void*))

@@ -55,6 +55,14 @@ cdef class Selection:
         """Whether the zeros of a source in this layout are padding to leave behind."""
         return spti_selection_skips_zeros(&self.value, &source.value)
 
+    def with_item(self, int dimension, item, extent):
+        """The same selection from a tensor that has another extent in one dimension, of which it takes `item`."""
+        items, shape = list(self.items), list(self.source_shape)
+        items[dimension], shape[dimension] = item, extent
+        cdef Selection selection = new_selection(items, shape)
+        selection.is_lookup, selection.axes = self.is_lookup, self.axes
+        return selection
+
     def finish(self, part):
         """The engine's result as NumPy would give it: a single value, or with the list's dimension in front."""
         if self.is_lookup:

@@ -6,7 +6,7 @@ from libc.stdlib cimport free
 from sptstore.abi.call cimport (
     Call, require, spti_borrow_array, spti_call_begin, spti_call_end, spti_require_rank, spti_require_shape,
 )
-from sptstore.abi.packing cimport Packing, spti_packing
+from sptstore.abi.packing cimport spti_packing
 from sptstore.engine.base cimport (
     MAX_LEVELS, SPT_ERROR_ARGUMENT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_MAX_RANK, SPT_OK, product_overflows,
     spt_array, spt_column, spt_error, spt_options, spt_release_callback, spt_status, spt_tensor,
@@ -17,6 +17,7 @@ from sptstore.engine.base.memory cimport Buffer, spti_allocate, spti_buffer_fore
 from sptstore.engine.base.text cimport span_of
 from sptstore.engine.build.assemble cimport spti_assemble
 from sptstore.engine.build.build cimport spti_build
+from sptstore.engine.build.packing cimport Packing, spti_packed_layout
 from sptstore.engine.model.entries cimport (
     Entries, clear_entries, release_entries, spti_entries_check, spti_entries_shape, values_of,
 )
@@ -41,9 +42,13 @@ cdef spt_status build_from_coo(
     cdef int64_t extents[SPT_MAX_RANK]
     cdef Entries entries
     cdef Packing packing
+    cdef Layout target
     cdef int dimension
-    if spti_packing(call, layout, ndim, &packing) or (ndim and require(call, coordinates, "coordinates")):
+    if spti_packing(call, layout if layout else <const char*>"coo", ndim, &packing):
         return failure(job)
+    if ndim and require(call, coordinates, "coordinates"):
+        return failure(job)
+    spti_packed_layout(&packing, &packing.layout, &target)
     clear_entries(&entries, ndim)
     if spti_borrow_array(job, values, "values", False, values_of(&entries)):
         return failure(job)
@@ -61,7 +66,7 @@ cdef spt_status build_from_coo(
     cdef spt_status status = (
         spti_require_shape(job, ndim, shape) or spti_entries_check(job, &entries, shape)
         or spti_cast_values(job, values_of(&entries), call.options.dtype or values.dtype)
-        or spti_build(job, &entries, shape, &packing.layout, packing.policy, &call.result)
+        or spti_build(job, &entries, shape, &target, packing.policy, &call.result)
     )
     release_entries(&entries)
     return status

@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK, spt_array, spt_error, spt_options, spt_status, spt_tensor
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job, spti_fail
+from sptstore.engine.base.text cimport Span, span_between, span_of
 from sptstore.engine.model.tensor cimport Tensor
 
 
@@ -19,9 +20,6 @@ cdef extern spt_status spti_call_begin(Call* call, const spt_options* options) n
 # Tells the caller how it went. The result goes to `out`, which may be NULL, or on failure is released.
 cdef extern spt_status spti_call_end(Call* call, spt_status status, spt_tensor** out, spt_error* error) noexcept nogil
 
-# Refuses an option whose text, if any, was not found among the `choices`.
-cdef extern spt_status spti_require_known(
-    Job* job, bint found, const char* text, const char* option, const char* choices) noexcept nogil
 cdef extern spt_status spti_require_rank(Job* job, int ndim) noexcept nogil
 cdef extern spt_status spti_require_shape(Job* job, int ndim, const int64_t* shape) noexcept nogil
 # Checks a caller's array. `name` is for messages.
@@ -40,3 +38,8 @@ cdef inline int enum_value(const void* member) noexcept nogil:
 
 cdef inline const Tensor* tensor_of(const spt_tensor* handle) noexcept nogil:
     return <const Tensor*>handle
+
+
+# Starts at NULL if there is none.
+cdef inline Span text_of(const char* option) noexcept nogil:
+    return span_of(option) if option else span_between(NULL, NULL)

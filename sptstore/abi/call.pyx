@@ -7,7 +7,6 @@ from sptstore.engine.base cimport (
 )
 from sptstore.engine.base.dtypes cimport is_integral, part_dtype, spti_dtype_name, spti_dtype_size
 from sptstore.engine.base.job cimport failure
-from sptstore.engine.base.text cimport Quote, span_of, spti_quote
 from sptstore.engine.model.layout cimport spti_check_rank
 from sptstore.engine.model.tensor cimport spti_tensor_release
 
@@ -68,15 +67,6 @@ cdef extern spt_status spti_call_end(Call* call, spt_status status, spt_tensor**
     if status == SPT_ERROR_SYSTEM:
         (&errno)[0] = call.job.system_error
     return status
-
-
-cdef extern spt_status spti_require_known(
-    Job* job, bint found, const char* text, const char* option, const char* choices
-) noexcept nogil:
-    cdef Quote quote
-    if found or text == NULL:
-        return SPT_OK
-    return spti_fail(job, SPT_ERROR_ARGUMENT, "`%s` is %s, not %q", option, choices, spti_quote(&quote, span_of(text)))
 
 
 cdef extern spt_status spti_require_rank(Job* job, int ndim) noexcept nogil:

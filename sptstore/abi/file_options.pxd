@@ -3,14 +3,9 @@
 from formats.options cimport ReadOptions, WriteOptions
 from sptstore.abi.call cimport Call
 from sptstore.engine.base cimport spt_status
-from sptstore.engine.base.text cimport Span, span_between, span_of
+from sptstore.engine.base.text cimport Text
 
 
-# `path` is NULL for a stream.
-cdef extern spt_status spti_reading(Call* call, const char* path, ReadOptions* reading) noexcept nogil
+# `path` is NULL for a stream. `given` gets the names of those that are set, of the options that only some formats take.
+cdef extern spt_status spti_reading(Call* call, const char* path, ReadOptions* reading, Text* given) noexcept nogil
 cdef extern spt_status spti_writing(Call* call, const char* path, WriteOptions* writing) noexcept nogil
-
-
-# Starts at NULL if there is none.
-cdef inline Span key_of(const Call* call) noexcept nogil:
-    return span_of(call.options.key) if call.options.key else span_between(NULL, NULL)

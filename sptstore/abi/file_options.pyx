@@ -1,76 +1,80 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from formats.detect cimport spti_format_of_name
 from formats.options cimport (
-    FROM_ONE, FROM_ZERO, MLIR_TEXT, MTX, TNS, UNSTATED_FORMAT, Dialect, Field, Format, spti_dialect_named,
-    spti_field_named, spti_symmetry_named,
+    FROM_ONE, FROM_ZERO, UNSTATED_FORMAT, Dialect, Field, Format, spti_choose_dialect, spti_choose_field,
+    spti_choose_symmetry,
 )
-from sptstore.abi.call cimport enum_value, spti_require_known, spti_require_shape
-from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_FROM_ONE, SPT_FROM_ZERO, SPT_OK, spt_options
+from formats.save cimport spti_plan_saving
+from formats.table cimport spti_format_named, spti_format_of_name, spti_list_formats
+from sptstore.abi.call cimport enum_value, spti_require_shape, text_of
+from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_FROM_ONE, SPT_FROM_ZERO, SPT_OK, spt_options
 from sptstore.engine.base.job cimport Job, failure, spti_fail
-from sptstore.engine.base.text cimport spells
+from sptstore.engine.base.text cimport Quote, clear_text, spti_append, spti_quote
 from sptstore.engine.ops.symmetry cimport Symmetry
 
 
-cdef Span text_of(const char* option) noexcept nogil:
-    return span_of(option if option else <const char*>"")
+cdef void note_given(Text* given, bint is_set, const char* option) noexcept nogil:
+    if is_set:
+        spti_append(given, "%s ", option)
 
 
-cdef Format format_named(Span name) noexcept nogil:
-    if spells(name, "mlir"):
-        return MLIR_TEXT
-    return MTX if spells(name, "mtx") else TNS if spells(name, "tns") else UNSTATED_FORMAT
-
-
+# The options that reading and writing share.
 cdef spt_status read_names(
-    Call* call, Format* format, Field* field, Symmetry* symmetry, Dialect* dialect
+    Call* call, Format* format, Field* field, Symmetry* symmetry, Dialect* dialect, Text* given
 ) noexcept nogil:
-    cdef const spt_options* given = &call.options
+    cdef const spt_options* options = &call.options
     cdef Job* job = &call.job
-    format[0] = format_named(text_of(given.format))
-    field[0], symmetry[0] = spti_field_named(text_of(given.field)), spti_symmetry_named(text_of(given.symmetry))
-    dialect[0] = spti_dialect_named(text_of(given.dialect))
+    cdef Text names
+    cdef Quote quote
+    clear_text(given)
+    note_given(given, options.key != NULL, "key")
+    note_given(given, options.dialect != NULL, "dialect")
+    note_given(given, options.field != NULL, "field")
+    note_given(given, options.symmetry != NULL, "symmetry")
+    format[0] = spti_format_named(text_of(options.format))
+    if options.format and format[0] == UNSTATED_FORMAT:
+        return spti_fail(
+            job, SPT_ERROR_ARGUMENT, "`format` is one of %s, not %q",
+            spti_list_formats(&names, False), spti_quote(&quote, text_of(options.format)))
     return (
-        spti_require_known(job, format[0], given.format, "format", "mtx, tns or mlir")
-        or spti_require_known(
-            job, field[0], given.field, "field", "real, integer, unsigned-integer, complex or pattern")
-        or spti_require_known(
-            job, symmetry[0], given.symmetry, "symmetry", "general, symmetric, skew-symmetric or hermitian")
-        or spti_require_known(job, dialect[0], given.dialect, "dialect", "frostt, mlir, parti or sptensor")
+        spti_choose_field(job, text_of(options.field), field)
+        or spti_choose_symmetry(job, text_of(options.symmetry), symmetry)
+        or spti_choose_dialect(job, text_of(options.dialect), dialect)
     )
 
 
-cdef extern spt_status spti_reading(Call* call, const char* path, ReadOptions* reading) noexcept nogil:
-    cdef const spt_options* given = &call.options
-    cdef int base = enum_value(&given.index_base)
+cdef extern spt_status spti_reading(Call* call, const char* path, ReadOptions* reading, Text* given) noexcept nogil:
+    cdef const spt_options* options = &call.options
+    cdef int base = enum_value(&options.index_base)
     memset(reading, 0, sizeof(ReadOptions))
-    reading.suffix, reading.dtype = spti_format_of_name(text_of(path), False), given.dtype
+    reading.suffix, reading.key = spti_format_of_name(text_of(path), False), text_of(options.key)
+    reading.dtype = options.dtype
     if base == <int>SPT_FROM_ZERO:
         reading.base = FROM_ZERO
     elif base == <int>SPT_FROM_ONE:
         reading.base = FROM_ONE
     elif base:
         return spti_fail(&call.job, SPT_ERROR_ARGUMENT, "`index_base` is %d, which is not an spt_index_base", base)
-    if given.shape or given.ndim:
-        if spti_require_shape(&call.job, given.ndim, given.shape):
+    if options.shape or options.ndim:
+        if spti_require_shape(&call.job, options.ndim, options.shape):
             return failure(&call.job)
-        reading.has_shape, reading.ndim = True, given.ndim
-        memcpy(reading.shape, given.shape, given.ndim * sizeof(int64_t))
-    return read_names(call, &reading.format, &reading.field, &reading.symmetry, &reading.dialect)
+        reading.has_shape, reading.ndim = True, options.ndim
+        memcpy(reading.shape, options.shape, options.ndim * sizeof(int64_t))
+    if read_names(call, &reading.format, &reading.field, &reading.symmetry, &reading.dialect, given):
+        return failure(&call.job)
+    note_given(given, reading.has_shape, "shape")
+    note_given(given, base, "index_base")
+    return SPT_OK
 
 
 cdef extern spt_status spti_writing(Call* call, const char* path, WriteOptions* writing) noexcept nogil:
+    cdef const spt_options* options = &call.options
+    cdef Text given
     memset(writing, 0, sizeof(WriteOptions))
-    if call.options.comment:
-        writing.comment = span_of(call.options.comment)
-    if read_names(call, &writing.format, &writing.field, &writing.symmetry, &writing.dialect):
-        return failure(&call.job)
-    writing.format = writing.format or spti_format_of_name(text_of(path), True)
-    if writing.format == UNSTATED_FORMAT:
-        return spti_fail(
-            &call.job, SPT_ERROR_FORMAT,
-            "the format to write is unknown; end the name with .mtx, .tns or .mlir, or give `format`")
-    if call.options.key and writing.format != MLIR_TEXT:
-        return spti_fail(&call.job, SPT_ERROR_ARGUMENT, "`key` is for MLIR modules")
-    return SPT_OK
+    writing.comment, writing.key = text_of(options.comment), text_of(options.key)
+    writing.overwrites, writing.skips_fsync = options.overwrite, options.skip_fsync
+    return (
+        read_names(call, &writing.format, &writing.field, &writing.symmetry, &writing.dialect, &given)
+        or spti_plan_saving(&call.job, text_of(path), writing, given.data)
+    )

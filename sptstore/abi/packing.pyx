@@ -1,57 +1,32 @@
-from sptstore.abi.call cimport require, spti_call_begin, spti_call_end, spti_require_known, tensor_of
-from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_MAX_RANK, SPT_OK, spt_error, spt_options, spt_tensor
-from sptstore.engine.base.job cimport failure, spti_fail
-from sptstore.engine.base.text cimport Span, span_of, spells
-from sptstore.engine.build.build cimport spti_astype, spti_to_layout
-from sptstore.engine.build.duplicates cimport FIRST, LAST, REFUSE, SUM
+from libc.string cimport memset
+
+from sptstore.abi.call cimport require, spti_call_begin, spti_call_end, tensor_of, text_of
+from sptstore.engine.base cimport SPT_MAX_RANK, SPT_OK, spt_error, spt_options, spt_tensor
+from sptstore.engine.base.job cimport failure
+from sptstore.engine.base.text cimport span_of
+from sptstore.engine.build.duplicates cimport SUM
+from sptstore.engine.build.packing cimport spti_choose_policy, spti_choose_width, spti_repack
 from sptstore.engine.model.layout_names cimport spti_layout_parse
-from sptstore.engine.model.tensor cimport spti_tensor_release, spti_transpose
-
-
-cdef spt_status choose_policy(Call* call, Duplicates* policy) noexcept nogil:
-    cdef const char* given = call.options.duplicates
-    cdef Span name = span_of(given if given else <const char*>"sum")
-    policy[0] = FIRST if spells(name, "first") else LAST if spells(name, "last") else SUM
-    if spells(name, "error"):
-        policy[0] = REFUSE
-    return spti_require_known(
-        &call.job, policy[0] != SUM or spells(name, "sum"), given, "duplicates", "sum, first, last or error")
-
-
-cdef spt_status apply_options(Call* call, Packing* packing) noexcept nogil:
-    cdef int width = call.options.index_width
-    if width not in (0, 32, 64):
-        return spti_fail(
-            &call.job, SPT_ERROR_ARGUMENT, "`index_width` is 32 or 64, not %d; an encoding can state narrower widths",
-            width)
-    if width:
-        packing.layout.pos_width = packing.layout.crd_width = width
-    return choose_policy(call, &packing.policy)
+from sptstore.engine.model.tensor cimport Tensor, spti_transpose
 
 
 cdef extern spt_status spti_packing(Call* call, const char* layout, int ndim, Packing* packing) noexcept nogil:
-    cdef Span text = span_of(layout if layout else <const char*>"coo")
-    return spti_layout_parse(&call.job, text, ndim, &packing.layout) or apply_options(call, packing)
+    memset(packing, 0, sizeof(Packing))
+    packing.dtype, packing.has_layout = call.options.dtype, layout != NULL
+    return (
+        (spti_layout_parse(&call.job, span_of(layout), ndim, &packing.layout) if layout else SPT_OK)
+        or spti_choose_width(&call.job, call.options.index_width, packing)
+        or spti_choose_policy(&call.job, text_of(call.options.duplicates), packing)
+    )
 
 
-cdef extern spt_status spti_repack(Call* call, const Tensor* tensor, const char* layout) noexcept nogil:
-    cdef Tensor* previous = call.result
-    cdef Tensor* cast = NULL
+cdef spt_status to_layout(Call* call, const Tensor* tensor, const char* layout) noexcept nogil:
     cdef Packing packing
-    call.result = NULL
-    packing.layout = tensor.layout
-    try:
-        if spti_packing(call, layout, tensor.layout.ndim, &packing) if layout else apply_options(call, &packing):
-            return failure(&call.job)
-        # Before duplicates merge, so that a sum has the wider type's room.
-        if call.options.dtype and call.options.dtype != tensor.dtype:
-            if spti_astype(&call.job, tensor, call.options.dtype, &cast):
-                return failure(&call.job)
-            tensor = cast
-        return spti_to_layout(&call.job, tensor, &packing.layout, packing.policy, &call.result)
-    finally:
-        spti_tensor_release(cast)
-        spti_tensor_release(previous)
+    if spti_packing(call, layout, tensor.layout.ndim, &packing):
+        return failure(&call.job)
+    if layout == NULL:
+        packing.has_layout, packing.layout = True, tensor.layout
+    return spti_repack(&call.job, tensor, &packing, SUM, &call.result)
 
 
 cdef public spt_status spt_to_layout(
@@ -60,7 +35,7 @@ cdef public spt_status spt_to_layout(
     cdef Call call
     cdef spt_status status = (
         spti_call_begin(&call, options) or require(&call, tensor, "tensor") or require(&call, out, "out")
-        or spti_repack(&call, tensor_of(tensor), layout)
+        or to_layout(&call, tensor_of(tensor), layout)
     )
     return spti_call_end(&call, status, out, error)
 

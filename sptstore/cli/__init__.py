@@ -1,4 +1,6 @@
-"""The `sptstore` command. Each subcommand is a module with `add_arguments`, `run` and its `EXAMPLES`."""
+"""The `sptstore` command. Each subcommand is a module with `add_arguments`, `run`, its `EXAMPLES`, and the
+`FLAG` that spells an option in its messages.
+"""
 
 import argparse
 import io
@@ -12,12 +14,20 @@ from typing import NoReturn
 
 from sptstore import DataWarning, Error, __version__
 from sptstore._core.errors import describe
-from sptstore.cli import check, config, convert, diff, info, spy
-from sptstore.cli.flags import reading_flag
+from sptstore.cli import check, concat, config, convert, diff, head, info, spy
 from sptstore.cli.terminal import BAD_DATA, BAD_USAGE, complain, printable
 from sptstore.io.interrupts import watching_signals
 
-COMMANDS = {"convert": convert, "info": info, "check": check, "diff": diff, "spy": spy, "config": config}
+COMMANDS = {
+    "convert": convert,
+    "concat": concat,
+    "info": info,
+    "head": head,
+    "check": check,
+    "diff": diff,
+    "spy": spy,
+    "config": config,
+}
 EXAMPLES = """\
 sptstore info web.mtx.gz
 sptstore convert web.mtx.gz web.h5 --layout csr
@@ -82,16 +92,16 @@ def run(argv: Sequence[str]) -> int:
         parser.print_help(sys.stderr)
         return BAD_USAGE
     arguments = parser.parse_args(argv)
-    flag = convert.flag if arguments.command == "convert" else reading_flag
+    flag = COMMANDS[arguments.command].FLAG
     try:
         with watching_signals(), printing_warnings(flag):
             status: int | None = COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
-    except (Error, OSError, MemoryError, ValueError) as error:
+    except (Error, OSError, MemoryError, IndexError, ValueError) as error:
         complain(error, flag)
-        return BAD_DATA if isinstance(error, Error | OSError | MemoryError) else BAD_USAGE
+        return BAD_DATA if isinstance(error, Error | OSError | MemoryError | IndexError) else BAD_USAGE
     return status or 0
 
 

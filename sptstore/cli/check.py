@@ -1,4 +1,4 @@
-"""Validate a whole file, checksums included."""
+"""Validate whole files, checksums included."""
 
 import argparse
 import io
@@ -7,20 +7,23 @@ import sys
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from sptstore._core.errors import Error, FormatError
-from sptstore.cli.flags import add_scanning, open_source, reading_flag, running_of
+import sptstore
+from sptstore import Error
+from sptstore.cli.flags import FILE_HELP, add_scanning, given, reading_flag, source_named
 from sptstore.cli.terminal import BAD_DATA, complain, counted, printable, shape_text
-from sptstore.io.progress import metered
+from sptstore.io.options import Reading, Running
 from sptstore.io.streams import Source
 
 EXAMPLES = """\
-sptstore check matrix.mtx.gz
+sptstore check matrix.mtx.gz matrix.h5
 sptstore check from-zero.tns --index-base 0"""
+FLAG = reading_flag
 SHOWN = 100  # characters of a line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [options] FILE"
+    parser.usage = "%(prog)s [options] FILE..."
+    parser.add_argument("sources", metavar="FILE", nargs="+", help=FILE_HELP)
     add_scanning(parser)
 
 
@@ -51,23 +54,22 @@ def show_line(path: str, line: int, column: int | None) -> None:
             print(f"  {' ' * len(str(line))} | {' ' * len(shown(part[: column - 1 - skipped]))}^", file=sys.stderr)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from sptstore.io.scan import scanning_budget, validate
-
-    budget = scanning_budget(running_of(arguments), arguments.temp_dir)
+def is_sound(source: str, arguments: argparse.Namespace) -> bool:
     try:
-        with metered(True) as meter, ExitStack() as stack:
-            files = open_source(arguments, stack, meter.first_step(), every_key=True)
-            tensors = [validate(file, budget) for file in files]
-        if not tensors:
-            raise FormatError("the file holds no tensor", arguments.source)
-    except Error as error:
-        complain(error, reading_flag)
-        if error.line and error.path == arguments.source and os.path.isfile(arguments.source):
-            show_line(arguments.source, error.line, error.column)
-        return BAD_DATA
+        tensors = sptstore.check(source_named(source), progress=True, **given(arguments, Reading, Running))
+    except (Error, OSError) as error:
+        sys.stdout.flush()
+        complain(error, FLAG)
+        if isinstance(error, Error) and error.line and error.path == source and os.path.isfile(source):
+            show_line(source, error.line, error.column)
+        return False
     for tensor in tensors:
-        name = arguments.source + (f" {tensor.key}" if tensor.key else "")
+        name = source + (f" {tensor.key}" if tensor.key else "")
         entries = counted(tensor.number_of_entries or 0, "entry", "entries")
         print(printable(f"{name}: ok, {shape_text(tensor.shape or ())} {tensor.dtype}, {entries}"))
-    return 0
+    return True
+
+
+def run(arguments: argparse.Namespace) -> int:
+    faults = sum(not is_sound(source, arguments) for source in arguments.sources)
+    return BAD_DATA if faults else 0

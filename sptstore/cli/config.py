@@ -4,8 +4,10 @@ import argparse
 import shlex
 
 from sptstore._core.kit import PREFIX, get_include, get_library_dir
+from sptstore.cli.flags import reading_flag
 
 EXAMPLES = "cc solver.c $(sptstore config --cflags --libs)"
+FLAG = reading_flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,94 +1,85 @@
-"""The flags that several commands have, and the files that they name."""
+"""The flags, which are made from the declared options, and the files that commands name."""
 
 import argparse
 import errno
 import os
-import re
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
-from typing import IO, Any, get_args
+from collections.abc import Callable, Iterable
+from typing import IO, Any
 
-from sptstore._core.arrays import value_type
-from sptstore._core.choices import Dialect, Field, IndexBase, Symmetry
-from sptstore.io.options import Reading, Running
-from sptstore.io.progress import Report
-from sptstore.io.table import FORMATS, OpenFile, open_tensors
+from sptstore._core.errors import Message
+from sptstore.cli import parsers
+from sptstore.io.options import Group, Option, Reading, Running
 
-DIALECTS, FIELDS, SYMMETRIES = get_args(Dialect), get_args(Field), get_args(Symmetry)
 FILE_HELP = "a file, or - for standard input"
 
-
-def integers(text: str) -> tuple[int, ...]:
-    try:
-        return tuple(map(int, re.split("[,x]", text)))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected whole numbers joined by , or x, not {text!r}") from None
-
-
-def dtype(name: str) -> str:
-    try:
-        value_type(name)
-    except (TypeError, ValueError):
-        raise argparse.ArgumentTypeError(
-            f"expected a value type such as bool, uint8, int64, bfloat16, float32 or complex128, not {name!r}"
-        ) from None
-    return name
-
-
-def folder(path: str) -> str:
-    if not os.path.isdir(path):
-        raise argparse.ArgumentTypeError(f"{path!r} is not a folder")
-    return path
-
-
-# These describe a file, whether it is read or written.
-OF_A_FILE: dict[str, dict[str, Any]] = {
-    "format": {"choices": list(FORMATS), "help": "the format, where the file does not show it"},
-    "key": {"metavar": "KEY", "help": "a path in an HDF5 file, or a constant's name in an MLIR module"},
-    "dialect": {"choices": DIALECTS, "help": "of a .tns file"},
-    "field": {"choices": FIELDS, "metavar": "FIELD", "help": f"of a .mtx file: {', '.join(FIELDS)}"},
-    "symmetry": {"choices": SYMMETRIES, "metavar": "SYMMETRY", "help": f"of a .mtx file: {', '.join(SYMMETRIES)}"},
+# How a command takes each kind of option that has no choices.
+KINDS: dict[str, dict[str, Any]] = {
+    "str": {"metavar": "TEXT"},
+    "int": {"type": int, "metavar": "N"},
+    "int or str": {"metavar": "SIZE"},
+    "path": {"type": parsers.folder, "metavar": "DIR"},
+    "dtype": {"type": parsers.dtype, "metavar": "TYPE"},
+    "sequence of int": {"type": parsers.integers, "metavar": "N,N"},
+    "Layout or str": {"type": parsers.layout, "metavar": "LAYOUT"},
+    "tuple": {"type": parsers.selection, "metavar": "ITEMS"},
 }
-OF_READING: dict[str, dict[str, Any]] = {
-    "dtype": {"type": dtype, "metavar": "TYPE", "help": "the value type, such as float32"},
-    "shape": {"type": integers, "metavar": "SHAPE", "help": "such as 6x7x8"},
-    "index_base": {"type": int, "choices": get_args(IndexBase), "help": "what the indices in a text file count from"},
-}
+NOT_FLAGS = ("mmap", "progress")
+REARRANGING = ("select", "axes")
+SHORT_FLAGS = {"source_format": "--from", "target_format": "--to", "overwrite": "--force", "concat_axis": "--axis"}
 
 
-def reading_flag(option: str, side: str = "") -> str:
-    """The flag for an option, whose name may start with its side already."""
-    words = [side, *option.split("_")] if side else option.split("_")
-    return "--" + "-".join("from" if word == "format" else word for word in words)
+def converting_flag(option: str) -> str:
+    """The flag for an argument of `sptstore.convert`."""
+    return SHORT_FLAGS.get(option, "--" + option.replace("_", "-"))
 
 
-def add_reading(parser: argparse.ArgumentParser, side: str = "") -> None:
-    name = side.upper() or "FILE"
-    group = parser.add_argument_group(f"reading {name}", f"These override what {name} says or leaves open.")
-    for option, settings in (OF_A_FILE | OF_READING).items():
-        group.add_argument(reading_flag(option, side), dest=side + option, **settings)
+def reading_flag(option: str) -> str:
+    """The flag for an option of a command that only reads. Its name may start with a side."""
+    return "--" + "-".join("from" if word == "format" else word for word in option.split("_"))
 
 
-def add_running(parser: argparse.ArgumentParser, limit_help: str, temp_dir: str | None) -> None:
-    parser.add_argument("--threads", type=int, metavar="N", help="default: the CPUs that the process may use")
-    parser.add_argument("--memory-limit", metavar="SIZE", help=f"such as 2GB; {limit_help}")
-    if temp_dir:
-        parser.add_argument("--temp-dir", type=folder, metavar="DIR", help=f"for spill files; default: {temp_dir}")
+def add_option(parser: Any, name: str, option: Option, flag: Callable[[str], str]) -> None:
+    meaning = Message(option.meaning.replace("{", "{{").replace("}", "}}")).text(flag).replace("%", "%%")
+    if option.default is True:
+        parser.add_argument(f"--no-{flag(name)[2:]}", dest=name, action="store_false", help=f"Do not: {meaning}")
+    elif option.default is False:
+        parser.add_argument(flag(name), dest=name, action="store_true", help=meaning)
+    elif option.choices:
+        metavar, listed = name.rpartition("_")[2].upper(), ", ".join(map(str, option.choices))
+        settings = {"type": type(option.choices[0]), "choices": option.choices, "metavar": metavar}
+        parser.add_argument(flag(name), dest=name, help=f"{meaning} ({listed})", **settings)
+    else:
+        parser.add_argument(flag(name), dest=name, help=meaning, **KINDS[option.kind])
+
+
+def add_group(
+    parser: Any, group: type[Group], flag: Callable[[str], str], side: str = "", without: Iterable[str] = ()
+) -> None:
+    for public, name in group.public_names(side).items():
+        if name not in (*NOT_FLAGS, *without):
+            add_option(parser, public, group.declared()[name], flag)
+
+
+def options_to_read(without: Iterable[str] = REARRANGING) -> list[str]:
+    return [name for name in Reading.declared() if name not in (*NOT_FLAGS, *without)]
+
+
+def add_reading(parser: argparse.ArgumentParser, side: str = "", without: Iterable[str] = REARRANGING) -> None:
+    """With a side, every option is named for it."""
+    group = parser.add_argument_group(f"reading {side.upper() or 'FILE'}")
+    for name in options_to_read(without):
+        add_option(group, f"{side}_{name}" if side else name, Reading.declared()[name], reading_flag)
 
 
 def add_scanning(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="FILE", help=FILE_HELP)
-    add_running(parser, "default: 256MB", "the system's")
+    add_group(parser, Running, reading_flag)
     add_reading(parser)
 
 
-def reading_of(arguments: argparse.Namespace, side: str = "") -> Reading:
-    return Reading(**{option: getattr(arguments, side + option) for option in OF_A_FILE | OF_READING})
-
-
-def running_of(arguments: argparse.Namespace) -> Running:
-    return Running(arguments.threads, arguments.memory_limit)
+def given(arguments: argparse.Namespace, *groups: type[Group]) -> dict[str, Any]:
+    """The options of these groups that the command has flags for."""
+    return {name: value for name, value in vars(arguments).items() if any(name in each.declared() for each in groups)}
 
 
 def source_named(name: str) -> str | IO[bytes]:
@@ -105,12 +96,3 @@ def keep_existing(name: str) -> None:
     """A pipe or a device is written to, so there is nothing to lose."""
     if name != "-" and os.path.isfile(name):
         raise FileExistsError(errno.EEXIST, "the file exists; pass --force to replace it", name)
-
-
-def open_source(
-    arguments: argparse.Namespace, stack: ExitStack, report: Report | None, *, every_key: bool
-) -> Sequence[OpenFile]:
-    running = running_of(arguments).at_least_buffers()
-    reading = reading_of(arguments)._replace(every_key=every_key and arguments.key is None)
-    reading = reading._replace(wants_comment=arguments.command == "info")
-    return open_tensors(source_named(arguments.source), stack, reading, running, report)

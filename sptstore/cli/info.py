@@ -4,28 +4,28 @@ import argparse
 import json
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import fields
 from decimal import Decimal
 from typing import Any
 
-from sptstore.cli.flags import add_scanning, open_source, running_of
+import sptstore
+from sptstore import TensorInfo
+from sptstore.cli.flags import FILE_HELP, add_scanning, given, reading_flag, source_named
 from sptstore.cli.terminal import layout_text, printable, shape_text, size_text
-from sptstore.io.formats.text import TextFile
-from sptstore.io.options import TensorInfo
-from sptstore.io.progress import metered
-from sptstore.io.table import OpenFile
+from sptstore.io.options import Reading, Running
 
 EXAMPLES = """\
 sptstore info web.mtx.gz
 sptstore info nell-2.tns --scan
 sptstore info cells.h5ad --json | jq '.[].key'"""
+FLAG = reading_flag
 UNKNOWN = "unknown without --scan"
 COMMENT_LINES = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] FILE"
+    parser.add_argument("source", metavar="FILE", help=FILE_HELP)
     parser.add_argument("--scan", action="store_true", help="read the whole file, for its statistics")
     parser.add_argument("--json", action="store_true", help="print a JSON list, with an object for each tensor")
     add_scanning(parser)
@@ -62,10 +62,11 @@ def scan_rows(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
     yield "size as", ", ".join(f"{name} {size_text(size)}" for name, size in (tensor.layout_bytes or {}).items())
 
 
-def rows_of(tensor: TensorInfo, stored: int | None) -> Iterator[tuple[str, object]]:
+def rows_of(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
     yield from {"key": tensor.key, "format": tensor.format, "dialect": tensor.dialect}.items()
     yield "shape", UNKNOWN if tensor.shape is None else shape_text(tensor.shape)
     yield from {"dtype": tensor.dtype, "field": tensor.field, "symmetry": tensor.symmetry}.items()
+    stored = tensor.entries_in_triangle
     unknown = UNKNOWN if stored is None else f"{stored} in the file; with their mirrors, {UNKNOWN}"
     yield "entries", unknown if tensor.number_of_entries is None else tensor.number_of_entries
     yield "density", density_text(tensor)
@@ -78,37 +79,22 @@ def rows_of(tensor: TensorInfo, stored: int | None) -> Iterator[tuple[str, objec
     yield "comment", "\n".join(lines) or None
 
 
-def print_tensor(tensor: TensorInfo, stored: int | None) -> None:
-    rows = [(label, str(fact)) for label, fact in rows_of(tensor, stored) if fact is not None]
+def print_tensor(tensor: TensorInfo) -> None:
+    rows = [(label, str(fact)) for label, fact in rows_of(tensor) if fact is not None]
     width = max(8, *(len(label) for label, _fact in rows)) + 1
     for label, fact in rows:
         for number, line in enumerate(fact.split("\n") if label == "comment" else [fact]):
             print(f"{'' if number else label:{width}} {printable(line.expandtabs())}".rstrip())
 
 
-def stored_rows(file: OpenFile) -> int | None:
-    """The header of a triangle gives this, but not how many of the entries are on the diagonal."""
-    return file.reader.declared_rows if isinstance(file, TextFile) else None
-
-
-def described(arguments: argparse.Namespace) -> list[tuple[TensorInfo, int | None]]:
-    with metered(arguments.scan) as meter, ExitStack() as stack:
-        files = open_source(arguments, stack, meter.first_step(), every_key=True)
-        if not arguments.scan:
-            return [(file.describe(), stored_rows(file)) for file in files]
-        from sptstore.io.scan import scanned, scanning_budget
-
-        budget = scanning_budget(running_of(arguments), arguments.temp_dir)
-        return [(scanned(file, budget), None) for file in files]
-
-
 def run(arguments: argparse.Namespace) -> None:
-    tensors = described(arguments)
+    options = given(arguments, Reading, Running)
+    tensors = sptstore.info(source_named(arguments.source), scan=arguments.scan, progress=arguments.scan, **options)
     if arguments.json:
-        print(json.dumps([as_json(tensor) for tensor, _stored in tensors], indent=2))
+        print(json.dumps([as_json(tensor) for tensor in tensors], indent=2))
         return
     if not tensors:
         print("the file holds no tensor")
-    for number, (tensor, stored) in enumerate(tensors):
+    for number, tensor in enumerate(tensors):
         print(end="\n" if number else "")
-        print_tensor(tensor, stored)
+        print_tensor(tensor)

@@ -7,30 +7,34 @@ import shutil
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from importlib.util import find_spec
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._core.columns import pads
 from sptstore._core.errors import Message, OptionError
-from sptstore._core.output import AtomicFile
 from sptstore._core.pattern import Pattern
-from sptstore.cli.flags import add_scanning, integers, keep_existing, open_source, running_of, target_named
+from sptstore.cli.flags import FILE_HELP, add_scanning, keep_existing, reading_flag, source_named, target_named
+from sptstore.cli.parsers import integers
 from sptstore.cli.terminal import counted, printable, shape_text
-from sptstore.io.progress import metered
+from sptstore.io.native.output import AtomicFile
+from sptstore.io.options import Reading, Running
+from sptstore.io.scan import settled_entries
+from sptstore.io.table import open_tensor
+from sptstore.io.work import Work
 
 EXAMPLES = """\
 sptstore spy web.mtx.gz
 sptstore spy nell-2.tns --dims 0,2 -o nell-2.png"""
+FLAG = reading_flag
 PLOT_BINS = 512
 MOST_STRETCH = 4  # a picture keeps the tensor's proportions up to this ratio of its sides
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] FILE"
+    parser.add_argument("source", metavar="FILE", help=FILE_HELP)
     parser.add_argument("-o", "--output", metavar="PNG", help="draw a density plot; needs the extra sptstore[plot]")
     parser.add_argument("--force", action="store_true", help="replace PNG if it exists")
     parser.add_argument("--dims", type=integers, metavar="I,J", help="the dimensions to project onto (0,1)")
@@ -134,20 +138,16 @@ def plot_target(name: str, force: bool) -> str | IO[bytes]:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from sptstore.io.scan import scanning_budget, settled_batches
-
     target = None if arguments.output is None else plot_target(arguments.output, arguments.force)
-    budget = scanning_budget(running_of(arguments), arguments.temp_dir)
-    with metered(True) as meter, ExitStack() as stack:
-        (file,) = open_source(arguments, stack, meter.first_step(), every_key=False)
-        dimensions, batches = chosen_dimensions(arguments.dims, file.ndim), settled_batches(file, budget, stack)
+    with Work.in_batches(Running.of(vars(arguments), progress=True)) as work:
+        file = open_tensor(source_named(arguments.source), work, Reading.of(vars(arguments)))
+        dimensions, batches = chosen_dimensions(arguments.dims, file.ndim), settled_entries(file, work)
         facts = file.describe()
-        assert facts.shape is not None and facts.layout is not None
+        assert facts.shape is not None
         extents = [1, 1, *(facts.shape[dimension] for dimension in dimensions)][-2:]
         pattern = Pattern(facts.shape, dimensions, (PLOT_BINS, PLOT_BINS) if target else terminal_bins(extents))
-        for batch in batches:
-            batch = batch.nonzero() if pads(facts.layout) else batch
-            pattern.add(batch.coords, batch.size)
+        for *coords, values in batches:
+            pattern.add(coords, len(values))
     name = "<stdin>" if arguments.source == "-" else os.path.basename(os.path.abspath(arguments.source))
     entries = counted(int(pattern.counts.sum()), "entry", "entries")
     title = f"{printable(name)}: {shape_text(facts.shape)}, {entries}"

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
+from sptstore import Layout
 from sptstore._core.errors import describe
-from sptstore._core.layout import Layout
 
 BAD_DATA, BAD_USAGE = 1, 2
 
@@ -20,6 +20,12 @@ def complain(error: Exception, flag: Callable[[str], str]) -> None:
     if isinstance(error, OSError) and error.strerror:
         message = error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
     print(f"sptstore: {printable(message or 'out of memory')}", file=sys.stderr)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)).rstrip())
 
 
 def shape_text(shape: Sequence[int]) -> str:

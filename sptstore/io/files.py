@@ -1,199 +1,245 @@
-"""The public calls on files."""
+"""The public calls that read, write and convert files. Each hands its keyword arguments to the groups in options.py."""
 
-import operator
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sptstore._core.errors import Message, OptionError
+from sptstore._core.choices import (
+    BinsparseVersion,
+    Compression,
+    Dialect,
+    Duplicates,
+    Field,
+    Format,
+    IndexBase,
+    IndexWidth,
+    Symmetry,
+)
 from sptstore._core.exchange import as_tensor
 from sptstore._core.layout import Layout
-from sptstore._core.shapes import as_permutation
 from sptstore._core.tensor import Tensor
-from sptstore.io.formats.text import TextFile
-from sptstore.io.large.batches import regrouped
-from sptstore.io.options import Packing, Reading, Running, TensorInfo, Writing
-from sptstore.io.packing import load_packed
-from sptstore.io.progress import Progress, metered
-from sptstore.io.replacing import check_target
-from sptstore.io.streams import Place, name_of
-from sptstore.io.table import FORMATS, format_to_write, open_tensors
-
-if TYPE_CHECKING:
-    from sptstore.io.lazy import LazyTensor
-
-DEFAULT_BATCH = 1 << 20
-SMALLEST_READ, LARGEST_READ = 1 << 12, 1 << 24
+from sptstore.io.conversion import convert_files
+from sptstore.io.docstrings import with_options
+from sptstore.io.interrupts import watching_signals
+from sptstore.io.lazy import LazyTensor, file_of
+from sptstore.io.options import Packing, Reading, Running, Writing
+from sptstore.io.progress import Progress
+from sptstore.io.saving import Target
+from sptstore.io.streams import Place
+from sptstore.io.table import open_tensor
+from sptstore.io.work import Work
 
 
+@with_options(Reading, Packing, Running)
 def load(
     source: Place,
     *,
     mmap: bool = False,
-    format: str | None = None,
+    format: Format | None = None,
     key: str | None = None,
     dtype: Any = None,
+    select: Any = None,
     axes: Sequence[int] | None = None,
     shape: Sequence[int] | None = None,
-    index_base: int | None = None,
-    dialect: str | None = None,
-    field: str | None = None,
-    symmetry: str | None = None,
+    index_base: IndexBase | None = None,
+    dialect: Dialect | None = None,
+    field: Field | None = None,
+    symmetry: Symmetry | None = None,
     layout: Layout | str | None = None,
-    index_width: int | None = None,
-    duplicates: str | None = None,
+    index_width: IndexWidth | None = None,
+    duplicates: Duplicates | None = None,
     threads: int | None = None,
     progress: Progress = None,
     memory_limit: int | str | None = None,
 ) -> Tensor:
-    """Read a tensor from a path, a binary file object or an h5py group.
+    """Read a tensor.
 
-    Without `layout` you get what the file holds: "coo_unordered" for coordinates, "dense" for an array.
-    `shape`, `index_base`, `dialect`, `field` and `symmetry` override what a text file says or leaves open.
-    `key` picks a tensor in an HDF5 file, and `mmap` maps its uncompressed arrays; the file must then stay unchanged.
+    Parameters
+    ----------
+    source : path, binary file object or h5py group
+        Its content shows its format and any compression.
+    {options}
+
+    Returns
+    -------
+    Tensor
+        Without a `layout`, what the file holds: "coo_unordered" for rows of text, and "dense" for an array.
+
+    Raises
+    ------
+    FormatError
+        If the file is damaged or ambiguous.
+    LayoutError
+        If the entries do not fit the layout, or a merge or a cast would change a number.
+    LimitError
+        If the tensor is larger than `memory_limit`, or than the free memory.
+    IndexError
+        If `select` has an index out of range, or a mask of the wrong length.
+
+    Examples
+    --------
+    >>> spt.save("eye.mtx", spt.as_tensor(np.eye(3), layout="coo"))
+    >>> spt.load("eye.mtx", layout="csr", select=([2, 0],))
+    <Tensor shape=(2, 3) dtype=float64 layout=csr entries=2>
     """
-    reading = Reading(format, dtype, axes, shape, index_base, dialect, field, symmetry, key, mmap)
-    running = Running(threads, memory_limit)
-    with ExitStack() as stack:
-        meter = stack.enter_context(metered(progress))
-        (file,) = open_tensors(source, stack, reading, running, meter.first_step())
-        tensor = load_packed(file, name_of(source), reading, Packing(layout, index_width, duplicates), running)
-        meter.finish()
+    arguments = dict(locals())
+    reading, packing = Reading.of(arguments), Packing.of(arguments)
+    with Work(Running.of(arguments)) as work:
+        tensor = open_tensor(source, work, reading).read(work, reading, packing)
+        work.meter.finish()
         return tensor
 
 
+@with_options(Writing, Running)
 def save(
     target: Place,
     tensor: Any,
     *,
-    format: str | None = None,
+    format: Format | None = None,
     key: str | None = None,
     comment: str | None = None,
     overwrite: bool = False,
     fsync: bool = True,
-    compression: str | None = None,
-    binsparse_version: str | None = None,
-    field: str | None = None,
-    symmetry: str | None = None,
-    dialect: str | None = None,
+    compression: Compression | None = None,
+    binsparse_version: BinsparseVersion | None = None,
+    field: Field | None = None,
+    symmetry: Symmetry | None = None,
+    dialect: Dialect | None = None,
     threads: int | None = None,
     progress: Progress = None,
     memory_limit: int | str | None = None,
 ) -> None:
-    """Write anything that `as_tensor` takes to a path, atomically, or to a binary file object or an h5py group.
+    """Write a tensor. If that fails or is interrupted, the old file stays whole.
 
-    The suffix chooses the format, and for text the compression. `field` and `symmetry` are verified against the data.
-    Replacing a file that holds more than one tensor needs `overwrite`, and with a `key` nothing but that key changes.
+    Parameters
+    ----------
+    target : path, binary file object or h5py group
+        The suffix of a path chooses the format, and for text the compression.
+    tensor : object
+        Anything that `as_tensor` takes, or a `LazyTensor`, which is copied in bounded memory.
+    {options}
+
+    Raises
+    ------
+    FormatError
+        If the format cannot hold the tensor. Where other data would be lost, it is also a FileExistsError.
+    ValueError
+        If an option does not apply to the format.
+
+    Examples
+    --------
+    >>> spt.save("eye.mtx.gz", np.eye(3), symmetry="symmetric", comment="The identity")
+    >>> spt.info("eye.mtx.gz")[0].comment
+    'The identity'
     """
-    name = format_to_write(target, format)
-    writing = Writing(name, comment, fsync, field, symmetry, dialect, key, overwrite, compression, binsparse_version)
-    check_target(target, writing)
-    with metered(progress) as meter:
-        FORMATS[name].write(target, as_tensor(tensor), writing, Running(threads, memory_limit), meter, None)
+    arguments = dict(locals())
+    checked, running = Target(target, Writing.of(arguments)), Running.of(arguments)
+    if not isinstance(tensor, LazyTensor):
+        with Work(running) as work:
+            checked.write(as_tensor(tensor), work)
+        return
+    with watching_signals(), Work.in_batches(checked.with_temp_dir(running), steps=2, enough=None) as work:
+        engine = file_of(tensor).engine(work)
+        checked.write(engine.prepare(work, None, Reading(), Packing(), checked.format.writes_unpacked), work)
 
 
+@with_options((Reading, "source"), (Writing, "target"), Packing, Running)
 def convert(
-    source: Place,
+    source: Place | Sequence[Place],
     target: Place,
     *,
+    concat_axis: int | None = None,
     temp_dir: str | os.PathLike[str] | None = None,
-    source_format: str | None = None,
+    source_format: Format | None = None,
     source_key: str | None = None,
     dtype: Any = None,
+    select: Any = None,
     axes: Sequence[int] | None = None,
     shape: Sequence[int] | None = None,
-    index_base: int | None = None,
-    source_dialect: str | None = None,
-    source_field: str | None = None,
-    source_symmetry: str | None = None,
-    target_format: str | None = None,
+    index_base: IndexBase | None = None,
+    source_dialect: Dialect | None = None,
+    source_field: Field | None = None,
+    source_symmetry: Symmetry | None = None,
+    target_format: Format | None = None,
     target_key: str | None = None,
     comment: str | None = None,
     overwrite: bool = False,
     fsync: bool = True,
-    compression: str | None = None,
-    binsparse_version: str | None = None,
-    target_field: str | None = None,
-    target_symmetry: str | None = None,
-    target_dialect: str | None = None,
+    compression: Compression | None = None,
+    binsparse_version: BinsparseVersion | None = None,
+    target_field: Field | None = None,
+    target_symmetry: Symmetry | None = None,
+    target_dialect: Dialect | None = None,
     layout: Layout | str | None = None,
-    index_width: int | None = None,
-    duplicates: str | None = None,
+    index_width: IndexWidth | None = None,
+    duplicates: Duplicates | None = None,
     threads: int | None = None,
     progress: Progress = None,
     memory_limit: int | str | None = None,
 ) -> None:
-    """`load` and then `save`, carrying over the comment, field and symmetry wherever they still hold.
+    """Load and save, carrying over the comment, field and symmetry wherever they still hold.
 
-    What does not fit in `memory_limit`, by default most of the free memory, is streamed or sorted on disk.
-    The files for that go in `temp_dir`, by default the target's folder. If the source holds more than the tensor, and
-    no `source_key` chose it, a `DataWarning` says what is left behind.
+    What does not fit in `memory_limit`, by default most of the free memory, is streamed or sorted on disk, by default
+    in the target's folder. The result is the same either way.
+
+    Parameters
+    ----------
+    source : path, binary file object or h5py group, or a list of them
+        As for `load`.
+    target : path, binary file object or h5py group
+        As for `save`.
+    concat_axis : int, optional
+        The dimension along which a list of files is joined, before `select` and `axes` apply.
+    {options}
+
+    Raises
+    ------
+    FormatError, LayoutError, LimitError, IndexError, ValueError
+        As `load` and `save` do. Files whose shapes do not fit together get a LayoutError.
+
+    Warns
+    -----
+    DataWarning
+        If the source holds more than the tensor, and no `source_key` chose it.
+
+    Examples
+    --------
+    >>> spt.save("eye.mtx", np.eye(3))
+    >>> spt.convert(["eye.mtx", "eye.mtx"], "two.h5", concat_axis=0, layout="csr", memory_limit="1GB")
+    >>> spt.load("two.h5")
+    <Tensor shape=(6, 3) dtype=float64 layout=csr entries=6>
     """
-    options = dict(locals())
-    from sptstore.io.conversion import convert_file
-
-    convert_file(**options)
+    convert_files(source, target, dict(locals()))
 
 
-def info(source: Place, *, scan: bool = False) -> list[TensorInfo]:
-    """Describe each tensor in a file. What its header does not tell is None, unless `scan` reads it all."""
-    with ExitStack() as stack:
-        files = open_tensors(source, stack, Reading(every_key=True, wants_comment=True), Running(), None)
-        if not scan:
-            return [file.describe() for file in files]
-        from sptstore.io.scan import scanned, scanning_budget
+@with_options(Reading, Running)
+def open(source: Place, *, key: str | None = None, threads: int | None = None) -> LazyTensor:
+    """Open a tensor that is read only as it is indexed.
 
-        return [scanned(file, scanning_budget(Running())) for file in files]
+    An index on the outermost level's dimension reads only the segments that it names. HDF5's checksums cover whole
+    arrays, so none of them is verified.
 
+    Parameters
+    ----------
+    source : path, binary file object or h5py group
+        An HDF5 file, or a folder of slabs.
+    {options}
 
-def iter_entries(
-    source: Place,
-    *,
-    batch_size: int | None = None,
-    format: str | None = None,
-    key: str | None = None,
-    dtype: Any = None,
-    axes: Sequence[int] | None = None,
-    shape: Sequence[int] | None = None,
-    index_base: int | None = None,
-    dialect: str | None = None,
-    field: str | None = None,
-    symmetry: str | None = None,
-) -> Iterator[tuple[NDArray[np.int64], NDArray[Any]]]:
-    """Yield `(coords, values)` as `Tensor.entries` gives them, `batch_size` entries at a time, in bounded memory.
+    Returns
+    -------
+    LazyTensor
+        Close it, or use it in a `with` statement.
 
-    A stream cannot look ahead. So indices count from 1 unless the file or `index_base` says otherwise, a triangle is
-    mirrored without a check that the other is absent, and a fault is raised when it is reached.
+    Raises
+    ------
+    FormatError
+        If the file is damaged, or of a format that can only be read whole.
+
+    Examples
+    --------
+    >>> spt.save("eye.h5", spt.as_tensor(np.eye(1000), layout="csr"))
+    >>> with spt.open("eye.h5") as eye:
+    ...     eye[10:20]
+    <Tensor shape=(10, 1000) dtype=float64 layout=csr entries=10>
     """
-    size = DEFAULT_BATCH if batch_size is None else operator.index(batch_size)
-    if size < 1:
-        raise OptionError(Message("`batch_size` must be at least 1, not {size}", size=batch_size))
-    return _entries(source, size, Reading(format, dtype, axes, shape, index_base, dialect, field, symmetry, key))
-
-
-def _entries(source: Place, size: int, reading: Reading) -> Iterator[tuple[NDArray[np.int64], NDArray[Any]]]:
-    with ExitStack() as stack:
-        (file,) = open_tensors(source, stack, reading, Running(), None)
-        axes = range(file.ndim) if reading.axes is None else as_permutation(reading.axes, file.ndim)
-        if isinstance(file, TextFile):
-            file.reader.assume_base_one()
-        for parts in regrouped(file.batches(min(max(size, SMALLEST_READ), LARGEST_READ)), size):
-            values = np.concatenate([part.values for part in parts])
-            coords = np.empty((file.ndim, len(values)), np.int64)
-            for row, axis in zip(coords, axes, strict=True):
-                np.concatenate([part.coords[axis] for part in parts], out=row)
-            yield coords, values
-
-
-def open(source: Place, *, key: str | None = None) -> "LazyTensor":
-    """An HDF5 tensor, or a folder of slabs, that is read only as it is indexed. It is a context manager.
-
-    A slice of the outermost level's dimension reads only that slab. Checksums cover whole arrays, so none is verified.
-    """
-    from sptstore.io.lazy import LazyTensor
-
-    return LazyTensor(source, key)
+    return LazyTensor(source, key, threads)

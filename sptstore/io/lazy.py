@@ -3,152 +3,241 @@
 import math
 import os
 import threading
-from collections.abc import Sequence
-from contextlib import ExitStack
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, overload
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from sptstore._core.call import Call
-from sptstore._core.columns import pads
-from sptstore._core.errors import FormatError, LayoutError
-from sptstore._core.indexing import resolve_index
+from sptstore._core.counts import Counts
+from sptstore._core.errors import FormatError
 from sptstore._core.layout import Layout
+from sptstore._core.selection import Selection, from_items, from_key
 from sptstore._core.tensor import Tensor
-from sptstore.io.large.batches import Batch, empty_batch, joined
-from sptstore.io.large.duplicates import merged
-from sptstore.io.large.source import spill
-from sptstore.io.large.tensor import is_all_dense, level_sizes
+from sptstore.io.native.flows import level_sizes
+from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading, Running
-from sptstore.io.scan import scanning_budget
 from sptstore.io.streams import Place, name_of, path_of
-from sptstore.io.table import open_tensors
+from sptstore.io.table import FORMATS, open_tensor
+from sptstore.io.work import ENOUGH_TO_SCAN, Work
 
 
-def inside(batch: Batch, box: Sequence[range], shape: Sequence[int]) -> Batch:
-    """The entries in the box, counted from its corner, in columns no wider than it needs."""
-    for dimension, (wanted, extent) in enumerate(zip(box, shape, strict=True)):
-        column = batch.coords[dimension]
-        if len(wanted) < extent and not (is_inside := (column >= wanted.start) & (column < wanted.stop)).all():
-            batch = batch.take(is_inside)
-    if batch.size == 0:
-        return empty_batch(len(box), batch.values.dtype)
-    coords = [
-        (column - wanted.start if wanted.start else column).astype(np.int32 if len(wanted) <= 2**31 else np.int64)
-        for column, wanted in zip(batch.coords, box, strict=True)
-    ]
-    return Batch(coords, batch.values)
+def not_lazy_error(name: str | None) -> FormatError:
+    titles = " and ".join(row.title for row in FORMATS.values() if row.is_lazy)
+    return FormatError(f"only {titles} files can be opened lazily; convert the file to .h5 first", name)
 
 
 class LazyTensor:
-    """What `sptstore.open` returns: a tensor's facts, and indexing that reads only what it needs to."""
+    """A tensor's facts, and indexing that reads only what it needs to.
 
-    def __init__(self, source: Place, key: str | None) -> None:
+    `open` makes one. It takes the indices that a `Tensor` takes, and gives a `Tensor`. It is a context manager, works
+    on any thread and after `fork`, pickles as its path and key, and can be given to `save`.
+
+    Parameters
+    ----------
+    source, key, threads : object
+        As for `open`.
+
+    Examples
+    --------
+    >>> spt.save("eye.h5", spt.as_tensor(np.eye(4), layout="csr"))
+    >>> with spt.open("eye.h5") as eye:
+    ...     eye[[3, 0]].to_dense()
+    array([[0., 0., 0., 1.],
+           [1., 0., 0., 0.]])
+    """
+
+    __module__ = "sptstore"
+
+    def __init__(self, source: Place, key: str | None = None, threads: int | None = None) -> None:
         path = path_of(source)
-        self._source, self._key = source if path is None else os.path.abspath(path), key
-        self._reopening = threading.Lock()
-        with ExitStack() as stack:
-            (self._file,) = open_tensors(source, stack, Reading(key=key), Running(), None)
+        self._path, self._key = None if path is None else os.path.abspath(path), key
+        self._running, self._reopening = Running(threads=threads), threading.Lock()
+        with Work(self._running) as work:
+            self._file = open_tensor(source, work, Reading(key=key))
             self._facts = facts = self._file.describe()
-            if facts.format != "hdf5":
-                raise FormatError("only HDF5 can be opened lazily; convert the file to .h5 first", name_of(source))
+            if not self._file.is_lazy:
+                raise not_lazy_error(name_of(source))
             if facts.dtype is None:
                 raise FormatError("the values are not numbers of a type that a tensor can have", name_of(source))
             assert facts.shape is not None and facts.layout is not None
-            self.shape, self.dtype, self.layout = facts.shape, facts.dtype, facts.layout
-            self._count, self._budget = facts.number_of_entries, scanning_budget(Running())
-            self._size = self._budget.batch_size(self.ndim, self.dtype)
-            self._stack: ExitStack | None = stack.pop_all()
+            self._shape, self._dtype, self._layout = facts.shape, facts.dtype, facts.layout
+            self._count = facts.number_of_entries
+            self._closing: Work | None = work.pop_all()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The extent of each dimension."""
+        return self._shape
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        """The number of dimensions."""
+        return len(self._shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The value type."""
+        return self._dtype
+
+    @property
+    def layout(self) -> Layout:
+        """The layout that the file states."""
+        return self._layout
 
     @property
     def level_sizes(self) -> tuple[int, ...]:
-        return level_sizes(self.layout, self.shape)
+        """The extent of each level."""
+        return level_sizes(self._layout, self._shape)
 
     @property
     def num_elements(self) -> int:
-        return math.prod(self.shape)
+        """The number of cells."""
+        return math.prod(self._shape)
 
     @property
     def number_of_entries(self) -> int:
-        """Counted on first use, for a file that stores a triangle or blocks without their padding."""
+        """The number of stored values.
+
+        Where the file stores a triangle, or blocks without their padding, the first use reads it all to count them.
+        """
         if self._count is None:
-            self._count = sum(batch.size for batch in self._opened().batches(self._size))
+            with self._work() as work:
+                self._count = self._opened().engine(work).unpacked(work).measure().slots[-1]
         return self._count
 
     @property
     def nnz(self) -> int:
+        """The same as `number_of_entries`."""
         return self.number_of_entries
 
     @property
     def nbytes(self) -> int:
         """The size of the arrays in the file, uncompressed."""
-        return int(self._opened().nbytes)
+        return self._opened().stored_bytes()
 
-    def count_nonzero(self) -> int:
-        """Reads the whole file, in bounded memory."""
-        file, order = self._opened(), tuple(range(self.ndim))
-        with ExitStack() as stack:
-            batches = file.batches(self._size)
-            if self.ndim and not (file.passage().order and file.passage().is_settled):
-                runs = spill(batches, file.passage().triangle, order, self._size, self._budget, stack)
-                batches = merged(runs.batches(), self.shape, order, None, Call())
-            return sum(batch.nonzero().size for batch in batches)
+    @overload
+    def count_nonzero(self, axis: None = None, *, threads: int | None = None) -> int: ...
+    @overload
+    def count_nonzero(self, axis: int | tuple[int, ...], *, threads: int | None = None) -> NDArray[np.int64]: ...
+    def count_nonzero(self, axis: int | tuple[int, ...] | None = None, *, threads: int | None = None) -> Any:
+        """Count the cells that are not zero, by reading the whole file in bounded memory.
+
+        Parameters
+        ----------
+        axis : int or tuple of int, optional
+            The dimensions to count along. By default, all of them.
+        threads : int, optional
+            By default, those that `open` was given.
+
+        Returns
+        -------
+        int or numpy.ndarray
+            What NumPy's `count_nonzero` gives.
+
+        Raises
+        ------
+        FormatError
+            If the file is damaged.
+
+        Examples
+        --------
+        >>> spt.save("rows.h5", spt.as_tensor([[1, 2], [0, 3]], layout="csr"))
+        >>> with spt.open("rows.h5") as rows:
+        ...     rows.count_nonzero(axis=1)
+        array([2, 1])
+        """
+        with self._work(threads) as work:
+            file, counts = self._opened(), Counts(self._shape, axis, work.call)
+            if self.ndim == 0:
+                return file.read(work).count_nonzero(axis)
+            tensor = file.engine(work).unpacked(work)
+            tensor.merge()
+            for columns in tensor.take_flow():
+                counts.add(columns)
+            return counts.result()
+
+    def select(self, *items: slice | ArrayLike, threads: int | None = None) -> Tensor:
+        """Read every combination of some coordinates, as `Tensor.select` takes them.
+
+        Parameters
+        ----------
+        *items : slice, list, array or mask
+            One for each leading dimension.
+        threads : int, optional
+            By default, those that `open` was given.
+
+        Returns
+        -------
+        Tensor
+            It has the same rank.
+
+        Raises
+        ------
+        IndexError
+            If an index is out of range, or a mask has the wrong length.
+        FormatError
+            If what is read is damaged.
+
+        Examples
+        --------
+        >>> spt.save("eye.h5", spt.as_tensor(np.eye(4), layout="csr"))
+        >>> with spt.open("eye.h5") as eye:
+        ...     eye.select([0, 2], [2, 3]).to_dense()
+        array([[0., 0.],
+               [1., 0.]])
+        """
+        return self._read(from_items(items, self._shape), threads)
 
     def __getitem__(self, key: Any) -> Any:
-        bounds, is_lookup = resolve_index(key, self.shape)
-        box = [range(start, stop) for start, stop, _dropped in bounds]
-        part = self._read(box)
-        if is_lookup or any(bound.dropped for bound in bounds):
-            index = tuple(0 if bound.dropped else slice(None) for bound in bounds)
-            return part[index if is_lookup else (*index, ...)]
-        return part
+        selection = from_key(key, self._shape)
+        return selection.finish(self._read(selection))
 
-    def _read(self, box: Sequence[range]) -> Tensor:
-        call, parts, size = Call(), [empty_batch(self.ndim, self.dtype)], 0
-        skips_zeros = pads(self.layout) and not is_all_dense(self.layout)
-        for batch in self._opened().batches(self._size, box) if all(box) else ():
-            parts.append(inside(batch.nonzero() if skips_zeros else batch, box, self.shape))
-            size += sum(column.nbytes for column in parts[-1].columns)
-            call.admit(size, "the slice")
-        entries, shape = joined(parts), [len(wanted) for wanted in box]
-        del parts
-        try:
-            return entries.tensor(shape, call, Layout(self.layout.levels, self.layout.order, blocks=self.layout.blocks))
-        except LayoutError:
-            return entries.tensor(shape, call, Layout.parse("coo", self.ndim))
+    def _read(self, selection: Selection, threads: int | None = None) -> Tensor:
+        with self._work(threads) as work:
+            return self._opened().read_part(work, selection)
 
-    def _opened(self) -> Any:
-        if self._stack is None:
+    def _work(self, threads: int | None = None) -> Work:
+        return Work(self._running if threads is None else Running(threads=threads), enough=ENOUGH_TO_SCAN)
+
+    def _opened(self) -> OpenFile:
+        if self._closing is None:
             raise ValueError("the tensor's file is closed")
-        if isinstance(self._source, str) and getattr(self._file, "has_changed", bool)():
+        if self._path is not None and self._file.has_changed():
             with self._reopening:
-                self._reopen(self._source, self._stack)
+                self._reopen(self._path, self._closing)
         return self._file
 
-    def _reopen(self, path: str, owner: ExitStack) -> None:
+    def _reopen(self, path: str, closing: Work) -> None:
         """Another program has changed the file in place, perhaps only beside our tensor."""
-        with ExitStack() as stack:
-            (file,) = open_tensors(path, stack, Reading(key=self._facts.key or self._key), Running(), None)
+        with Work(self._running) as work:
+            file = open_tensor(path, work, Reading(key=self._facts.key or self._key))
             if file.describe() != self._facts:
                 raise FormatError("the tensor has changed since it was opened; open it again", path)
-            owner.close()
-            owner.push(stack.pop_all())
-            self._file = file
+            self._file, self._closing = file, work.pop_all()
+        closing.close()
 
     def close(self) -> None:
-        if self._stack is not None:
-            self._stack.close()
-        self._stack = None
+        """Close the file. What has been read from it stays valid.
+
+        Examples
+        --------
+        >>> spt.save("eye.h5", np.eye(2))
+        >>> spt.open("eye.h5").close()
+        """
+        if self._closing is not None:
+            self._closing.close()
+        self._closing = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._path is None:
+            raise TypeError("a lazy tensor pickles as its path, but this one was opened from an object")
+        return LazyTensor, (self._path, self._key, self._running.threads)
 
     def __array__(self, *_arguments: Any, **_options: Any) -> NoReturn:
         raise TypeError("a lazy tensor is never made dense implicitly; slice it and call to_dense()")
@@ -158,3 +247,7 @@ class LazyTensor:
 
     def __repr__(self) -> str:
         return f"<LazyTensor shape={self.shape} dtype={self.dtype} layout={self.layout.name or self.layout}>"
+
+
+def file_of(tensor: LazyTensor) -> OpenFile:
+    return tensor._opened()

@@ -1,118 +1,175 @@
-"""The groups of options that the public calls hand to a format, and what a format reports."""
+"""Every option of the calls on files, declared once.
+
+The calls' docstrings and the commands' flags are made from these declarations. Making a group checks whatever can be
+checked without a file.
+"""
 
 import dataclasses
-import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, Self, get_args
 
-import numpy as np
+from sptstore._core import choices
+from sptstore._core.arrays import value_type
+from sptstore._core.errors import Message, OptionError
+from sptstore._core.layout import Layout, duplicates_policy, resolve_layout
+from sptstore._core.shapes import as_shape
+from sptstore.io.facts import TensorInfo as TensorInfo
+from sptstore.io.native.formats import check_names
+from sptstore.io.progress import Progress
 
-from sptstore._core.call import Call, parse_size
-from sptstore._core.layout import Layout
 
-ON_BOTH_SIDES = ("format", "key", "dialect", "field", "symmetry")  # `convert` gives these a prefix
-READER_BUFFERS = 1 << 22
+class Option(NamedTuple):
+    """What users are told of an option, and where it applies."""
+
+    kind: str  # as a docstring names its type, which also says how a command parses it
+    meaning: str
+    choices: tuple[Any, ...] = ()
+    is_specific: bool = False  # only the formats that list it take it
+    is_sided: bool = False  # reading and writing both have one, so `convert` gives it a prefix
+    default: Any = None
 
 
-class Reading(NamedTuple):
-    format: str | None = None
-    dtype: Any = None
-    axes: Sequence[int] | None = None
-    shape: Sequence[int] | None = None
-    index_base: int | None = None
-    dialect: str | None = None
-    field: str | None = None
-    symmetry: str | None = None
-    key: str | None = None
-    mmap: bool = False
+def option(kind: str, meaning: str, among: Any = None, *, default: Any = None, **where: bool) -> Any:
+    """A field of a group. `among` is a Literal type."""
+    declared = Option(kind, meaning, get_args(among), default=default, **where)
+    return dataclasses.field(default=default, metadata={"option": declared})
+
+
+class Group:
+    """Options that one step of a call takes together."""
+
+    @classmethod
+    @cache
+    def declared(cls) -> dict[str, Option]:
+        fields = dataclasses.fields(cls)  # type: ignore[arg-type]
+        return {field.name: field.metadata["option"] for field in fields if field.metadata}
+
+    @classmethod
+    @cache
+    def public_names(cls, side: str = "") -> dict[str, str]:
+        """Each option by the name that a call with a "source" and a "target" side gives it."""
+        return {f"{side}_{name}" if side and each.is_sided else name: name for name, each in cls.declared().items()}
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any], side: str = "", **others: Any) -> Self:
+        """The group's share of a call's arguments."""
+        given = {name: arguments[public] for public, name in cls.public_names(side).items() if public in arguments}
+        return cls(**(given | others))
+
+    def specific(self) -> list[str]:
+        """The options that were given, of those that only some formats take."""
+        return [
+            name
+            for name, each in self.declared().items()
+            if each.is_specific and getattr(self, name) is not each.default
+        ]
+
+
+def format_option(meaning: str) -> Any:
+    return option("str", meaning, choices.Format, is_sided=True)
+
+
+def file_option(meaning: str, among: Any = None) -> Any:
+    return option("str", meaning, among, is_specific=True, is_sided=True)
+
+
+def check_key(key: object) -> None:
+    if not isinstance(key, str | None):
+        raise TypeError(f"a key is a str, not {type(key).__name__}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Group):
+    format: str | None = format_option("The format, where neither the content nor the name shows it.")
+    key: str | None = file_option("Which tensor: a path in an HDF5 file, or a constant's name in an MLIR module.")
+    dialect: str | None = file_option("The dialect of a .tns file, where it does not show.", choices.Dialect)
+    field: str | None = file_option("The field of a text file, in place of what it says.", choices.Field)
+    symmetry: str | None = file_option("The symmetry of a text file, in place of what it says.", choices.Symmetry)
+    dtype: Any = option("dtype", "The value type, such as float32. A value that it cannot hold is refused.")
+    shape: Sequence[int] | None = option(
+        "sequence of int", "The shape of a text file, in place of what it says or implies.", is_specific=True
+    )
+    index_base: int | None = option(
+        "int", "What the indices in a text file count from.", choices.IndexBase, is_specific=True
+    )
+    select: Any = option("tuple", "The part to take, with an item for each of the file's leading dimensions.")
+    axes: Sequence[int] | None = option(
+        "sequence of int", "The file's dimensions in their new order, as 1,0 to transpose. It applies after `select`."
+    )
+    mmap: bool = option("bool", "Map uncompressed arrays. The file must then stay unchanged.", default=False)
     every_key: bool = False
     wants_comment: bool = False
+    assumes_base_one: bool = False  # where the file does not say, because a stream cannot wait to see
+
+    def __post_init__(self) -> None:
+        check_key(self.key)
+        check_names(self)
+        if self.index_base not in (None, *get_args(choices.IndexBase)):
+            raise OptionError(Message("`index_base` is 0 or 1, not {given!r}", given=self.index_base))
+        if self.dtype is not None:
+            object.__setattr__(self, "dtype", value_type(self.dtype))
+        if self.shape is not None:
+            object.__setattr__(self, "shape", as_shape(self.shape))
+        if not isinstance(self.select, tuple | None):
+            object.__setattr__(self, "select", (self.select,))
 
 
-class Writing(NamedTuple):
-    format: str | None
-    comment: str | None
-    fsync: bool
-    field: str | None
-    symmetry: str | None
-    dialect: str | None
-    key: str | None
-    overwrite: bool
-    compression: str | None
-    binsparse_version: str | None
+@dataclass(frozen=True, kw_only=True)
+class Writing(Group):
+    format: str | None = format_option("The format, where the name's suffix does not show it.")
+    key: str | None = file_option("The path in an HDF5 file, or the name of an MLIR constant. Nothing else changes.")
+    dialect: str | None = file_option("The dialect of a .tns file.", choices.Dialect)
+    field: str | None = file_option("The field of a .mtx file. It is verified against the values.", choices.Field)
+    symmetry: str | None = file_option("The symmetry of a .mtx file. It is verified too.", choices.Symmetry)
+    comment: str | None = option("str", "Text to keep with the tensor. A conversion keeps the source's by default.")
+    compression: str | None = option(
+        "str", "How the arrays of a binary file are compressed. For text, end the name with .gz.", choices.Compression
+    )
+    binsparse_version: str | None = option(
+        "str", "The version that an HDF5 file states. Finch needs 0.1.", choices.BinsparseVersion, is_specific=True
+    )
+    overwrite: bool = option("bool", "Replace other data than one tensor, or a key that is taken.", default=False)
+    fsync: bool = option("bool", "Wait until the file is on the disk.", default=True)
+
+    def __post_init__(self) -> None:
+        check_key(self.key)
+        check_names(self)
+        if self.binsparse_version not in (None, *(known := get_args(choices.BinsparseVersion))):
+            given = self.binsparse_version
+            raise OptionError(
+                Message("`binsparse_version` is {known}, not {given!r}", known=" or ".join(known), given=given)
+            )
 
 
-class Packing(NamedTuple):
-    layout: Layout | str | None = None
-    index_width: int | None = None
-    duplicates: str | None = None
+@dataclass(frozen=True, kw_only=True)
+class Packing(Group):
+    layout: Layout | str | None = option(
+        "Layout or str", "The layout, such as csr or csf:2,0,1. By default it is the one that the file holds."
+    )
+    index_width: int | None = option(
+        "int", "The bits of each position and coordinate. By default, the fewer that fit.", choices.IndexWidth
+    )
+    duplicates: str | None = option(
+        "str", "How entries with the same coordinates merge. Without a `layout` it implies coo.", choices.Duplicates
+    )
+
+    def __post_init__(self) -> None:
+        duplicates_policy(self.duplicates)
+        if self.index_width is not None:
+            resolve_layout("coo", 1, self.index_width)
 
 
-class Running(NamedTuple):
-    threads: int | None = None
-    memory_limit: int | str | None = None
-    calls: list[Call] | None = None  # collects those that are made, for their counts
-
-    def call(self, path: str | None, report: Callable[[int, int], None] | None = None) -> Call:
-        call = Call(self.threads, self.memory_limit, report, path)
-        if self.calls is not None:
-            self.calls.append(call)
-        return call
-
-    def at_least_buffers(self) -> "Running":
-        """For a job in batches: the readers' own buffers take some room, however small the limit."""
-        if self.memory_limit is None:
-            return self
-        return self._replace(memory_limit=max(parse_size(self.memory_limit), READER_BUFFERS))
-
-    @property
-    def merged(self) -> int:
-        return sum(call.merged for call in self.calls or ())
+@dataclass(frozen=True, kw_only=True)
+class Running(Group):
+    threads: int | None = option("int", "How many threads work. By default, the CPUs that the process may use.")
+    memory_limit: int | str | None = option("int or str", "The most memory to use, in bytes or as in 2GB.")
+    temp_dir: str | os.PathLike[str] | None = option("path", "The folder for what does not fit in memory.")
+    progress: Progress = option(
+        "bool or callable", "True draws a bar on a terminal. A function gets how much is done, and the total or None."
+    )
 
 
-class Triangle(NamedTuple):
-    """Of a file that stores one."""
-
-    extent: int
-    base: int  # of the indices in a message
-
-
-class Passage(NamedTuple):
-    """What is known of a file's batches before they are read."""
-
-    most_entries: int | None  # that loading it whole would hold
-    is_settled: bool  # each batch is final as it comes, and the shape is known
-    is_repeatable: bool = False
-    order: tuple[int, ...] | None = None  # of the dimensions, if the entries are sure to be sorted
-    triangle: Triangle | None = None
-
-
-@dataclasses.dataclass(frozen=True)
-class TensorInfo:
-    """A tensor in a file. What the file's header does not tell, or its format does not have, is None."""
-
-    key: str | None
-    format: str
-    shape: tuple[int, ...] | None
-    dtype: np.dtype[Any] | None
-    number_of_entries: int | None
-    layout: Layout | None
-    comment: str | None
-    dialect: str | None = None
-    field: str | None = None
-    symmetry: str | None = None
-    # Found by a scan:
-    duplicates: int | None = None  # entries that share their coordinates with an earlier one
-    explicit_zeros: int | None = None
-    empty_slices: tuple[int, ...] | None = None  # for each dimension, its coordinates that no entry has
-    is_sorted: bool | None = None  # by the dimensions in `sort_order`
-    sort_order: tuple[int, ...] | None = None
-    value_range: tuple[Any, Any] | None = None  # of the entries, NaN aside; for complex values, of their magnitudes
-    layout_bytes: dict[str, int] | None = dataclasses.field(default=None, hash=False)
-
-    @property
-    def density(self) -> float | None:
-        """The entries as a share of the cells."""
-        if self.shape is None or self.number_of_entries is None or 0 in self.shape:
-            return None
-        return self.number_of_entries / math.prod(self.shape)
+SIDED = frozenset(name for name, each in Reading.declared().items() if each.is_sided)

@@ -13,33 +13,44 @@ COUNTER = "{n_fmt}{unit} at {rate_fmt}"  # for a pipe, whose size is unknown
 
 
 class Meter:
-    """Reading and writing each take an equal share of the whole, in the unit of the step that reports first."""
+    """Reading and writing each take an equal share of the whole, in the unit of the step that reports first.
+
+    `position` may say how far reading is in a compressed file, whose text has no known length. `part` is which of how
+    many files is being read.
+    """
 
     def __init__(self, show: Callable[[int, int | None], Any] | None, steps: int) -> None:
-        self.show = show
-        self.steps = steps
-        self.share = self.done = 0
+        self.show, self.steps = show, steps
+        self.share = self.done = self.read = 0
         self.unit = ""
         self.is_writing = self.knows_total = False
+        self.position: Callable[[], tuple[int, int]] | None = None
+        self.part = (0, 1)
 
-    def first_step(self) -> Report | None:
-        def report(done: int, total: int) -> None:
-            # In a stream both steps run at once, and the writer knows better how far it is.
-            if not self.is_writing:
-                self.share, self.unit = max(done, total), "B"
-                self.report(done, bool(total))
+    def update(self, step: str, done: int, total: int) -> None:
+        """What the engine calls. In a stream both steps run at once, and the writer knows better how far it is."""
+        if step != "reading" and total:
+            self.note_writing(step == "streaming", done, total)
+        elif step == "reading" and not self.is_writing:
+            self.note_reading(*(self.position() if self.position else (done, total)))
 
-        return report if self.show else None
+    def note_reading(self, done: int, total: int) -> None:
+        number, count = self.part
+        if done == total == 0:
+            return
+        if not self.knows_total:
+            self.share, self.unit = max(self.share, done, total * count), "B"
+        if total:
+            self.report(self.share * (number * total + min(done, total)) // (count * total), True)
+        elif not self.knows_total:
+            self.report(done, False)
 
-    def last_step(self) -> Report | None:
-        self.is_writing, read, is_alone = True, self.done, self.steps == 1 and not self.knows_total
-
-        def report(done: int, total: int) -> None:
-            if is_alone:
-                self.share, self.unit, done, total = read + total, "", read + done, read + total
-            self.report(self.share * (self.steps - 1) + self.share * min(done, total) // max(total, 1), True)
-
-        return report if self.show else None
+    def note_writing(self, is_streaming: bool, done: int, total: int) -> None:
+        if not self.is_writing:
+            if not self.knows_total and (is_streaming or not self.share):
+                self.share, self.steps, self.unit = self.done + total, 1, ""
+            self.is_writing, self.read = True, self.done if is_streaming or self.steps == 1 else self.share
+        self.report(self.read + (self.share * self.steps - self.read) * min(done, total) // total, True)
 
     def report(self, done: int, total_is_known: bool) -> None:
         self.done, self.knows_total = max(self.done, done), total_is_known

@@ -11,13 +11,14 @@ from functools import cached_property
 from typing import IO, Any, TypeAlias
 
 from sptstore._core.errors import FormatError
-from sptstore._core.output import AtomicFile
 from sptstore.io.compression import COMPRESSIONS, compressing, compression_of, decompressing
+from sptstore.io.native.output import AtomicFile
 
 Place: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes] | io.IOBase
 Endpoint: TypeAlias = int | Callable[[memoryview], int]
 
 COMPRESSED_AT_ONCE = 1 << 18  # little enough for xz to notice Ctrl-C soon
+HEAD_SIZE = 8192
 SHRANK = "the file shrank while it was read"
 
 
@@ -116,6 +117,17 @@ class Source:
         self.raw.file.seek(0)
         return int(self.raw.file.fileno())
 
+    def decompressed_head(self) -> bytes:
+        """The first bytes of the content, which stay unread."""
+        if not self.is_compressed:
+            return self.head
+        with self.blaming_damage():
+            return bytes(self.decoded.peek(HEAD_SIZE))
+
+    def position(self) -> tuple[int, int]:
+        """The bytes of the file that have been read, and its size or 0."""
+        return self.raw.bytes_read, self.stored_size
+
     @contextmanager
     def blaming_damage(self) -> Iterator[None]:
         """Each decompressor has exceptions of its own, so tell them by where they came from."""
@@ -147,8 +159,11 @@ def writer_to(file: Any, at_once: int | None = None) -> Endpoint:
 
 
 @contextmanager
-def open_target(place: Place, fsync: bool) -> Iterator[Endpoint]:
-    """A path is replaced atomically, compressed as its suffix says. A file object gets plain bytes and stays open."""
+def open_target(place: Place, fsync: bool, check_old: Callable[[int], None] | None = None) -> Iterator[Endpoint]:
+    """A path is replaced atomically, compressed as its suffix says. A file object gets plain bytes and stays open.
+
+    `check_old` gets a descriptor of the file that is being replaced, once no other writer can change it.
+    """
     path = path_of(place)
     if path is None:
         yield writer_to(binary_file(place, "write"))
@@ -157,6 +172,8 @@ def open_target(place: Place, fsync: bool) -> Iterator[Endpoint]:
         return
     compression = split_suffixes(path)[1]
     with AtomicFile(path, fsync) as output:
+        if check_old and output.old is not None:
+            check_old(output.old)
         if compression is None:
             yield output.fileno()
             return

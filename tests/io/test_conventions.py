@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import anndata
 import h5py
@@ -14,8 +14,9 @@ from helpers import DATA, ROOT
 
 import sptstore as spt
 from sptstore.io.formats.hdf5.reader import open_tensors
-from sptstore.io.options import Reading, Running
+from sptstore.io.options import Reading
 from sptstore.io.streams import Source
+from sptstore.io.work import Work
 
 PUBLIC = ROOT.parent / "shared" / "public"
 WIDE = np.array([[0, 5.0, 0, 1], [2, 0, 0, 0], [0, 0, 7, 0]])
@@ -25,8 +26,8 @@ ROWS, COLUMNS = ["007", 'a "b"', "007"], ["é", "A&amp;B", "1e3", "細胞"]
 
 @contextmanager
 def opened(path, key=None):
-    with ExitStack() as stack:
-        (stored,) = open_tensors(Source(path, stack), stack, Reading(key=key), Running(), None)
+    with Work() as work:
+        (stored,) = open_tensors(Source(path, work), work, Reading(key=key))
         yield stored
 
 

@@ -107,18 +107,20 @@ def test_read_gives_sparse_chunks(tmp_path, matrix_file, layout):
 
 
 def test_the_client_reads_no_entries(tmp_path, matrix_file, monkeypatch):
-    for method in ("TextFile.load", "TextFile.unfinished_batches"):
-        monkeypatch.delattr(f"sptstore.io.formats.text.{method}")
-    sptstore.dask.convert(matrix_file, tmp_path / "out")
+    with monkeypatch.context() as patch:
+        # Entries are either loaded, or come in batches that a budget sizes.
+        patch.delattr("sptstore.io.open_file.OpenFile.read")
+        patch.delattr("sptstore.io.work.Budget")
+        sptstore.dask.convert(matrix_file, tmp_path / "out")
     assert spt.info(tmp_path / "out")[0].shape == (400, 300)
 
 
-@pytest.mark.parametrize("step", ["write_runs", "LargeTensor"], ids=["while parsing", "while writing"])
+@pytest.mark.parametrize("step", ["open_part", "slab_of"], ids=["while parsing", "while writing"])
 def test_a_killed_worker_changes_nothing(client, tmp_path, matrix_file, step):
     def die_once(mark):
-        from sptstore.io.cluster import tasks as parts
+        from sptstore.io.cluster import tasks
 
-        original = getattr(parts, step)
+        original = getattr(tasks, step)
 
         def dying(*arguments):
             result = original(*arguments)
@@ -128,7 +130,7 @@ def test_a_killed_worker_changes_nothing(client, tmp_path, matrix_file, step):
                 return result
             os.kill(os.getpid(), signal.SIGKILL)
 
-        setattr(parts, step, dying)
+        setattr(tasks, step, dying)
 
     client.wait_for_workers(2)
     client.run(die_once, mark := tmp_path / "died")

@@ -10,9 +10,6 @@ import pytest
 import sptstore as spt
 import sptstore.dask
 
-# These do not have such a docstring yet.
-PENDING = {"convert", "info", "iter_entries", "load", "open", "save", "LazyTensor", "TensorInfo", "dask"}
-
 
 def public_names():
     """Each class, function, method and property, by its name within sptstore."""
@@ -20,9 +17,11 @@ def public_names():
     things |= {f"dask.{name}": getattr(sptstore.dask, name) for name in sptstore.dask.__all__}
     for name, kind in list(things.items()):
         if inspect.isclass(kind):
-            members = {member: getattr(kind, member) for member in vars(kind) if not member.startswith("_")}
+            # A dataclass's fields are the parameters in its own docstring.
+            own = [member for member in vars(kind) if member not in getattr(kind, "__dataclass_fields__", ())]
+            members = {member: getattr(kind, member) for member in own if not member.startswith("_")}
             things |= {f"{name}.{member}": thing for member, thing in members.items() if not isinstance(thing, kind)}
-    return {name: thing for name, thing in things.items() if name.partition(".")[0] not in PENDING}
+    return things
 
 
 NAMES = public_names()

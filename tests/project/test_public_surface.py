@@ -10,8 +10,6 @@ from helpers import DATA, ROOT
 import sptstore as spt
 import sptstore.dask
 from sptstore.cli import make_parser
-from sptstore.io.lazy import LazyTensor
-from sptstore.io.options import TensorInfo
 
 PROTOCOLS = ("__getitem__", "__enter__", "_repr_html_")
 
@@ -38,8 +36,6 @@ def python_surface():
                 yield from members(thing)
             else:
                 yield f"{module.__name__}.{name}{signature(thing)}"
-    for returned in (LazyTensor, TensorInfo):
-        yield from members(returned)
 
 
 def command_surface(parser):

@@ -26,10 +26,7 @@ VALUES = {
 def tiny_pieces(batch):
     """So that a few entries cross every kind of boundary."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sptstore.io.large.budget.SMALLEST_BATCH", batch)
-        patch.setattr("sptstore.io.large.runs.SMALLEST_FAN_IN", 3)
-        patch.setattr("sptstore.io.formats.hdf5.array_writer.CHUNK_ELEMENTS", 4)
-        patch.setattr("sptstore.io.formats.hdf5.windows.SMALLEST_WINDOW", 2)
+        patch.setenv("SPTSTORE_BATCH", str(batch))
         yield
 
 

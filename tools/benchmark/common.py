@@ -9,6 +9,7 @@ import polars as pl
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sptstore as spt
+from sptstore._core.choices import Compression
 from tools.benchmark.data import Data
 from tools.benchmark.measure import Workload
 
@@ -41,7 +42,7 @@ def writing(
     suffix: str,
     peer: Callable[[Path], Any],
     check: Callable[[Path, Path], None] = same_entries,
-    compression: str | None = None,
+    compression: Compression | None = None,
 ) -> Workload:
     ours, theirs = data.folder / f"ours{suffix}", data.folder / f"theirs{suffix}"
 

@@ -11,6 +11,7 @@ import h5py
 from binsparse.conversions import to_scipy
 
 import sptstore as spt
+from sptstore._core.choices import Compression
 from tools.benchmark.common import remove, same_as_compressed, same_entries, unordered, writing
 from tools.benchmark.data import ORDER_3, SQUARE, Data
 from tools.benchmark.measure import Workload
@@ -40,7 +41,7 @@ def write_hdf5(data: Data) -> Workload:
     return writing(data, tensor, ".h5", partial(write_with_h5py, tensor=tensor), check, compression="gzip")
 
 
-def read_hdf5(data: Data, compression: str | None) -> Workload:
+def read_hdf5(data: Data, compression: Compression | None) -> Workload:
     path = data.folder / "read.h5"
     spt.save(path, unordered(data, SQUARE, "17 digits").to_layout("csr"), compression=compression)
     return Workload(

@@ -44,6 +44,7 @@ cdef struct Mark:
 cdef struct Details:
     int64_t column    # counted from 1; 0 where it is unknown
     const char* path  # at fault, where that is not the file that the call is about; else NULL
+    bint is_in_source  # in a call that reads one file and writes another
     int mark_count
     Mark marks[MAX_MARKS]
 
@@ -67,6 +68,7 @@ cdef struct Job:
     int64_t total
     int64_t next_poll     # monotonic nanoseconds
     int64_t merged        # duplicates folded into another entry so far
+    bint has_spilled      # to disk
     int system_error      # the errno behind SPT_ERROR_SYSTEM
     spt_error error
     Details details

@@ -87,6 +87,7 @@ cdef spt_status record(
     job.error.message[0] = 0
     job.details.column = job.details.mark_count = 0
     job.details.path = NULL
+    job.details.is_in_source = False
     return spti_explain_with(job, pattern, arguments)
 
 

@@ -1,18 +1,23 @@
 # Where bytes come from and go to: a descriptor, or a callback that runs on the calling thread.
 
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.memory cimport Buffer
-from sptstore.engine.base.text cimport Span, span_between
+from sptstore.engine.base.text cimport Span, span_between, span_length
 
 
 cdef enum:
     SLACK = 256  # readable bytes after the end of any Bytes
 
 
-# Returns how many bytes it moved: at least one, 0 at the end of input, or -1 to cancel.
+cdef enum:
+    FAILED_TRANSFER = -2  # whose failure is in the job already
+
+
+# Returns how many bytes it moved: at least one, 0 at the end of input, -1 to cancel, or FAILED_TRANSFER.
 ctypedef int64_t (*Transfer)(void* context, char* data, int64_t size) noexcept nogil
 
 
@@ -40,3 +45,13 @@ cdef inline Span contents(const Bytes* string) noexcept nogil:
     if string.buffer == NULL:
         return span_between(NULL, NULL)
     return span_between(string.buffer.data, string.buffer.data + string.length)
+
+
+# A Transfer that uses up a Span.
+cdef inline int64_t read_span(void* span, char* data, int64_t size) noexcept nogil:
+    cdef Span* rest = <Span*>span
+    size = min(size, span_length(rest[0]))
+    if size:
+        memcpy(data, rest.start, size)
+        rest.start += size
+    return size

@@ -1,12 +1,10 @@
 from libc.errno cimport EINTR, errno
 from libc.stdio cimport SEEK_CUR
-from libc.string cimport memcpy
 from posix.unistd cimport lseek, read, write
 
 from sptstore.engine.base cimport SPT_CANCELLED, SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail, spti_fail_system, spti_poll
 from sptstore.engine.base.memory cimport spti_buffer_new, spti_buffer_resize
-from sptstore.engine.base.text cimport span_length
 
 
 cdef spt_status transfer(
@@ -14,6 +12,8 @@ cdef spt_status transfer(
 ) noexcept nogil:
     if stream.transfer:
         count[0] = stream.transfer(stream.context, data, size)
+        if count[0] == FAILED_TRANSFER:
+            return failure(job)
         return SPT_OK if 0 <= count[0] <= size else spti_fail(job, SPT_CANCELLED, "the stream's callback failed")
     while True:
         count[0] = read(stream.descriptor, data, size) if reading else write(stream.descriptor, data, size)

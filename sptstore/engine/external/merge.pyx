@@ -174,7 +174,7 @@ cdef extern spt_status spti_flow_from_runs(Flow** flow, Runs* runs, bint sorted)
     memcpy(&merge.runs, runs, sizeof(Runs))
     memset(runs, 0, sizeof(Runs))
     merge.sorts, merge.flow.restart, merge.flow.release = sorted, restart_merge, release_merge
-    merge.flow.is_repeatable = merge.flow.is_gathered = merge.flow.is_spilled = True
+    merge.flow.is_repeatable = merge.flow.is_gathered = True
     merge.group = <Run*>spti_allocate(merge.flow.job, merge.runs.count, sizeof(Run))
     merge.counts = <int64_t*>spti_allocate(merge.flow.job, merge.runs.count, sizeof(int64_t))
     if merge.group == NULL or merge.counts == NULL:

@@ -58,7 +58,7 @@ cdef extern spt_status spti_spill_write(
         file.descriptor = spti_open_unnamed(budget.folder)
         if file.descriptor < 0:
             return blame_folder(budget)
-        file.is_open = True
+        file.is_open = budget.job.has_spilled = True
     return transfer(budget, file, False, offset, <char*>data, size)
 
 

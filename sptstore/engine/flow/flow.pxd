@@ -34,7 +34,6 @@ cdef struct Flow:
     bint is_unique
     bint is_repeatable
     bint is_gathered       # it was read to its end, and now comes from memory or from spill files
-    bint is_spilled
     bint has_begun
     bint has_ended
     # Fills an empty batch, which may stay empty, and sets `has_ended` with the last one or after it.

@@ -11,3 +11,5 @@ from sptstore.engine.model.entries cimport Entries
 cdef extern spt_status spti_flow_gather(Flow** flow, Entries* whole, bint* fits) noexcept nogil
 # Replaces a flow that fitted with one that gives `whole` as often as it is asked, and takes its columns.
 cdef extern spt_status spti_flow_hold(Flow** flow, Entries* whole) noexcept nogil
+# All the entries of a settled flow, if the memory limit allows. The caller releases `whole`, which it has cleared.
+cdef extern spt_status spti_flow_collect(Flow* flow, Entries* whole) noexcept nogil

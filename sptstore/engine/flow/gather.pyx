@@ -1,12 +1,12 @@
 from libc.stdint cimport int64_t
 
 from sptstore.engine.base cimport SPT_OK
-from sptstore.engine.base.job cimport failure
+from sptstore.engine.base.job cimport failure, spti_admit
 from sptstore.engine.flow.batches cimport move_batch, share_batch, spti_join_batches
 from sptstore.engine.flow.flow cimport (
-    batch_size, replace_flow, spti_flow_like, spti_flow_pull, spti_flow_stage, spti_own_batch,
+    batch_size, replace_flow, spti_flow_each, spti_flow_like, spti_flow_pull, spti_flow_stage, spti_own_batch,
 )
-from sptstore.engine.model.entries cimport release_entries, spti_entries_new, spti_entries_shift
+from sptstore.engine.model.entries cimport release_entries, spti_entries_new, spti_entries_shift, spti_entries_trim
 
 
 cdef struct Gathering:
@@ -89,3 +89,27 @@ cdef extern spt_status spti_flow_hold(Flow** flow, Entries* whole) noexcept nogi
     move_batch(&held.whole, whole)
     replace_flow(flow, &held.flow)
     return SPT_OK
+
+
+cdef struct Collecting:
+    Flow* flow
+    Entries* whole
+
+
+cdef spt_status collect_batch(void* context, Entries* batch) noexcept nogil:
+    cdef Collecting* collecting = <Collecting*>context
+    cdef int64_t size = 0
+    cdef int column
+    for column in range(batch.rank + 1):
+        size += batch.columns[column].size * (collecting.whole.count + batch.count)
+    return spti_admit(collecting.flow.job, size, "the entries") or spti_join_batches(
+        collecting.flow, collecting.whole, batch)
+
+
+cdef extern spt_status spti_flow_collect(Flow* flow, Entries* whole) noexcept nogil:
+    cdef Collecting collecting = Collecting(flow=flow, whole=whole)
+    if spti_flow_each(flow, collect_batch, &collecting):
+        return failure(flow.job)
+    if whole.count == 0:
+        return spti_entries_new(flow.job, whole, flow.rank, flow.shape, flow.dtype, 0)
+    return spti_own_batch(flow, whole) or spti_entries_trim(flow.job, whole)

@@ -5,7 +5,7 @@ from sptstore.engine.base.array cimport (
     Array, shared, spti_array_new, spti_gather_elements, spti_load_indices, spti_store_indices, tail,
 )
 from sptstore.engine.base.dtypes cimport index_dtype_for
-from sptstore.engine.base.job cimport STREAMING, WRITING, failure
+from sptstore.engine.base.job cimport STREAMING, WRITING, failure, spti_poll
 from sptstore.engine.build.build cimport spti_map_to_levels
 from sptstore.engine.flow.batches cimport cut_batch
 from sptstore.engine.flow.flow cimport (
@@ -244,7 +244,13 @@ cdef spt_status next_reported(Flow* flow, Entries* batch) noexcept nogil:
     if spti_flow_pull(flow, batch):
         return failure(flow.job)
     stage.done += batch.count
-    return SPT_OK
+    if flow.is_gathered or flow.job.total or flow.most <= 0:
+        return SPT_OK
+    # A pipe cannot tell, but its header may have declared the entries.
+    flow.job.done, flow.job.total = stage.done, flow.most
+    cdef spt_status status = spti_poll(flow.job, True)
+    flow.job.total = 0
+    return status
 
 
 cdef extern spt_status spti_flow_report_writing(Flow** flow) noexcept nogil:

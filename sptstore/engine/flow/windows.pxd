@@ -6,5 +6,5 @@ from sptstore.engine.model.stored cimport Stored
 
 
 # Every entry in storage order, padding included, checked as it comes; or NULL. The layout has at least one level, and
-# the file outlives the flow. The job's progress is in entries.
+# the file outlives the flow. The job's progress is in bytes of values.
 cdef extern Flow* spti_flow_of_stored(const Budget* budget, const Stored* stored) noexcept nogil

@@ -5,10 +5,11 @@
 from libc.stdint cimport int64_t
 
 from sptstore.engine.base cimport (
-    MAX_LEVELS, SPT_COMPRESSED, SPT_ERROR_FORMAT, SPT_INT64, SPT_OK, SPT_SINGLETON, SPT_SOA, is_singleton, spt_status,
+    MAX_LEVELS, SPT_COMPRESSED, SPT_ERROR_FORMAT, SPT_INT64, SPT_OK, SPT_SINGLETON, SPT_SOA, is_singleton,
+    saturated_product, spt_status,
 )
 from sptstore.engine.base.array cimport Array, index_at, release_array, set_index, shared, spti_array_new
-from sptstore.engine.base.dtypes cimport index_dtype_for
+from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
 from sptstore.engine.base.job cimport WRITING, Job, failure, spti_fail
 from sptstore.engine.build.stored_parts cimport spti_read_coordinates, spti_read_positions, spti_stored_outline
 from sptstore.engine.flow.flow cimport batch_size, spti_flow_close, spti_flow_new
@@ -184,7 +185,8 @@ cdef spt_status next_window(Flow* flow, Entries* batch) noexcept nogil:
     if flow.count == 0:
         return SPT_OK
     if flow.job.step != WRITING:
-        flow.job.done, flow.job.total = walk.windows[walk.last].slots.end, flow.count
+        flow.job.done = saturated_product(walk.windows[walk.last].slots.end, spti_dtype_size(flow.dtype))
+        flow.job.total = saturated_product(flow.count, spti_dtype_size(flow.dtype))
     return list_window(walk, batch) or (check_order(walk, batch) if flow.is_sorted else SPT_OK)
 
 

@@ -26,7 +26,9 @@ cdef extern Tensor* spti_tensor_new(
 cdef extern Tensor* spti_tensor_clone(Job* job, const Tensor* tensor) noexcept nogil
 cdef extern void spti_tensor_release(Tensor* tensor) noexcept nogil
 cdef extern int64_t spti_tensor_bytes(const Tensor* tensor) noexcept nogil
-# Dimension d of the result is dimension axes[d]. Shares the arrays.
+# Dimension d of the result is dimension axes[d]. The same levels then hold it, so a tensor shares its arrays.
+cdef extern spt_status spti_transpose_layout(
+    Job* job, const Layout* layout, const int* axes, Layout* transposed) noexcept nogil
 cdef extern spt_status spti_transpose(Job* job, const Tensor* tensor, const int* axes, Tensor** out) noexcept nogil
 
 

@@ -82,22 +82,31 @@ cdef extern int64_t spti_tensor_bytes(const Tensor* tensor) noexcept nogil:
     return total
 
 
-cdef extern spt_status spti_transpose(Job* job, const Tensor* tensor, const int* axes, Tensor** out) noexcept nogil:
+cdef extern spt_status spti_transpose_layout(
+    Job* job, const Layout* layout, const int* axes, Layout* transposed
+) noexcept nogil:
     cdef int renamed[SPT_MAX_RANK]
-    cdef int dimension, level, ndim = tensor.layout.ndim
+    cdef int dimension, level, ndim = layout.ndim
     memset(renamed, -1, sizeof(renamed))
     for dimension in range(ndim):
         if not 0 <= axes[dimension] < ndim or renamed[axes[dimension]] >= 0:
             return spti_fail(job, SPT_ERROR_LAYOUT, "`axes` must name each of the %d dimensions once", ndim)
         renamed[axes[dimension]] = dimension
-    cdef Tensor* result = spti_tensor_clone(job, tensor)
-    if result == NULL:
-        return failure(job)
+    transposed[0] = layout[0]
     for dimension in range(ndim):
+        transposed.blocks[dimension] = layout.blocks[axes[dimension]]
+    for level in range(layout.levels):
+        transposed.order[level] = renamed[layout.order[level]]
+    return SPT_OK
+
+
+cdef extern spt_status spti_transpose(Job* job, const Tensor* tensor, const int* axes, Tensor** out) noexcept nogil:
+    cdef int dimension
+    cdef Tensor* result = spti_tensor_clone(job, tensor)
+    if result == NULL or spti_transpose_layout(job, &tensor.layout, axes, &result.layout):
+        return deliver(failure(job), result, out)
+    for dimension in range(tensor.layout.ndim):
         result.shape[dimension] = tensor.shape[axes[dimension]]
-        result.layout.blocks[dimension] = tensor.layout.blocks[axes[dimension]]
-    for level in range(tensor.layout.levels):
-        result.layout.order[level] = renamed[tensor.layout.order[level]]
     if tensor.compact:
         return deliver(spti_transpose(job, tensor.compact, axes, &result.compact), result, out)
     return deliver(SPT_OK, result, out)

@@ -4,26 +4,30 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sptstore._core.errors import Error, FormatError, LayoutError, Message, OverwriteError
-from sptstore._core.layout import resolve_layout
+from sptstore._core.layout import Layout
 from sptstore._core.shapes import as_permutation
-from sptstore.io.cluster import tasks as parts
-from sptstore.io.cluster.tasks import Job, Parsed, Sorted
-from sptstore.io.formats.hdf5.binsparse_writer import ordered_and_unique, with_real_widths
-from sptstore.io.formats.hdf5.writer import check_options
-from sptstore.io.formats.slabs import MANIFEST, Manifest, Slab, read_manifest, write_manifest
-from sptstore.io.formats.text import TextFile
-from sptstore.io.large.runs import Run
-from sptstore.io.large.tensor import can_stream, level_sizes
-from sptstore.io.options import Packing, Reading, Running, TensorInfo, Writing
-from sptstore.io.packing import check_packing
+from sptstore.io.cluster import tasks
+from sptstore.io.cluster.tasks import Parsed, Part, Plan, Sorted, TextFile
+from sptstore.io.facts import TensorInfo
+from sptstore.io.formats.hdf5.binsparse_writer import ordered_and_unique
+from sptstore.io.formats.hdf5.format import HDF5
+from sptstore.io.formats.hdf5.slabs import MANIFEST, Manifest, Slab, read_manifest, write_manifest
+from sptstore.io.native.cluster import has_both_sides
+from sptstore.io.native.flows import Measured, level_sizes, packs_in_pieces, with_widths
+from sptstore.io.options import Packing, Reading, Running, Writing
+from sptstore.io.table import check_writing
+from sptstore.io.work import Work
 
 WORK_NAME = re.compile(r"\.sptstore-\w+\.(work|gone)")
 TEMPORARY_NAME = re.compile(r"\.sptstore-[\w-]+\.tmp")
@@ -37,8 +41,9 @@ class Input(NamedTuple):
     """A file that has been parsed to its end."""
 
     path: str
-    file: TextFile
+    text: TextFile
     declares_shape: bool
+    parts: list[Part]
     parsed: list[Parsed]
 
 
@@ -85,22 +90,22 @@ def replacing(folder: str, overwrite: bool) -> Iterator[tuple[str, str]]:
             os.rmdir(folder)
 
 
-def gather_in_order(file: TextFile, futures: Sequence[Any]) -> list[Parsed]:
+def gather_in_order(text: TextFile, futures: Sequence[Any]) -> list[Parsed]:
     """So that the error is for the file's first bad line, with its number in the whole file."""
     parsed = []
     for future in futures:
         try:
             parsed.append(future.result())
         except Error as error:
-            error.line = error.line and error.line + file.reader.lines_counted
+            error.line = error.line and error.line + text.rows.lines_counted
             raise
-        file.reader.join(parsed[-1].tally)
-    file.reader.finish()
+        text.rows.join(parsed[-1].tally)
+    text.rows.finish()
     return parsed
 
 
 def common_shape(inputs: Sequence[Input]) -> tuple[int, ...]:
-    shapes = [each.file.describe().shape or () for each in inputs]
+    shapes = [each.text.file.describe().shape or () for each in inputs]
     shape = tuple(max(extents) for extents in zip(*shapes, strict=True))
     for each, own in zip(inputs, shapes, strict=True):
         if each.declares_shape and own != shape:
@@ -112,7 +117,7 @@ def common_shape(inputs: Sequence[Input]) -> tuple[int, ...]:
                 ),
                 each.path,
             )
-    guessed = {each.file.reader.shift: each.path for each in inputs if each.file.reader.guesses_base}
+    guessed = {each.text.rows.shift: each.path for each in inputs if each.text.rows.guesses_base}
     if len(guessed) > 1:
         raise FormatError(
             Message("the file has an index 0 and {other} has none; set `index_base`", other=guessed[0]), guessed[1]
@@ -120,14 +125,18 @@ def common_shape(inputs: Sequence[Input]) -> tuple[int, ...]:
     return shape
 
 
-def balanced_bounds(runs: Sequence[Run], samples: Sequence[Any], slabs: int, extent: int, block: int) -> list[int]:
+def balanced_bounds(inputs: Sequence[Input], slabs: int, extent: int, block: int) -> list[int]:
     """Cuts of the outermost dimension with about as many entries between each two. No slice or block is cut."""
-    if not runs:
+    samples = [
+        (length, np.array(sample, np.int64) + each.text.rows.shift)
+        for each in inputs
+        for parsed in each.parsed
+        for length, sample in parsed.samples
+    ]
+    if not samples:
         return [0, extent]
-    coordinates = np.concatenate(samples)
-    weights = np.concatenate(
-        [np.full(len(each), run.size / len(each)) for run, each in zip(runs, samples, strict=True)]
-    )
+    coordinates = np.concatenate([sample for _length, sample in samples])
+    weights = np.concatenate([np.full(len(sample), length / len(sample)) for length, sample in samples])
     starts, places = np.unique(coordinates // block * block, return_inverse=True)
     before = np.concatenate([[0], np.cumsum(np.bincount(places, weights))])
     edges, bounds, taken = [*starts.tolist(), extent], [0], 0
@@ -140,6 +149,16 @@ def balanced_bounds(runs: Sequence[Run], samples: Sequence[Any], slabs: int, ext
             break
         bounds.append(edges[taken])
     return [*bounds, extent]
+
+
+def layout_of_whole(layout: Layout, shape: Sequence[int], slabs: Sequence[tuple[Slab, Measured | None]]) -> Layout:
+    """The layout with the widths that it would have in memory. Each slab may fit widths that the whole does not."""
+    found = [(slab.start, measured) for slab, measured in slabs if measured]
+    block = (layout.blocks or [1] * layout.ndim)[layout.order[0]]
+    sparse = [number for number, level in enumerate(layout.levels) if not level.is_dense]
+    position = max((sum(measured.slots[level] for _start, measured in found) for level in sparse), default=0)
+    ends = [start // block + measured.last_outer for start, measured in found if measured.last_outer >= 0]
+    return with_widths(ordered_and_unique(layout), shape, position, max(ends, default=0) if 0 in sparse else 0)
 
 
 class Cluster:
@@ -158,96 +177,93 @@ class Cluster:
         self.client.cancel(self.futures)
         self.futures = []
 
-    def parse(self, paths: Sequence[str], files: Sequence[TextFile], job: Job, block_size: int | None) -> list[Input]:
-        share = sum(file.source.stored_size for file in files) // (2 * self.tasks_at_once)
+    def parse(self, paths: Sequence[str], texts: Sequence[TextFile], plan: Plan, block_size: int | None) -> list[Input]:
+        share = sum(map(os.path.getsize, paths)) // (2 * self.tasks_at_once)
         block_size = block_size or min(max(share, SMALLEST_BLOCK), LARGEST_BLOCK)
-        futures = [
-            [self.submit(parts.parse, part, job) for part in parts.parts_of(path, file, block_size)]
-            for path, file in zip(paths, files, strict=True)
-        ]
+        parts = [tasks.parts_of(path, text, block_size) for path, text in zip(paths, texts, strict=True)]
+        futures = [[self.submit(tasks.parse, part, plan) for part in own] for own in parts]
         inputs = [
-            Input(path, file, file.describe().shape is not None, gather_in_order(file, own))
-            for path, file, own in zip(paths, files, futures, strict=True)
+            Input(path, text, text.file.describe().shape is not None, own, gather_in_order(text, results))
+            for path, text, own, results in zip(paths, texts, parts, futures, strict=True)
         ]
         self.drop_tasks()
         return inputs
 
+    def check_triangles(self, inputs: Sequence[Input], shape: tuple[int, ...], dtype: Any, plan: Plan) -> None:
+        """Only where there are entries on both sides of the diagonal can one be the mirror of another."""
+        if not has_both_sides(reduce(or_, (parsed.sides for each in inputs for parsed in each.parsed))):
+            return
+        futures = [(self.submit(tasks.parse, part, plan, False), each) for each in inputs for part in each.parts]
+        files = [(future.result().path, each.text.rows.shift, future.result().runs) for future, each in futures]
+        self.submit(tasks.check_triangles, Sorted(files, shape, dtype), inputs[0].text.rows.base, plan).result()
+
     def write(
         self,
         inputs: Sequence[Input],
-        job: Job,
+        plan: Plan,
         duplicates: str | None,
         writing: Writing,
         prefix: str,
         slabs: int | None,
     ) -> Manifest:
-        extents, facts = common_shape(inputs), inputs[0].file.describe()
-        shape, outer = tuple(extents[axis] for axis in job.axes), job.order[0]
-        level_sizes(job.layout, shape)
-        runs, samples = [], []
-        for each in inputs:
-            shift = each.file.reader.shift
-            runs += [run.moved([shift] * len(shape)) for parsed in each.parsed for run in parsed.runs]
-            samples += [sample + shift for parsed in each.parsed for sample in parsed.samples]
-        assert facts.dtype is not None
-        count = sum(run.size for run in runs)
+        extents, facts = common_shape(inputs), inputs[0].text.file.describe()
+        shape, outer = tuple(extents[axis] for axis in plan.axes), plan.order[0]
+        self.check_triangles(inputs, extents, facts.dtype, plan)
+        level_sizes(plan.layout, shape)
+        files = [(parsed.path, each.text.rows.shift, parsed.runs) for each in inputs for parsed in each.parsed]
+        count = sum(length for each in inputs for parsed in each.parsed for length, _sample in parsed.samples)
         # A task rather than scattered data, which a lost worker would take with it.
-        whole = self.submit(Sorted, runs, shape, facts.dtype, duplicates)
-        if len({side for each in inputs for parsed in each.parsed for side in parsed.sides}) > 1:
-            self.submit(parts.check_triangles, whole, inputs[0].file.passage().triangle, job).result()
-
+        whole = self.submit(Sorted, files, shape, facts.dtype)
         slabs = slabs or max(-(-count // SLAB_ENTRIES), 2 * self.tasks_at_once)
-        bounds = balanced_bounds(runs, samples, slabs, shape[outer], (job.layout.blocks or [1] * len(shape))[outer])
+        bounds = balanced_bounds(inputs, slabs, shape[outer], (plan.layout.blocks or [1] * len(shape))[outer])
         planned = [Slab(f"{prefix}-{number:05}.h5", *ends, None) for number, ends in enumerate(pairwise(bounds))]
-        futures = [self.submit(parts.write_slab, slab, whole, writing, job) for slab in planned]
+        futures = [self.submit(tasks.write_slab, slab, whole, duplicates, writing, plan) for slab in planned]
         written = [future.result() for future in futures]
         self.drop_tasks()
-        stored = sum(slab.number_of_entries or 0 for slab in written)
-        layout = with_real_widths(
-            ordered_and_unique(job.layout), shape, count if job.layout.blocks else min(stored, count)
-        )
         comment = facts.comment if writing.comment is None else writing.comment or None
-        return Manifest(TensorInfo(None, "hdf5", shape, facts.dtype, None, layout, comment), written)
+        whole = TensorInfo(
+            None, HDF5.name, shape, facts.dtype, None, layout_of_whole(plan.layout, shape, written), comment
+        )
+        return Manifest(whole, [slab for slab, _measured in written])
 
 
 def read_headers(paths: Sequence[str], reading: Reading) -> list[TextFile]:
-    files: list[TextFile] = []
+    texts: list[TextFile] = []
     for path in paths:
-        with ExitStack() as stack:
-            files.append(parts.open_text(path, stack, reading._replace(wants_comment=not files), Running()))
+        with Work() as work:
+            texts.append(tasks.open_text(path, work, replace(reading, wants_comment=not texts)))
         kinds = [
-            (file.ndim, file.describe().dtype, file.passage().triangle and file.describe().symmetry)
-            for file in (files[0], files[-1])
+            (text.file.ndim, text.file.describe().dtype, text.rows.is_triangle and text.file.describe().symmetry)
+            for text in (texts[0], texts[-1])
         ]
         if kinds[0] != kinds[1]:
             raise FormatError(f"the file's rank, value type or symmetry is not that of {paths[0]}", path)
-    return files
+    return texts
 
 
 def convert(
     client: Any,
     paths: Sequence[str],
     folder: str,
-    reading: Reading,
-    writing: Writing,
-    packing: Packing,
-    running: Running,
+    arguments: Mapping[str, Any],
     block_size: int | None,
     slabs: int | None,
 ) -> None:
-    files = read_headers(paths, reading)
-    ndim = files[0].ndim
-    check_packing(ndim, reading, packing)
-    check_options(writing, None)
-    running.call(None)
-    layout = resolve_layout("coo" if packing.layout is None else packing.layout, ndim, packing.index_width)
-    if not can_stream(layout):
+    """`arguments` are those of `sptstore.dask.convert`."""
+    reading, running = Reading.of(arguments), Running.of(arguments)
+    writing = Writing.of(arguments, "target", format=HDF5.name)
+    packing = Packing.of(arguments, layout="coo" if arguments["layout"] is None else arguments["layout"])
+    check_writing(HDF5, "", writing)
+    texts = read_headers(paths, reading)
+    with Work(running) as work:
+        layout = texts[0].file.engine(work).target_layout(work, reading, packing)
+    if not packs_in_pieces(layout):
         raise LayoutError("a scalar, an n:m layout, or blocks over unique singletons cannot be cut into slabs")
-    axes = tuple(range(ndim)) if reading.axes is None else as_permutation(reading.axes, ndim)
-    with replacing(folder, writing.overwrite) as (work, prefix), ExitStack() as stack:
-        cluster, job = Cluster(client, stack), Job(reading, axes, layout, running, work)
-        inputs = cluster.parse(paths, files, job, block_size)
-        manifest = cluster.write(inputs, job, packing.duplicates, writing._replace(overwrite=True), prefix, slabs)
+    axes = tuple(range(layout.ndim)) if reading.axes is None else as_permutation(reading.axes, layout.ndim)
+    with replacing(folder, writing.overwrite) as (work_folder, prefix), ExitStack() as stack:
+        cluster, plan = Cluster(client, stack), Plan(reading, axes, layout, replace(running, temp_dir=work_folder))
+        inputs = cluster.parse(paths, texts, plan, block_size)
+        manifest = cluster.write(inputs, plan, packing.duplicates, replace(writing, overwrite=True), prefix, slabs)
         for slab in manifest.slabs:
-            os.replace(os.path.join(work, slab.file), os.path.join(folder, slab.file))
+            os.replace(os.path.join(work_folder, slab.file), os.path.join(folder, slab.file))
         write_manifest(folder, manifest, writing.fsync)

@@ -7,47 +7,44 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sptstore._core.errors import FormatError
 from sptstore._core.layout import Layout
-from sptstore.io.formats.slabs import Slab
-from sptstore.io.formats.text import TextFile
-from sptstore.io.large.batches import Batch
-from sptstore.io.large.budget import Budget
-from sptstore.io.large.runs import Order, Run, naming, write_runs
-from sptstore.io.large.source import Spill, noting_sides, refuse_both_triangles
-from sptstore.io.large.tensor import LargeTensor, dimension_order, is_all_dense
-from sptstore.io.options import Reading, Running, Triangle, Writing
-from sptstore.io.progress import Meter
+from sptstore.io.formats.hdf5.slabs import Slab
+from sptstore.io.native.cluster import Rows, check_one_sided, has_rows, merge_runs, slab_of
+from sptstore.io.native.flows import Measured
+from sptstore.io.open_file import OpenFile
+from sptstore.io.options import Reading, Running, Writing
+from sptstore.io.saving import Target
 from sptstore.io.streams import Place, name_of
-from sptstore.io.table import FORMATS, open_tensors
+from sptstore.io.table import open_tensor
+from sptstore.io.work import Work
 
 LINE_END = re.compile(rb"\r\n|\r(?=.)|\n", re.DOTALL)
 LONGEST_LINE = (1 << 24) + 2  # with its ending; the reader refuses a longer one
 TASK_MEMORY = 512_000_000
-SAMPLES = 256  # from each run
 
 
-class Job(NamedTuple):
+class Plan(NamedTuple):
+    """What every task of a conversion is told."""
+
     reading: Reading
     axes: Sequence[int]
     layout: Layout
-    running: Running
-    folder: str  # for the work in progress
+    running: Running  # whose `temp_dir` is the folder for the work in progress
 
     @property
-    def order(self) -> Order:
-        return dimension_order(self.layout)
+    def order(self) -> tuple[int, ...]:
+        """The dimensions by which the runs are sorted."""
+        return tuple(dict.fromkeys(self.layout.order))
 
-    def budget(self) -> Budget:
-        """Asked on the worker, whose memory it is."""
-        return Budget.of(self.running, self.folder, TASK_MEMORY)
+    def work(self) -> Work:
+        """This is asked on the worker, whose memory it is."""
+        return Work.in_batches(self.running, enough=TASK_MEMORY)
 
 
 class Part(NamedTuple):
@@ -59,10 +56,19 @@ class Part(NamedTuple):
 
 
 class Parsed(NamedTuple):
-    runs: list[Run]
-    samples: list[Any]  # of each run's outermost coordinates, evenly spaced, before any shift
+    path: str  # of the file that has the runs
+    runs: list[bytes]
+    sides: int  # of the diagonal, on which a triangle has entries
+    samples: list[tuple[int, list[int]]]  # each run's length, and evenly spaced outermost coordinates before any shift
     tally: bytes
-    sides: set[str]
+
+
+class TextFile(NamedTuple):
+    """A file whose header has been read."""
+
+    file: OpenFile
+    rows: Rows
+    size: int  # 0 where it can only be read from its start
 
 
 def line_end(descriptor: int, offset: int) -> int:
@@ -91,100 +97,69 @@ class Ranges(io.RawIOBase):
         return count
 
 
-def open_text(place: Place, stack: ExitStack, reading: Reading, running: Running) -> TextFile:
-    (file,) = open_tensors(place, stack, reading, running, None)
-    if not isinstance(file, TextFile):
+def open_text(place: Place, work: Work, reading: Reading) -> TextFile:
+    file = open_tensor(place, work, reading)
+    if not has_rows(engine := file.engine(work)):
         raise FormatError("only .mtx and .tns files are converted on a cluster", name_of(place))
-    return file
+    return TextFile(file, Rows(engine, work.call), file.seekable_size)
 
 
-def parts_of(path: str, file: TextFile, block_size: int) -> list[Part]:
+def parts_of(path: str, text: TextFile, block_size: int) -> list[Part]:
     """A compressed file can only be read from its start, and an array file's cells are known by counting."""
-    if not file.source.size or file.reader.is_array:
+    if not text.size or text.rows.is_array:
         return [Part(path)]
     head = 0
     with io.FileIO(path) as raw:
-        for _line in range(file.reader.head_lines):
+        for _line in range(text.rows.head_lines):
             head = line_end(raw.fileno(), head)
-    starts = range(head, max(file.source.size, head + 1), block_size)
-    return [Part(path, head, range(start, min(start + block_size, file.source.size))) for start in starts]
+    starts = range(head, max(text.size, head + 1), block_size)
+    return [Part(path, head, range(start, min(start + block_size, text.size))) for start in starts]
 
 
-def open_part(part: Part, stack: ExitStack, reading: Reading, running: Running) -> TextFile:
+def open_part(part: Part, work: Work, reading: Reading) -> Rows:
     if part.span is None:
-        return open_text(part.path, stack, reading, running)
-    raw = stack.enter_context(io.FileIO(part.path))
+        return open_text(part.path, work, reading).rows
+    raw = work.enter_context(io.FileIO(part.path))
     start, stop = (max(part.head, line_end(raw.fileno(), max(at, 1) - 1)) for at in (part.span.start, part.span.stop))
-    file = open_text(Ranges(raw, [range(part.head), range(start, stop)]), stack, reading, running)
+    rows = open_text(Ranges(raw, [range(part.head), range(start, stop)]), work, reading).rows
     if part.span.start > part.head:
-        file.reader.skip_head()
-    return file
+        rows.skip_head()
+    return rows
 
 
-def parse(part: Part, job: Job) -> Parsed:
+def parse(part: Part, plan: Plan, mirrors: bool = True) -> Parsed:
     """An error's line counts from the part's first, except in the part that has the header."""
-    budget, sides = job.budget(), set[str]()
-    with ExitStack() as stack:
-        file = open_part(part, stack, job.reading, budget.running())
-        with naming(job.folder):
-            descriptor, path = tempfile.mkstemp(dir=job.folder)
-        output = stack.enter_context(open(descriptor, "r+b"))
-        stored = file.unfinished_batches(budget.batch_size(file.ndim, file.describe().dtype))
-        if file.reader.is_array and not is_all_dense(job.layout):
-            stored = map(Batch.nonzero, stored)
-        batches = (batch._replace(coords=[batch.coords[axis] for axis in job.axes]) for batch in stored)
-        runs = write_runs(
-            output, noting_sides(batches, sides) if file.passage().triangle else batches, job.order, budget
-        )
-        places = [
-            np.linspace(0, run.size, min(run.size, SAMPLES), endpoint=False).astype(np.int64).tolist() for run in runs
-        ]
-        samples = [
-            np.array([run.coordinate(output, place, job.order[0]) for place in spaced], np.int64)
-            for run, spaced in zip(runs, places, strict=True)
-        ]
-        return Parsed([replace(run, file=path) for run in runs], samples, file.reader.tally(), sides)
+    with plan.work() as work:
+        rows = open_part(part, work, plan.reading)
+        descriptor, path = tempfile.mkstemp(dir=plan.running.temp_dir)
+        os.close(descriptor)
+        columns = [plan.axes[dimension] for dimension in plan.order] if mirrors else [0, 1]
+        drops_zeros = rows.is_array and not all(level.is_dense for level in plan.layout.levels)
+        return Parsed(path, *rows.write_runs(work, path, columns, mirrors, drops_zeros), rows.tally())
 
 
 class Sorted(NamedTuple):
     """The whole tensor, as runs."""
 
-    runs: list[Run]
+    files: list[tuple[str, int, list[bytes]]]  # each one's path, the shift of its coordinates, and its runs
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    duplicates: str | None
-
-    def spill(self, runs: Sequence[Run], job: Job) -> Spill:
-        budget = job.budget()
-        return Spill(runs, job.order, budget.batch_size(len(self.shape), self.dtype), budget)
 
 
-def check_triangles(whole: Sorted, triangle: Triangle, job: Job) -> None:
-    refuse_both_triangles(whole.spill(whole.runs, job), *triangle)
+def check_triangles(rows: Sorted, base: int, plan: Plan) -> None:
+    """`rows` are those of a triangle without their mirrors."""
+    with plan.work() as work:
+        check_one_sided(merge_runs(work, rows.files, rows.shape, rows.dtype, 0, rows.shape[0]), base)
 
 
-def write_slab(slab: Slab, whole: Sorted, writing: Writing, job: Job) -> Slab:
-    outer, order = job.order[0], job.order
-    bounds = [[run.count_before((at,), order, run.size) for at in (slab.start, slab.stop)] for run in whole.runs]
-    runs = whole.spill(
-        [run.part(*ends) for run, ends in zip(whole.runs, bounds, strict=True) if ends[0] < ends[1]], job
-    )
-    count = runs.number_of_entries
-    # Merged in the whole tensor's coordinates, which are the ones that an error should show.
-    part = LargeTensor(
-        whole.shape, whole.dtype, job.layout, whole.duplicates, runs.batches, order, count, count, runs.budget
-    )
-
-    def entries() -> Iterator[Batch]:
-        for batch in part.unique():
-            coords = list(batch.coords)
-            coords[outer] = coords[outer] - slab.start
-            yield Batch(coords, batch.values)
-
-    shape = tuple(slab.stop - slab.start if at == outer else extent for at, extent in enumerate(whole.shape))
-    path, large = os.path.join(job.folder, slab.file), FORMATS["hdf5"].large
-    assert large is not None
-    large.write(path, replace(part, shape=shape, entries=entries), writing, runs.budget.running(), Meter(None, 1), None)
-    with ExitStack() as stack:
-        (written,) = open_tensors(path, stack, Reading(), Running(), None)
-        return slab._replace(number_of_entries=written.describe().number_of_entries)
+def write_slab(
+    slab: Slab, whole: Sorted, duplicates: str | None, writing: Writing, plan: Plan
+) -> tuple[Slab, Measured | None]:
+    path = os.path.join(str(plan.running.temp_dir), slab.file)
+    with plan.work() as work:
+        extents = [whole.shape[dimension] for dimension in plan.order]
+        flow = merge_runs(work, whole.files, extents, whole.dtype, slab.start, slab.stop)
+        columns = Layout(Layout.parse("csf", len(extents)).levels, plan.order)
+        tensor = slab_of(flow, columns, plan.layout, duplicates, slab.start, slab.stop)
+        written = Target(path, writing).write(tensor, work)
+        return slab._replace(number_of_entries=None if plan.layout.blocks else written.entries), tensor.measured

@@ -3,17 +3,17 @@
 import h5py
 import numpy as np
 
-from sptstore._core.columns import pads
 from sptstore._core.errors import FormatError
 from sptstore._core.exports import scipy_holds
 from sptstore._core.layout import Layout, resolve_layout
-from sptstore._core.tensor import Tensor, repack
+from sptstore._core.tensor import Tensor
 from sptstore.io.formats.hdf5.array_writer import ArrayWriter
 from sptstore.io.formats.hdf5.arrays import ArrayReader, stored_type
 from sptstore.io.formats.hdf5.assembly import compressed_levels, read_compressed
+from sptstore.io.formats.hdf5.binsparse_writer import fit_to_write
+from sptstore.io.formats.hdf5.levels import Levels
 from sptstore.io.formats.hdf5.nodes import (
     Facts,
-    Levels,
     Node,
     checked_shape,
     dataset,
@@ -22,12 +22,18 @@ from sptstore.io.formats.hdf5.nodes import (
     members,
     text_attribute,
 )
-from sptstore.io.formats.hdf5.stitch import Stitcher
-from sptstore.io.large.tensor import LargeTensor
+from sptstore.io.formats.hdf5.streaming import stream_arrays
+from sptstore.io.native.flows import Unpacked
+from sptstore.io.open_file import Role
+from sptstore.io.work import Work
 
 ARRAYS = ("indptr", "indices", "data")
 TABLES = ("obs", "var")
-BINSPARSE_NAMES = ("pointers_to_1", "indices_1", "values")
+DATASETS: dict[tuple[Role, int], str] = {
+    ("positions", 1): "indptr",
+    ("coordinates", 1): "indices",
+    ("values", 0): "data",
+}
 NAME_BYTES, NAMES_AT_ONCE = 64, 1 << 15
 OUR_MARK = "sptstore"  # anndata drops it when it writes the file again
 
@@ -80,8 +86,8 @@ def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     return read_compressed(group, facts.shape, facts.layout, ARRAYS, reader)
 
 
-def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:
-    return compressed_levels(group, facts.layout, ARRAYS, reader)
+def levels(group: Node, facts: Facts, _reader: ArrayReader) -> Levels:
+    return compressed_levels(group, facts.layout, ARRAYS)
 
 
 def is_our_minimal_file(file: Node) -> bool:
@@ -95,30 +101,32 @@ def mark(node: Node, encoding: str, version: str) -> Node:
     return node
 
 
-def matrix_layout(tensor: Tensor | LargeTensor, entries: int) -> Layout:
+def matrix_layout(tensor: Tensor | Unpacked) -> Layout:
+    entries = tensor.nnz if isinstance(tensor, Tensor) else tensor.most_entries
     # One width for both arrays, which SciPy would otherwise copy.
     width = 32 if max(entries, *tensor.shape) < 2**31 else 64
     return resolve_layout("csc" if tensor.layout.order[0] == 1 else "csr", 2, width)
 
 
-def write_matrix(matrix: Node, tensor: Tensor | LargeTensor, writer: ArrayWriter) -> Layout:
+def write_matrix(matrix: Node, tensor: Tensor | Unpacked, writer: ArrayWriter, work: Work) -> Layout:
     size, what = NAME_BYTES * max(tensor.shape), "AnnData's names for the rows and columns"
-    if isinstance(tensor, LargeTensor):
-        tensor.budget.admit_on_disk(size, what)
-        layout, names = matrix_layout(tensor, tensor.most), dict(zip(BINSPARSE_NAMES, ARRAYS, strict=True))
-        Stitcher(matrix, tensor, layout, np.ascontiguousarray, writer, names.__getitem__).write(pads(tensor.layout))
-        return layout
-    writer.call.admit(size, what)
-    tensor = repack(tensor, matrix_layout(tensor, tensor.number_of_entries), None, None, writer.call)
-    writer.write_all(matrix, dict(zip(ARRAYS, (*tensor.disassemble()[0], tensor.values), strict=True)))
-    return tensor.layout
+    (work.call.admit if work.bounds is None else work.bounds.admit_on_disk)(size, what)
+    layout = matrix_layout(tensor)
+    if isinstance(tensor, Tensor):
+        tensor = fit_to_write(tensor, layout, work)
+    if isinstance(tensor, Tensor):
+        writer.write_all(matrix, dict(zip(ARRAYS, (*tensor.disassemble()[0], tensor.values), strict=True)))
+    else:
+        tensor.change_layout(layout)
+        stream_arrays(matrix, tensor, DATASETS, np.ascontiguousarray, writer, work)
+    return layout
 
 
-def write_file(file: Node, tensor: Tensor | LargeTensor, comment: str | None, writer: ArrayWriter) -> None:
+def write_file(file: Node, tensor: Tensor | Unpacked, comment: str | None, writer: ArrayWriter, work: Work) -> None:
     if len(tensor.shape) != 2 or not scipy_holds(tensor.dtype):
         raise FormatError(f"AnnData cannot hold {tensor.dtype} at rank {len(tensor.shape)}; save it as .h5")
     matrix = file.create_group("X")
-    mark(matrix, f"{write_matrix(matrix, tensor, writer).name}_matrix", "0.1.0")
+    mark(matrix, f"{write_matrix(matrix, tensor, writer, work).name}_matrix", "0.1.0")
     matrix.attrs["shape"] = tensor.shape
     if comment:
         matrix.attrs["comment"] = np.array(

@@ -14,7 +14,6 @@ from sptstore._core.call import Call
 from sptstore._core.hdf5 import shuffle
 from sptstore.io.formats.hdf5.nodes import Node
 from sptstore.io.formats.hdf5.transfer import PIECE_BYTES, Transfer, checksum, joined
-from sptstore.io.large.batches import Column, spread
 from sptstore.io.progress import Report
 
 CHUNK_ELEMENTS = 131_072
@@ -79,62 +78,3 @@ class ArrayWriter(Transfer):
             with hdf5_lock:  # as for reading one
                 dataset.id.write_direct_chunk((first + start,), chunk)
             yield piece
-
-
-class GrowingArray:
-    """A dataset that is written before its length is known.
-
-    `stored` turns items into the flat array that the file holds, and may refuse them.
-    """
-
-    def __init__(
-        self, group: Node, name: str, dtype: Any, stored: Callable[[Column], Column], writer: ArrayWriter
-    ) -> None:
-        self.group, self.name, self.dtype, self.stored, self.writer = group, name, np.dtype(dtype), stored, writer
-        self.length = 0
-        self.checksum = 0
-        self.dataset: Node = None
-        self.chunk = np.empty(CHUNK_ELEMENTS, stored(np.empty(0, dtype)).dtype)
-        self.filled = 0
-
-    def append(self, items: Column) -> None:
-        self.length += len(items)
-        elements = self.stored(items)
-        while len(elements):
-            if self.filled == 0 and len(elements) >= CHUNK_ELEMENTS:
-                taken = len(elements) - len(elements) % CHUNK_ELEMENTS
-                self.write(elements[:taken])
-            else:
-                taken = min(len(elements), CHUNK_ELEMENTS - self.filled)
-                self.chunk[self.filled : self.filled + taken] = elements[:taken]
-                self.filled = (self.filled + taken) % CHUNK_ELEMENTS
-                if self.filled == 0:
-                    self.write(self.chunk)
-            elements = elements[taken:]
-
-    def place(self, slots: Column | None, items: Column, *, gaps_take_next: bool) -> None:
-        """Without slots, the items come next."""
-        step = 4 * CHUNK_ELEMENTS
-        for piece in (
-            [items] if slots is None else spread(slots, items, self.length, step, gaps_take_next=gaps_take_next)
-        ):
-            self.append(piece)
-
-    def write(self, elements: Column) -> None:
-        if self.dataset is None:
-            filters = GZIP if self.writer.compressed else {}
-            self.dataset = self.group.create_dataset(
-                self.name, (0,), elements.dtype, chunks=(CHUNK_ELEMENTS,), maxshape=(None,), **filters
-            )
-        first = len(self.dataset)
-        self.dataset.resize((first + len(elements),))
-        added = joined(self.writer.put_chunks(self.dataset, elements, first))
-        self.checksum = isal_zlib.crc32_combine(self.checksum, added, elements.nbytes)
-
-    def close(self) -> int:
-        """Returns the checksum. An array that never filled a chunk is stored as any other is."""
-        if self.dataset is None:
-            return self.writer.write_all(self.group, {self.name: self.chunk[: self.filled]})[self.name]
-        if self.filled:
-            self.write(self.chunk[: self.filled])
-        return self.checksum

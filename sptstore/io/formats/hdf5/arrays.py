@@ -72,13 +72,21 @@ def check_indices(dataset: Node) -> Node:
 class ArrayReader(Transfer):
     """With `keeps_checksums`, `checksums` cover what has been read of each flat dataset in order from its start."""
 
-    def __init__(self, call: Call, report: Report | None, file: OpenedFile, maps: bool) -> None:
+    def __init__(
+        self,
+        call: Call,
+        report: Report | None,
+        file: OpenedFile,
+        maps: bool,
+        arrays: dict[str, StoredArray] | None = None,
+    ) -> None:
+        """`arrays` keeps what is known of each dataset, for later readers of the same file."""
         super().__init__(call, report)
         self.file, self.maps = file, maps
         self.keeps_checksums = False
         self.checksums: dict[str, int] = {}
         self.checked: dict[str, int] = {}
-        self.arrays: dict[str, StoredArray] = {}
+        self.arrays = {} if arrays is None else arrays
         self.bytes_read = 0
 
     def indices(self, dataset: Node) -> NDArray[Any]:

@@ -1,7 +1,6 @@
 """Stored arrays into a tensor, with faults named by their dataset."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
@@ -12,7 +11,8 @@ from sptstore._core.exchange import assemble_truthfully, weakened
 from sptstore._core.layout import Layout
 from sptstore._core.tensor import Tensor
 from sptstore.io.formats.hdf5.arrays import ArrayReader, check_indices
-from sptstore.io.formats.hdf5.nodes import Levels, Node, dataset, key_of
+from sptstore.io.formats.hdf5.levels import Levels, plain_values
+from sptstore.io.formats.hdf5.nodes import Node, dataset, key_of
 
 
 def assemble_datasets(
@@ -43,15 +43,8 @@ def read_compressed(
     )
 
 
-def compressed_levels(group: Node, layout: Layout, names: tuple[str, str, str], reader: ArrayReader) -> Levels:
+def compressed_levels(group: Node, layout: Layout, names: tuple[str, str, str]) -> Levels:
     pointers, indices, data = (dataset(group, name) for name in names)
     if data.ndim != 1:
         raise FormatError(f"{data.name} must be flat, but has the shape {data.shape}")
-    return Levels(
-        "ds",
-        layout.order,
-        {1: check_indices(pointers)},
-        {1: check_indices(indices)},
-        data.size,
-        partial(reader.ranges, data),
-    )
+    return Levels(layout, {1: check_indices(pointers)}, {1: check_indices(indices)}, plain_values(data))

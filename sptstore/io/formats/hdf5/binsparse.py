@@ -16,7 +16,8 @@ from sptstore._core.tensor import Tensor, repack
 from sptstore.io.formats.hdf5.arrays import ArrayReader, check_indices, stored_type
 from sptstore.io.formats.hdf5.assembly import assemble_datasets
 from sptstore.io.formats.hdf5.descriptor import Descriptor, layout_of, letters_of, read_descriptor
-from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, dataset, find
+from sptstore.io.formats.hdf5.levels import Levels, Values
+from sptstore.io.formats.hdf5.nodes import Facts, Node, dataset, find
 
 
 def recognises(node: Node) -> bool:
@@ -34,6 +35,14 @@ def describe(group: Node) -> Facts:
 def is_stored_as_it_is(layout: Layout) -> bool:
     """Binsparse has neither blocks nor n:m groups."""
     return layout.blocks is None and not any(level.is_structured for level in layout.levels)
+
+
+def stored_layout(descriptor: Descriptor) -> Layout:
+    """The layout of the datasets, which may be plainer than the tensor's."""
+    layout = descriptor.layout
+    if is_stored_as_it_is(layout) and (letters_of(layout), layout.order) == (descriptor.levels, descriptor.order):
+        return layout
+    return layout_of(descriptor.levels, descriptor.order)
 
 
 def check_sum(stored: Node, name: str, descriptor: Descriptor, reader: ArrayReader) -> None:
@@ -135,9 +144,7 @@ def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     descriptor: Descriptor = facts.details
     reader.keeps_checksums = descriptor.checksums is not None
     check_fill(group, descriptor, reader)
-    layout = descriptor.layout
-    if not is_stored_as_it_is(layout) or (letters_of(layout), layout.order) != (descriptor.levels, descriptor.order):
-        layout = layout_of(descriptor.levels, descriptor.order)
+    layout = stored_layout(descriptor)
     arrays, names = read_levels(group, descriptor, layout, reader)
     values = read_values(group, descriptor, reader)
     # Binsparse demands sorted, unique indices, but its reference writes SciPy's as they come.
@@ -157,14 +164,13 @@ def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
 
 def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:
     descriptor: Descriptor = facts.details
-    reader.keeps_checksums = descriptor.checksums is not None
     check_fill(group, descriptor, reader)
     letters, values = descriptor.levels, values_dataset(group, descriptor)
     pointers = {at: f"pointers_to_{at}" for at, letter in enumerate(letters) if at and letter == "s"}
     indices = {at: f"indices_{at}" for at, letter in enumerate(letters) if letter != "d"}
     datasets = {name: index_dataset(group, name, descriptor) for name in (*pointers.values(), *indices.values())}
 
-    def read(starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[Any]:
+    def read(reader: ArrayReader, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[Any]:
         parts = parts_of(descriptor.stored_dtype)
         if descriptor.is_iso:
             stored = reader.part(values, 0, parts)
@@ -172,18 +178,17 @@ def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:
             stored = reader.ranges(values, starts * parts, stops * parts)
         return decoded(stored, int((stops - starts).sum()), descriptor, values.name)
 
-    def verify() -> None:
+    def verify(reader: ArrayReader) -> None:
         for name, stored in {**datasets, "values": values}.items():
             if stored is not None:
                 check_sum(stored, name, descriptor, reader)
 
+    is_ours = descriptor.checksums is not None
     return Levels(
-        letters,
-        descriptor.order,
+        stored_layout(descriptor),
         {at: datasets[name] for at, name in pointers.items()},
         {at: datasets[name] for at, name in indices.items() if datasets[name] is not None},
-        descriptor.number_of_values,
-        read,
-        descriptor.checksums is not None,
-        verify,
+        Values(values, descriptor.number_of_values, read),
+        is_trusted=is_ours,
+        verify=verify if is_ours else None,
     )

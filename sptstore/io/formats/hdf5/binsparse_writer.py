@@ -1,14 +1,14 @@
 """Writing Binsparse. The descriptor is valid and true by itself; what it cannot say goes under our own key."""
 
 import json
-from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._core.call import Call
-from sptstore._core.columns import pads
+from sptstore._core.errors import LimitError
 from sptstore._core.layout import Layout
 from sptstore._core.level_type import NONORDERED, NONUNIQUE
 from sptstore._core.tensor import Tensor, repack
@@ -23,10 +23,11 @@ from sptstore.io.formats.hdf5.descriptor import (
     type_name,
 )
 from sptstore.io.formats.hdf5.nodes import Node
-from sptstore.io.formats.hdf5.stitch import Stitcher, index_types, narrowed
-from sptstore.io.large.tensor import LargeTensor, dimension_order, level_sizes
+from sptstore.io.formats.hdf5.streaming import stream_arrays
+from sptstore.io.native.flows import Unpacked, packs_in_pieces, unpack
+from sptstore.io.open_file import Role
+from sptstore.io.work import Work
 
-VERSIONS = ("0.1.0", "0.1")
 # Every reader takes a fixed-length attribute, but HDF5 caps one near 64 KB.
 LONGEST_FIXED_ATTRIBUTE = 60_000
 
@@ -62,22 +63,28 @@ def pointers(tensor: Tensor, number: int) -> NDArray[Any]:
     return np.insert(positions[1::2], 0, 0) if tensor.layout.levels[number].is_loose_compressed else positions
 
 
-def index_arrays(tensor: Tensor) -> dict[str, NDArray[Any]]:
-    arrays = {}
-    for number, level in enumerate(tensor.layout.levels):
+def array_names(layout: Layout) -> dict[tuple[Role, int], str]:
+    """The datasets of the indices."""
+    names: dict[tuple[Role, int], str] = {}
+    for number, level in enumerate(layout.levels):
         if number and (level.is_compressed or level.is_loose_compressed):
-            arrays[f"pointers_to_{number}"] = pointers(tensor, number)
+            names["positions", number] = f"pointers_to_{number}"
         if not level.is_dense:
-            arrays[f"indices_{number}"] = tensor.coordinates(number)
-    return arrays
+            names["coordinates", number] = f"indices_{number}"
+    return names
+
+
+def index_arrays(tensor: Tensor) -> dict[str, NDArray[Any]]:
+    return {
+        name: pointers(tensor, level) if role == "positions" else tensor.coordinates(level)
+        for (role, level), name in array_names(tensor.layout).items()
+    }
 
 
 def has_empty_slot(tensor: Tensor) -> bool:
     """Whether a sparse level stores a coordinate with nothing below it, which Binsparse forbids."""
     span = 0  # the slots of the level above that one sparse slot has; none until there is a sparse level
-    for number, (level, size) in enumerate(
-        zip(tensor.layout.levels, level_sizes(tensor.layout, tensor.shape), strict=True)
-    ):
+    for number, (level, size) in enumerate(zip(tensor.layout.levels, tensor.level_sizes, strict=True)):
         if level.is_dense:
             span *= size
             continue
@@ -97,10 +104,12 @@ def flat_values(values: NDArray[Any]) -> NDArray[Any]:
 class Contents(NamedTuple):
     """What was put in a group."""
 
-    layout: Layout  # of the datasets
+    layout: Layout  # of the tensor
+    stored_layout: Layout  # of the datasets
     number_of_values: int
     index_types: dict[str, np.dtype[Any]]
     checksums: dict[str, int]
+    omits_padding: bool = False
 
 
 def write_arrays(group: Node, tensor: Tensor, writer: ArrayWriter) -> Contents:
@@ -109,59 +118,60 @@ def write_arrays(group: Node, tensor: Tensor, writer: ArrayWriter) -> Contents:
         stored = Tensor.from_coo(*stored.entries(), stored.shape, layout=stored.layout, threads=writer.call.threads)
     arrays = index_arrays(stored)
     checksums = writer.write_all(group, {**arrays, "values": flat_values(stored.values)})
-    return Contents(stored.layout, stored.nnz, {name: array.dtype for name, array in arrays.items()}, checksums)
+    types = {name: array.dtype for name, array in arrays.items()}
+    return Contents(tensor.layout, stored.layout, stored.nnz, types, checksums)
 
 
-def with_real_widths(layout: Layout, shape: Sequence[int], most_entries: int) -> Layout:
-    """As a tensor's layout has them. Blocks are only packed on loading, so their widths are checked here."""
-    sizes = level_sizes(layout, shape)
-    positions, coordinates = index_types(layout, sizes, most_entries)
-    if layout.blocks:
-        sparse = [size - 1 for size, level in zip(sizes, layout.levels, strict=True) if size and not level.is_dense]
-        narrowed(positions, "position", "posWidth", np.array([most_entries if sparse else 0]))
-        narrowed(coordinates, "coordinate", "crdWidth", np.array(sparse, np.int64))
-    widths = {"pos_width": 8 * positions.itemsize, "crd_width": 8 * coordinates.itemsize}
-    return Layout(layout.levels, layout.order, blocks=layout.blocks, **widths)
+def write_unpacked(group: Node, tensor: Unpacked, writer: ArrayWriter, work: Work) -> Contents:
+    tensor.change_layout(ordered_and_unique(tensor.layout))
+    # Blocks are only packed on loading, so whatever that would refuse is found now.
+    blocked = tensor.measure().layout if tensor.layout.blocks else None
+    if blocked:
+        tensor.spell_out(Layout(Layout.parse("csf", tensor.ndim).levels, tuple(dict.fromkeys(blocked.order))))
+    names = array_names(tensor.layout)
+    measured, types, checksums = stream_arrays(
+        group, tensor, {**names, ("values", 0): "values"}, flat_values, writer, work
+    )
+    types = {name: types[name] for name in names.values()}
+    return Contents(blocked or measured.layout, measured.layout, measured.slots[-1], types, checksums, bool(blocked))
 
 
-def stream_arrays(group: Node, tensor: LargeTensor, layout: Layout, writer: ArrayWriter) -> Contents:
-    # In memory, this would be a change of layout, which drops padding.
-    skips_zeros = pads(layout) and layout.levels != tensor.layout.levels
-    if layout.blocks:
-        layout = Layout(Layout.parse("csf", layout.ndim).levels, dimension_order(layout))
-    stitcher = Stitcher(group, tensor, layout, flat_values, writer)
-    checksums = stitcher.write(skips_zeros)
-    types = {name: array.chunk.dtype for name, array in stitcher.arrays.items() if name != "values"}
-    return Contents(layout, stitcher.arrays["values"].length, types, checksums)
+def fit_to_write(tensor: Tensor, layout: Layout, work: Work) -> Tensor | Unpacked:
+    """The tensor in the layout that is written, or its entries where a call in batches has no room for a copy."""
+    if work.bounds is None or not (packs_in_pieces(tensor.layout) and packs_in_pieces(layout)):
+        return repack(tensor, layout, None, None, work.call)
+    if not (layout.blocks and tensor.nnz > work.bounds.batch_size(tensor.ndim, tensor.dtype)):
+        with suppress(LimitError):
+            return repack(tensor, layout, None, None, work.call)
+    return unpack(tensor, work)
 
 
 def write_group(
-    group: Node, tensor: Tensor | LargeTensor, comment: str | None, version: str, writer: ArrayWriter
+    group: Node, tensor: Tensor | Unpacked, comment: str | None, version: str, writer: ArrayWriter, work: Work
 ) -> None:
-    layout = ordered_and_unique(tensor.layout)
-    if isinstance(tensor, LargeTensor):
-        layout = with_real_widths(layout, tensor.shape, tensor.most)
-        contents = stream_arrays(group, tensor, layout, writer)
+    if isinstance(tensor, Tensor):
+        tensor = fit_to_write(tensor, ordered_and_unique(tensor.layout), work)
+    if isinstance(tensor, Tensor):
+        contents = write_arrays(group, tensor, writer)
     else:
-        tensor = repack(tensor, layout, None, None, writer.call)
-        layout, contents = tensor.layout, write_arrays(group, tensor, writer)
+        contents = write_unpacked(group, tensor, writer, work)
     types = {**contents.index_types, "values": stored_values(np.empty(0, tensor.dtype)).dtype}
     header: dict[str, Any] = {
         "binsparse": {
             "version": version,
-            **format_keys(letters_of(contents.layout), contents.layout.order),
+            **format_keys(letters_of(contents.stored_layout), contents.stored_layout.order),
             "shape": list(tensor.shape),
             "number_of_stored_values": contents.number_of_values,
             "data_types": {name: type_name(dtype) for name, dtype in types.items()},
         },
         "sptstore": {
             "version": FORMAT_VERSION,
-            "layout": str(layout),
+            "layout": str(contents.layout),
             "dtype": tensor.dtype.name,
             "checksums": contents.checksums,
         },
     }
-    if isinstance(tensor, LargeTensor) and layout.blocks:
+    if contents.omits_padding:
         header["sptstore"]["padding"] = False
     header["sptstore"]["header_checksum"] = header_checksum(header)
     text = json.dumps({**header, "comment": comment} if comment else header)

@@ -9,7 +9,8 @@ from sptstore.io.formats.hdf5.arrays import ArrayReader, filters_of, stored_type
 from sptstore.io.formats.hdf5.assembly import compressed_levels, read_compressed
 from sptstore.io.formats.hdf5.conventions.convention import ARRAYS, has_arrays
 from sptstore.io.formats.hdf5.conventions.table import convention_of
-from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, checked_shape, dataset, key_of
+from sptstore.io.formats.hdf5.levels import Levels
+from sptstore.io.formats.hdf5.nodes import Facts, Node, checked_shape, dataset, key_of
 
 
 def recognises(node: Node) -> bool:
@@ -40,5 +41,5 @@ def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     return read_compressed(group, facts.shape, facts.layout, ARRAYS, reader)
 
 
-def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:
-    return compressed_levels(group, facts.layout, ARRAYS, reader)
+def levels(group: Node, facts: Facts, _reader: ArrayReader) -> Levels:
+    return compressed_levels(group, facts.layout, ARRAYS)

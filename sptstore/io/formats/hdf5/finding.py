@@ -11,7 +11,8 @@ from sptstore._core.tensor import Tensor
 from sptstore.io.formats.hdf5 import anndata, binsparse, compressed, matlab, plain
 from sptstore.io.formats.hdf5.arrays import ArrayReader
 from sptstore.io.formats.hdf5.conventions.table import main_matrix
-from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, find, key_of, members
+from sptstore.io.formats.hdf5.levels import Levels
+from sptstore.io.formats.hdf5.nodes import Facts, Node, find, key_of, members
 
 KEYS_SHOWN = 30
 
@@ -20,7 +21,7 @@ class Kind(NamedTuple):
     recognises: Callable[[Node], bool]
     describe: Callable[[Node], Facts]
     load: Callable[[Node, Facts, ArrayReader], Tensor]
-    levels: Callable[[Node, Facts, ArrayReader], Levels]
+    levels: Callable[[Node, Facts, ArrayReader], Levels | None]  # None where there are no arrays to read
 
 
 KINDS = [
@@ -70,8 +71,6 @@ def is_beside_x(root: Node, node: Node) -> bool:
 
 
 def choose(root: Node, key: str | None) -> Node:
-    if not isinstance(key, str | None):
-        raise TypeError(f"a key is a str, not {type(key).__name__}")
     node = root if key is None else find(root, key)
     if key is None and kind_of(root) is None:
         node = find(root, "X") if anndata.is_anndata(root) else main_matrix(root)

@@ -13,7 +13,8 @@ from sptstore._core.tensor import Tensor
 from sptstore.io.formats.hdf5 import plain
 from sptstore.io.formats.hdf5.arrays import ArrayReader, filters_of, stored_type
 from sptstore.io.formats.hdf5.assembly import assemble_datasets, compressed_levels, read_compressed
-from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node, checked_shape, dataset, find, text_attribute
+from sptstore.io.formats.hdf5.levels import Levels, plain_values
+from sptstore.io.formats.hdf5.nodes import Facts, Node, checked_shape, dataset, find, text_attribute
 
 INTEGERS = {f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 CLASSES = {"double": "float64", "single": "float32", "logical": "bool", **INTEGERS}
@@ -69,9 +70,10 @@ def load(node: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     return tensor.astype(dtype)
 
 
-def levels(node: Node, facts: Facts, reader: ArrayReader) -> Levels:
-    """Of a variable that has entries."""
+def levels(node: Node, facts: Facts, _reader: ArrayReader) -> Levels | None:
+    if facts.number_of_entries == 0:
+        return None
     if isinstance(node, h5py.Group):
-        return compressed_levels(node, facts.layout, ("jc", "ir", "data"), reader)
-    stored = plain.levels(node, facts, reader)
-    return stored._replace(order=stored.order[::-1])
+        return compressed_levels(node, facts.layout, ("jc", "ir", "data"))
+    by_column = Layout(facts.layout.levels, facts.layout.order[::-1])
+    return Levels(by_column, {}, {}, plain_values(node), is_trusted=True)

@@ -2,13 +2,12 @@
 
 import errno
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from sptstore._core.errors import Error, FormatError, Message
 from sptstore._core.layout import Layout
@@ -30,22 +29,6 @@ class Facts(NamedTuple):
     symmetry: str | None = None
     details: Any = None  # what its kind has parsed already
     guess: Message | None = None  # a doubt about the order of the dimensions
-
-
-class Levels(NamedTuple):
-    """Where a tensor's arrays are, for reading a part of them. `letters` are as in descriptor.py."""
-
-    letters: str
-    order: tuple[int, ...]
-    pointers: dict[int, Node]  # by level
-    indices: dict[int, Node]
-    number_of_values: int
-    value_ranges: Callable[[NDArray[np.int64], NDArray[np.int64]], NDArray[Any]]  # from starts to stops
-    is_sorted: bool = False  # known to be, not only said to be
-    verify: Callable[[], None] = lambda: None  # once everything has been read in order
-
-    def values(self, start: int, stop: int) -> NDArray[Any]:
-        return self.value_ranges(np.array([start], np.int64), np.array([stop], np.int64))
 
 
 def comes_from_h5py(error: Exception) -> bool:

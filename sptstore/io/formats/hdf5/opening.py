@@ -16,9 +16,9 @@ from h5py._objects import phil as hdf5_lock
 
 from sptstore._core.errors import FormatError, at_path
 from sptstore.io.formats.hdf5.file_objects import COPIED_AT_ONCE, FileView, opened_view
+from sptstore.io.formats.hdf5.marks import SIGNATURE, SIGNATURE_OFFSETS
 from sptstore.io.formats.hdf5.nodes import Node, blaming
 from sptstore.io.streams import Source
-from sptstore.io.table import HDF5_SIGNATURE, SIGNATURE_OFFSETS
 
 # Their file objects say that they can seek, but go back by decompressing again from the start.
 REWINDING_PACKAGES = {"gzip", "bz2", "lzma", "compression", "backports", "isal", "zlib_ng", "zipfile", "tarfile"}
@@ -105,7 +105,7 @@ def check_signature(view: FileView) -> None:
         view.seek(offset)
         return view.read(len(signature)) == signature
 
-    if not any(starts_with(offset, HDF5_SIGNATURE) for offset in SIGNATURE_OFFSETS):
+    if not any(starts_with(offset, SIGNATURE) for offset in SIGNATURE_OFFSETS):
         is_old_matlab = starts_with(0, b"MATLAB 5")
         kind = "a MATLAB file older than v7.3; save it with -v7.3" if is_old_matlab else "something else"
         raise FormatError(f"this is not an HDF5 file but {kind}")

@@ -1,14 +1,13 @@
 """Any dataset of numbers, as a dense tensor."""
 
-from functools import partial
-
 import h5py
 
 from sptstore._core.layout import Layout
 from sptstore._core.operations import assemble
 from sptstore._core.tensor import Tensor
 from sptstore.io.formats.hdf5.arrays import ArrayReader, stored_type
-from sptstore.io.formats.hdf5.nodes import Facts, Levels, Node
+from sptstore.io.formats.hdf5.levels import Levels, plain_values
+from sptstore.io.formats.hdf5.nodes import Facts, Node
 
 
 def recognises(node: Node) -> bool:
@@ -25,5 +24,5 @@ def load(node: Node, _facts: Facts, reader: ArrayReader) -> Tensor:
     return assemble(node.shape, "dense", [], reader.read(node).reshape(-1), False, reader.call)
 
 
-def levels(node: Node, _facts: Facts, reader: ArrayReader) -> Levels:
-    return Levels("d" * node.ndim, tuple(range(node.ndim)), {}, {}, node.size, partial(reader.ranges, node), True)
+def levels(node: Node, facts: Facts, _reader: ArrayReader) -> Levels:
+    return Levels(facts.layout, {}, {}, plain_values(node), is_trusted=True)

@@ -6,26 +6,24 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 import h5py
 
-from sptstore._core.errors import FormatError, Message, OptionError, OverwriteError, at_path
-from sptstore._core.layout import Layout
-from sptstore._core.output import AtomicFile, is_hdf5
+from sptstore._core.choices import BinsparseVersion
+from sptstore._core.errors import FormatError, Message, OverwriteError, at_path
 from sptstore._core.tensor import Tensor
+from sptstore.io.file_format import Saving
 from sptstore.io.formats.hdf5 import anndata, binsparse
 from sptstore.io.formats.hdf5.array_writer import ArrayWriter
-from sptstore.io.formats.hdf5.binsparse_writer import VERSIONS, write_group
+from sptstore.io.formats.hdf5.binsparse_writer import write_group
 from sptstore.io.formats.hdf5.contents import is_anndatas, own_arrays, with_ancestors
+from sptstore.io.formats.hdf5.marks import is_anndata_name, key_path
 from sptstore.io.formats.hdf5.new_file import NewFile
 from sptstore.io.formats.hdf5.nodes import Node, find
 from sptstore.io.interrupts import raise_if_interrupted, watching_signals
-from sptstore.io.large.tensor import LargeTensor, dimension_order
-from sptstore.io.options import Running, TensorInfo, Writing
-from sptstore.io.progress import Meter
-from sptstore.io.replacing import check_old_file, key_path
-from sptstore.io.streams import Place, binary_file, is_group, name_of, path_of, split_suffixes
+from sptstore.io.native.output import AtomicFile, is_hdf5
+from sptstore.io.streams import binary_file, is_group, name_of, path_of
 
 # Writes the tensor into a group, and calls the function now and then, which raises if the write should stop.
 Fill: TypeAlias = Callable[[Node, Callable[[], None]], None]
@@ -138,13 +136,14 @@ def write_stream(stream: object, key: str, fill: Fill) -> None:
         shutil.copyfileobj(spool, binary_file(stream, "write"))
 
 
-def write_path(path: str, key: str, writing: Writing, fill: Fill) -> None:
+def write_path(path: str, key: str, saving: Saving, fill: Fill) -> None:
+    writing = saving.writing
     with AtomicFile(path, writing.fsync) as output, open(output.fileno(), "wb", closefd=False) as new:
         if output.is_stream:
             write_stream(new, key, fill)
             return
         if output.old is not None:
-            check_old_file(path, output.old, writing.format, writing.key, writing.overwrite)
+            saving.check_old(output.old)
             if key and is_hdf5(output.old):
                 with open(output.old, "rb", closefd=False) as old:
                     old.seek(0)
@@ -154,55 +153,29 @@ def write_path(path: str, key: str, writing: Writing, fill: Fill) -> None:
         raise_if_interrupted()
 
 
-def order_to_write(layout: Layout, _writing: Writing) -> tuple[int, ...]:
-    return dimension_order(layout)
-
-
-def check_options(writing: Writing, compression: str | None) -> None:
-    for option in ("field", "symmetry", "dialect"):
-        if getattr(writing, option) is not None:
-            raise OptionError(Message("`{option}` is for text files, not HDF5", option=option))
-    if writing.compression not in (None, "gzip"):
-        raise OptionError(Message("`compression` is gzip or None, not {given!r}", given=writing.compression))
-    if writing.binsparse_version not in (None, *VERSIONS):
-        known, given = " or ".join(VERSIONS), writing.binsparse_version
-        raise OptionError(Message("`binsparse_version` is {known}, not {given!r}", known=known, given=given))
-    if compression is not None:
-        raise FormatError(Message("an HDF5 file is compressed inside; end its name with .h5 and set `compression`"))
-
-
-def write(
-    target: Place,
-    tensor: Tensor | LargeTensor,
-    writing: Writing,
-    running: Running,
-    meter: Meter,
-    origin: TensorInfo | None,
-) -> None:
+def write(saving: Saving) -> None:
+    target, tensor, writing, work, origin, _check_old = saving
     name = None if is_group(target) else name_of(target)
-    suffix, compression = split_suffixes(name)
-    key = key_path(writing.key)
+    key = "" if is_anndata_name(name) else key_path(writing.key)
     comment = origin.comment if writing.comment is None and origin else writing.comment
-    call, report = running.call(None), meter.last_step()
+    if isinstance(tensor, Tensor):
+        work.call.begin_writing()
 
     def fill(group: Node, check: Callable[[], None]) -> None:
-        writer = ArrayWriter(call, report, writing.compression is not None, check)
-        if suffix == ".h5ad":
-            anndata.write_file(group, tensor, comment, writer)
+        writer = ArrayWriter(work.call, work.call.reporter, writing.compression is not None, check)
+        if is_anndata_name(name):
+            anndata.write_file(group, tensor, comment, writer, work)
         else:
-            write_group(group, tensor, comment, writing.binsparse_version or VERSIONS[0], writer)
+            version = writing.binsparse_version or get_args(BinsparseVersion)[0]
+            write_group(group, tensor, comment, version, writer, work)
         check()
-        meter.finish()
+        work.meter.finish()
 
     with at_path(name), watching_signals():
-        check_options(writing, compression if path_of(target) else None)
-        if "\0" in key or (suffix == ".h5ad" and key not in ("", "X")):
-            raise FormatError(Message("`key` cannot hold a NUL, and in a .h5ad file it can only be X"))
-        key = "" if suffix == ".h5ad" else key
         if is_group(target):
             with plain_system_errors(name):
                 add_to_group(target, key, writing.overwrite, fill, raise_if_interrupted)
         elif (path := path_of(target)) is not None:
-            write_path(path, key, writing, fill)
+            write_path(path, key, saving, fill)
         else:
             write_stream(target, key, fill)

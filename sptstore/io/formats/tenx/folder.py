@@ -26,7 +26,11 @@ def prefixes_in(folder: str) -> list[str]:
     found = {name.removesuffix(end) for name in names for end in SPELLINGS[MATRIX] if name.endswith(end)}
     found |= {name.removeprefix(".sptstore-old-") for name in names if name.startswith(".sptstore-old-")}
     samples = (Sample(folder, prefix) for prefix in sorted(found))
-    return [sample.prefix for sample in samples if sample.paths(MATRIX) and (sample.paths(FEATURES) or sample.paths(BARCODES))]
+    return [
+        sample.prefix
+        for sample in samples
+        if sample.paths(MATRIX) and (sample.paths(FEATURES) or sample.paths(BARCODES))
+    ]
 
 
 def have_same_content(one: str, other: str) -> bool:
@@ -87,7 +91,9 @@ class Sample:
                 raise PermissionError(f"{path} is write-protected")
         if any(found) and not overwrite and any(len(paths) != 1 for paths in found):
             names = ", ".join(os.path.basename(path) for paths in found for path in paths)
-            problem = "the folder has {names}, which is not one 10x matrix with its lists; replacing it needs `overwrite`"
+            problem = (
+                "the folder has {names}, which is not one 10x matrix with its lists; replacing it needs `overwrite`"
+            )
             raise OverwriteError(Message(problem, names=names), self.folder)
 
     def move(self, role: str, source: str, target: str) -> None:
@@ -168,4 +174,6 @@ def choose(folder: str, key: str | None) -> Sample:
     else:
         problem = Message("the folder has no sample whose files begin with {key!r}", key=key)
     keys = ", ".join(prefix or '""' for prefix in prefixes[:KEYS_SHOWN]) + ", ..." * (len(prefixes) > KEYS_SHOWN)
-    raise FormatError(Message("{problem}; set `key` to one of {keys}", problem=problem, keys=keys) if keys else problem, folder)
+    raise FormatError(
+        Message("{problem}; set `key` to one of {keys}", problem=problem, keys=keys) if keys else problem, folder
+    )

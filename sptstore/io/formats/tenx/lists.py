@@ -40,9 +40,13 @@ class NameList:
             self.has_more |= max(tabs, default=0) >= len(self.titles)
             self.width = self.width or next((self.width_of(line) for line in lines if line), 0)
             if any(min(found + 1, len(self.titles)) != self.width for found in tabs):
-                number, line = next(pair for pair in enumerate(lines, first) if self.width_of(pair[1]) not in (0, self.width))
+                number, line = next(
+                    pair for pair in enumerate(lines, first) if self.width_of(pair[1]) not in (0, self.width)
+                )
                 problem = "the line has {found} fields, but the first has {width}: {line!r}"
-                raise FormatError(Message(problem, found=line.count("\t") + 1, width=self.width, line=line[:80]), path, number)
+                raise FormatError(
+                    Message(problem, found=line.count("\t") + 1, width=self.width, line=line[:80]), path, number
+                )
             count += len(lines) - lines.count("")
         check()
         if count != extent:

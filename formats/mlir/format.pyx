@@ -1,0 +1,148 @@
+from libc.stdint cimport int64_t
+from libc.string cimport memchr, memcpy, memset
+
+from formats.file_format cimport CERTAIN, LAST_RESORT, NO_MATCH, Match, Writing
+from formats.mlir.definitions cimport definition_count
+from formats.mlir.element cimport UNSUPPORTED, value_dtype
+from formats.mlir.file cimport spti_mlir_comment, spti_mlir_open, spti_write_mlir
+from formats.mlir.literal cimport DENSE_LITERAL, Literal, element_count, spti_literal_release
+from formats.mlir.literal_tensor cimport spti_literal_layout, spti_literal_to_tensor
+from formats.mlir.module cimport Module, spti_module_close, spti_module_key, spti_module_pick, spti_module_read
+from formats.options cimport ReadOptions
+from formats.rows.lines cimport take_line
+from formats.tensor_file cimport Facts, TensorFile, spti_file_new, without_last_ending
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_NO_DTYPE, SPT_OK, spt_dtype, spt_status
+from sptstore.engine.base.job cimport Job, failure
+from sptstore.engine.base.lexer cimport Lexer, lexer_over, spti_accept, spti_identifier, spti_peek, spti_sigil_name
+from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.stream cimport Bytes, Stream, contents
+from sptstore.engine.base.text cimport Span, span_between, span_length, spells, starts_with
+from sptstore.engine.build.duplicates cimport FIRST
+from sptstore.engine.flow.flow cimport UNKNOWN
+from sptstore.engine.model.layout cimport Layout, is_all_dense
+from sptstore.engine.model.layout_names cimport COO_UNORDERED, DENSE, spti_family_layout
+from sptstore.engine.model.tensor cimport Tensor
+
+
+cdef struct ModuleFile:
+    TensorFile file
+    Module module
+    int64_t number    # of the chosen constant
+    spt_dtype wanted  # or SPT_NO_DTYPE
+    Bytes key
+    Bytes comment
+
+
+# The other formats' comments start with `#` and `%` too, so `#rank = 3` is not enough.
+cdef bint is_definition(Lexer* lexer) noexcept nogil:
+    cdef Span name = spti_sigil_name(lexer)
+    if span_length(name) == 1 or not spti_accept(lexer, "="):
+        return False
+    if name.start[0] == c'!' or spti_accept(lexer, "arith.constant") or spti_accept(lexer, "loc("):
+        return True
+    spti_accept(lexer, "#")
+    return span_length(spti_identifier(lexer)) > 0 and spti_peek(lexer) == c'<'
+
+
+cdef bint is_mlir(Span head) noexcept nogil:
+    cdef Lexer lexer = lexer_over(NULL, head, SPT_ERROR_FORMAT)
+    cdef char first = spti_peek(&lexer)
+    if lexer.at == lexer.end:
+        return memchr(head.start, c'/', span_length(head)) != NULL
+    if first in (c'#', c'%', c'!'):
+        return is_definition(&lexer)
+    cdef bint is_generic = spti_accept(&lexer, '"')
+    cdef Span word = spti_identifier(&lexer)
+    cdef Span rest = span_between(lexer.at, lexer.end)
+    cdef Span line = take_line(&rest)
+    if memchr(word.start, c'.', span_length(word)):
+        return starts_with(line, '"(') if is_generic else memchr(line.start, c'@', span_length(line)) != NULL
+    if spells(word, "module"):
+        return spti_peek(&lexer) in (c'{', c'@') or spti_accept(&lexer, "attributes")
+    return (starts_with(word, "dense") or spells(word, "sparse")) and spti_peek(&lexer) == c'<'
+
+
+cdef Match match_mlir(Span head, bint is_suggested) noexcept nogil:
+    if is_mlir(head):
+        return CERTAIN
+    return LAST_RESORT if is_suggested else NO_MATCH
+
+
+cdef void describe(const Literal* literal, spt_dtype wanted, Facts* facts) noexcept nogil:
+    facts.ndim, facts.has_shape, facts.dtype = literal.ndim, True, wanted
+    memcpy(facts.shape, literal.shape, sizeof(literal.shape))
+    spti_literal_layout(literal, &facts.layout)
+    if wanted == SPT_NO_DTYPE and literal.element.kind != UNSUPPORTED:
+        facts.dtype = value_dtype(&literal.element)
+    facts.entries = element_count(literal) if literal.kind == DENSE_LITERAL and not literal.has_layout else UNKNOWN
+
+
+cdef spt_status choose_constant(TensorFile* file, Job* job, int64_t number) noexcept nogil:
+    cdef ModuleFile* own = <ModuleFile*>file
+    cdef Literal literal
+    memset(&literal, 0, sizeof(literal))
+    own.number, own.key.length = number, 0
+    cdef spt_status status = (
+        spti_module_key(job, &own.module, number, &own.key)
+        or spti_module_read(job, &own.module, number, False, &literal))
+    if status == SPT_OK:
+        describe(&literal, own.wanted, &file.facts)
+        file.facts.key = contents(&own.key) if own.key.length else span_between(NULL, NULL)
+    spti_literal_release(&literal)
+    return status
+
+
+# A literal lists all its indices before its first value, so it is parsed whole.
+cdef spt_status load_constant(TensorFile* file, Job* job, const Layout* goal, Tensor** out) noexcept nogil:
+    cdef ModuleFile* own = <ModuleFile*>file
+    cdef Layout layout = file.facts.layout
+    cdef Literal literal
+    memset(&literal, 0, sizeof(literal))
+    cdef spt_status status = spti_module_read(job, &own.module, own.number, True, &literal)
+    if goal:
+        # Only a dense goal keeps a dense literal's zeros, and a splat of zero may be vast.
+        spti_family_layout(
+            &layout, DENSE if literal.kind == DENSE_LITERAL and is_all_dense(goal) else COO_UNORDERED, layout.ndim)
+    status = status or spti_literal_to_tensor(job, &literal, own.wanted, &layout, file.facts.policy, out)
+    spti_literal_release(&literal)
+    return status
+
+
+cdef void release_module(TensorFile* file) noexcept nogil:
+    cdef ModuleFile* own = <ModuleFile*>file
+    spti_module_close(&own.module)
+    spti_buffer_release(own.key.buffer)
+    spti_buffer_release(own.comment.buffer)
+
+
+cdef spt_status open_module(Job* job, Stream* stream, const ReadOptions* options, TensorFile** out) noexcept nogil:
+    cdef TensorFile* file = spti_file_new(job, sizeof(ModuleFile))
+    cdef ModuleFile* own = <ModuleFile*>file
+    cdef int64_t number = 0
+    out[0] = file
+    if file == NULL:
+        return failure(job)
+    file.load, file.release, file.facts.policy, own.wanted = load_constant, release_module, FIRST, options.dtype
+    if spti_mlir_open(job, stream, &own.module):
+        return failure(job)
+    if options.keeps_comment and spti_mlir_comment(job, &own.module, &own.comment):
+        return failure(job)
+    file.facts.comment = without_last_ending(contents(&own.comment))
+    if options.lists_all:
+        file.count, file.choose = definition_count(&own.module.constants), choose_constant
+        return choose_constant(file, job, 0)
+    file.unlisted = definition_count(&own.module.constants) - 1
+    return spti_module_pick(job, &own.module, options.key, &number) or choose_constant(file, job, number)
+
+
+cdef spt_status write_constant(Writing* writing) noexcept nogil:
+    return spti_write_mlir(writing.job, writing.tensor, writing.options, writing.options.key, writing.stream)
+
+
+cdef extern void spti_mlir_format(FileFormat* row) noexcept nogil:
+    row.name = "mlir"
+    row.title = "MLIR"
+    row.suffixes = ".mlir"
+    row.reading_options = row.writing_options = "key"
+    row.is_text = row.keeps_layout = True
+    row.match, row.open, row.write = match_mlir, open_module, write_constant

@@ -1,0 +1,25 @@
+"""Join files of any formats along a dimension, in bounded memory."""
+
+import argparse
+
+from sptstore.cli import convert
+from sptstore.cli.flags import FILE_HELP
+
+EXAMPLES = """\
+sptstore concat monday.mtx.gz tuesday.mtx.gz -o week.h5 --layout csr
+sptstore concat left.h5 right.h5 -o wide.h5 --axis 1"""
+FLAG = convert.FLAG
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] IN... -o OUT"
+    parser.add_argument("sources", metavar="IN", nargs="+", help=FILE_HELP)
+    parser.add_argument("-o", "--output", dest="target", metavar="OUT", required=True, help=convert.TARGET_HELP)
+    parser.add_argument("--axis", dest="concat_axis", type=int, default=0, metavar="N", help="the dimension (0)")
+    convert.add_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.sources.count("-") > 1:
+        raise ValueError("only one of the files can be standard input")
+    convert.convert(arguments.sources, arguments)

@@ -1,0 +1,79 @@
+"""The values of flags, from their text."""
+
+import argparse
+import os
+import re
+from contextlib import suppress
+
+from sptstore import Error, Layout
+from sptstore._core.arrays import value_type
+
+
+def integers(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, re.split("[,x]", text)))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected whole numbers joined by , or x, not {text!r}") from None
+
+
+def count(text: str) -> int:
+    if not 0 <= int(text) < 2**63:
+        raise ValueError(text)
+    return int(text)
+
+
+def dtype(name: str) -> str:
+    try:
+        value_type(name)
+    except (TypeError, ValueError):
+        raise argparse.ArgumentTypeError(
+            f"expected a value type such as bool, uint8, int64, bfloat16, float32 or complex128, not {name!r}"
+        ) from None
+    return name
+
+
+def folder(path: str) -> str:
+    if not os.path.isdir(path):
+        raise argparse.ArgumentTypeError(f"{path!r} is not a folder")
+    return path
+
+
+def layout(text: str) -> str:
+    """The tensor's rank is not known yet, and the names that need one take any."""
+    with suppress(Error):
+        Layout.parse(text, 2)
+        return text
+    try:
+        Layout.parse(text)
+    except Error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text
+
+
+def listed_in(path: str) -> list[int]:
+    """The indices in a file that has one on each line."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            lines = file.read().split("\n")
+    except (OSError, UnicodeError) as error:
+        raise argparse.ArgumentTypeError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    for number, line in enumerate(lines, 1):
+        if not re.fullmatch(r"\s*(-?[0-9]+)?\s*", line):
+            raise argparse.ArgumentTypeError(f"{path}, line {number}: expected an index, not {line[:40]!r}")
+    return [int(line) for line in lines if line.strip()]
+
+
+def item(text: str) -> slice | list[int]:
+    if text.startswith("@"):
+        return listed_in(text[1:])
+    with suppress(ValueError, TypeError):
+        bounds = [int(bound) if bound.strip() else None for bound in text.split(":")]
+        if len(bounds) == 1:
+            return [int(text)]
+        if bounds[2:] != [0]:
+            return slice(*bounds)
+    raise argparse.ArgumentTypeError(f"expected a slice such as 0:1000 or ::2, an index, or @FILE, not {text!r}")
+
+
+def selection(text: str) -> tuple[slice | list[int], ...]:
+    return tuple(map(item, text.split(",")))

@@ -1,0 +1,74 @@
+from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK
+from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.text cimport Quote, Text, spells, spti_quote
+from sptstore.engine.build.build cimport spti_astype, spti_to_layout
+from sptstore.engine.build.duplicates cimport FIRST, LAST, REFUSE, SUM
+from sptstore.engine.model.layout cimport OPEN_WIDTH
+from sptstore.engine.model.layout_names cimport COO, spti_family_layout, spti_layout_name
+from sptstore.engine.model.tensor cimport deliver, retained, spti_tensor_release, spti_transpose
+
+
+cdef extern spt_status spti_choose_policy(Job* job, Span name, Packing* packing) noexcept nogil:
+    cdef Quote quote
+    packing.has_policy, packing.policy = name.start != NULL, SUM
+    if not packing.has_policy or spells(name, "sum"):
+        return SPT_OK
+    if spells(name, "first"):
+        packing.policy = FIRST
+    elif spells(name, "last"):
+        packing.policy = LAST
+    elif spells(name, "error"):
+        packing.policy = REFUSE
+    else:
+        return spti_fail(
+            job, SPT_ERROR_ARGUMENT, "`duplicates` is sum, first, last or error, not %q", spti_quote(&quote, name))
+    return SPT_OK
+
+
+cdef extern spt_status spti_choose_width(Job* job, int index_width, Packing* packing) noexcept nogil:
+    packing.index_width = index_width
+    if index_width in (0, 32, 64):
+        return SPT_OK
+    return spti_fail(
+        job, SPT_ERROR_ARGUMENT, "`index_width` is 32 or 64, not %d; an encoding can state narrower widths",
+        index_width)
+
+
+cdef extern void spti_imply_layout(Packing* packing, int ndim) noexcept nogil:
+    if packing.has_policy and not packing.has_layout:
+        spti_family_layout(&packing.layout, COO, ndim)
+        packing.has_layout = True
+
+
+cdef extern void spti_packed_layout(const Packing* packing, const Layout* own, Layout* layout) noexcept nogil:
+    cdef Text name
+    layout[0] = packing.layout if packing.has_layout else own[0]
+    # A name stands for its levels alone, and the widths that suited them may not suit the transposed tensor.
+    if packing.has_axes and not packing.has_layout and spti_layout_name(own, &name):
+        layout.pos_width = layout.crd_width = OPEN_WIDTH
+    if packing.index_width:
+        layout.pos_width = layout.crd_width = packing.index_width
+
+
+cdef extern spt_status spti_repack(
+    Job* job, const Tensor* tensor, const Packing* packing, Duplicates policy, Tensor** out
+) noexcept nogil:
+    cdef Tensor* cast = NULL
+    cdef Tensor* transposed = NULL
+    cdef Layout layout
+    spti_packed_layout(packing, &tensor.layout, &layout)
+    try:
+        if packing.dtype and packing.dtype != tensor.dtype:
+            if spti_astype(job, tensor, packing.dtype, &cast):
+                return failure(job)
+            tensor = cast
+        if not changes_layout(packing):
+            return deliver(SPT_OK, retained(tensor), out)
+        if packing.has_axes:
+            if spti_transpose(job, tensor, packing.axes, &transposed):
+                return failure(job)
+            tensor = transposed
+        return spti_to_layout(job, tensor, &layout, packing.policy if packing.has_policy else policy, out)
+    finally:
+        spti_tensor_release(cast)
+        spti_tensor_release(transposed)

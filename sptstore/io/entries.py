@@ -1,0 +1,70 @@
+"""A file's entries as NumPy arrays, a batch at a time."""
+
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sptstore._core.shapes import as_permutation
+from sptstore._core.tensor import Tensor
+from sptstore.io.native.flows import Flow, unpack
+from sptstore.io.open_file import OpenFile
+from sptstore.io.options import Packing, Reading, Running
+from sptstore.io.streams import Place
+from sptstore.io.table import open_tensor
+from sptstore.io.work import Work
+
+Columns: TypeAlias = list[NDArray[Any]]  # one for each dimension, then the values
+
+SMALLEST_READ, LARGEST_READ = 1 << 12, 1 << 24
+
+
+def regrouped(batches: Iterable[Columns], size: int) -> Iterator[list[Columns]]:
+    """The entries in groups of `size`, but for the last. A group is a list of pieces."""
+    pieces: list[Columns] = []
+    room = size
+    for columns in batches:
+        start, length = 0, len(columns[-1])
+        while start < length:
+            stop = min(length, start + room)
+            pieces.append([column[start:stop] for column in columns])
+            start, room = stop, room - (stop - start)
+            if room == 0:
+                yield pieces
+                pieces, room = [], size
+    if pieces:
+        yield pieces
+
+
+def flow_of(file: OpenFile, work: Work, reading: Reading) -> Flow:
+    """The entries in the file's order, or those of a selection in the order of the tensor that it loads as."""
+    engine, selection = file.selecting(work, reading)
+    if selection is None:
+        return engine.entries(work, "unchecked")
+    part = engine.prepare(work, selection, replace(reading, axes=None), Packing(), True)
+    unpacked = unpack(part, work) if isinstance(part, Tensor) else part
+    unpacked.arrange()
+    return unpacked.take_flow()
+
+
+def batches_of(file: OpenFile, work: Work, reading: Reading, size: int) -> Iterator[tuple[NDArray[np.int64], Any]]:
+    axes = range(file.ndim) if reading.axes is None else as_permutation(reading.axes, file.ndim)
+    if reading.select is None:
+        work.budget.limit_batches(min(max(size, SMALLEST_READ), LARGEST_READ))
+    for pieces in regrouped(flow_of(file, work, reading), size):
+        values = np.concatenate([piece[-1] for piece in pieces])
+        coords = np.empty((len(axes), len(values)), np.int64)
+        for row, axis in zip(coords, axes, strict=True):
+            np.concatenate([piece[axis] for piece in pieces], out=row, casting="unsafe")
+        yield coords, values
+
+
+def entries_of(
+    source: Place, size: int, reading: Reading, running: Running
+) -> Generator[tuple[NDArray[np.int64], Any], None, None]:
+    with Work.in_batches(running) as work:
+        # A selection waits for the shape, and so may as well wait for the index base.
+        file = open_tensor(source, work, replace(reading, assumes_base_one=reading.select is None))
+        yield from batches_of(file, work, reading, size)

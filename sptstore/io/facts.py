@@ -1,0 +1,87 @@
+"""What is known of a tensor in a file."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from sptstore._core.layout import Layout
+
+
+@dataclasses.dataclass(frozen=True)
+class TensorInfo:
+    """A tensor in a file, as `info` describes it.
+
+    What the file's header does not tell, or its format does not have, is None.
+
+    Parameters
+    ----------
+    key : str or None
+        What chooses it among the file's tensors.
+    format : str
+        The name of the file's format.
+    shape : tuple of int or None
+        A text file may show it only at its end.
+    dtype : numpy.dtype or None
+        None also where the values are not numbers.
+    number_of_entries : int or None
+        That the loaded tensor has.
+    layout : Layout or None
+        In which it loads.
+    comment : str or None
+        The text that was saved with it.
+    dialect, field, symmetry : str or None
+        As the options of these names.
+    duplicates : int or None
+        The entries that share their coordinates with an earlier one. This and the next six take a scan.
+    explicit_zeros : int or None
+        The entries that are zero, padding aside.
+    empty_slices : tuple of int or None
+        For each dimension, how many of its coordinates no entry has.
+    is_sorted : bool or None
+        Whether the file's entries are sorted by the dimensions in `sort_order`.
+    sort_order : tuple of int or None
+        The dimensions, from the outermost.
+    value_range : tuple or None
+        The least and the greatest value, NaN aside. Of complex values, it has the magnitudes.
+    layout_bytes : dict or None
+        The size in memory in each common layout.
+    entries_in_triangle : int or None
+        What a symmetric, skew or hermitian text file lists, without their mirrors.
+
+    Examples
+    --------
+    >>> spt.save("eye.h5", spt.as_tensor(np.eye(4), layout="csr"))
+    >>> (facts,) = spt.info("eye.h5")
+    >>> facts.shape, facts.layout.name, facts.density
+    ((4, 4), 'csr', 0.25)
+    """
+
+    __module__ = "sptstore"
+
+    key: str | None
+    format: str
+    shape: tuple[int, ...] | None
+    dtype: np.dtype[Any] | None
+    number_of_entries: int | None
+    layout: Layout | None
+    comment: str | None
+    dialect: str | None = None
+    field: str | None = None
+    symmetry: str | None = None
+    duplicates: int | None = None
+    explicit_zeros: int | None = None
+    empty_slices: tuple[int, ...] | None = None
+    is_sorted: bool | None = None
+    sort_order: tuple[int, ...] | None = None
+    value_range: tuple[Any, Any] | None = None
+    layout_bytes: dict[str, int] | None = dataclasses.field(default=None, hash=False)
+    entries_in_triangle: int | None = dataclasses.field(default=None, compare=False)
+
+    @property
+    def density(self) -> float | None:
+        """The entries as a share of the cells."""
+        if self.shape is None or self.number_of_entries is None or 0 in self.shape:
+            return None
+        return self.number_of_entries / math.prod(self.shape)

@@ -1,0 +1,58 @@
+"""What the front end asks of a format. Each format fills in one `FileFormat`, and table.py lists it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sptstore._core.tensor import Tensor
+from sptstore.io.facts import TensorInfo
+from sptstore.io.native.flows import Unpacked
+from sptstore.io.open_file import OpenFile
+from sptstore.io.options import Reading, Writing
+from sptstore.io.streams import Place, Source
+from sptstore.io.work import Work
+
+
+class Saving(NamedTuple):
+    """One tensor on its way into a file. Its writer calls `work.meter.finish` before the file is put in place."""
+
+    target: Place
+    tensor: Tensor | Unpacked
+    writing: Writing
+    work: Work
+    origin: TensorInfo | None  # the source of a conversion
+    check_old: Callable[[int], None]  # refuses to replace the file that this descriptor reads, if it would lose data
+
+
+class Container(NamedTuple):
+    """How to write safely in a format whose files can hold other data beside a tensor."""
+
+    recognises: Callable[[int], bool]  # the file that a descriptor reads
+    holds_only_our_tensor: Callable[[int], bool]
+    normal_key: Callable[[str | None], str | None]  # None for a key that means the whole file
+    adds_key: Callable[[str, str | None], bool]  # whether a write to this path and key keeps what the file holds
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FileFormat:
+    name: str
+    title: str  # as in "... files"
+    suffixes: tuple[str, ...] = ()  # that choose it for writing, and suggest it for reading
+    other_suffixes: tuple[str, ...] = ()  # that only suggest it
+    # Which it takes of the options that only some formats do.
+    reading_options: tuple[str, ...] = ()
+    writing_options: tuple[str, ...] = ()
+    compressions: tuple[str, ...] = ()
+    is_text: bool = False
+    is_lazy: bool = False
+    keeps_layout: bool = False
+    writes_unpacked: bool = False  # so that a tensor need not fit in memory
+    # These two are for Python's formats, since the engine tells its own apart. A format that owns a place, such as a
+    # folder, is given that to open in place of a `Source`.
+    recognises: Callable[[Source], bool] | None = None
+    owns: Callable[[Place], bool] | None = None
+    # The one tensor that the options pick, or with `every_key` all of them.
+    open: Callable[[Any, Work, Reading], Sequence[OpenFile]]
+    write: Callable[[Saving], None] | None = None
+    check_writing: Callable[[Place, Writing], None] | None = None  # what it can refuse before any work
+    container: Container | None = None

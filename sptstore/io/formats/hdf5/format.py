@@ -1,0 +1,80 @@
+"""HDF5's row in the table of formats. Whatever needs h5py is imported on first use, since that takes long."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from sptstore._core.errors import FormatError, Message
+from sptstore.io.file_format import Container, FileFormat, Saving
+from sptstore.io.formats.hdf5.marks import SIGNATURE, SIGNATURE_OFFSETS, is_anndata_name, key_path
+from sptstore.io.interrupts import watching_signals
+from sptstore.io.native.output import is_hdf5
+from sptstore.io.open_file import OpenFile
+from sptstore.io.options import Reading, Writing
+from sptstore.io.streams import Place, Source, is_group, name_of, path_of, split_suffixes
+from sptstore.io.work import Work
+
+
+def recognises(source: Source) -> bool:
+    has_signature = any(source.head.startswith(SIGNATURE, offset) for offset in SIGNATURE_OFFSETS)
+    return has_signature or source.head.startswith(b"MATLAB ")
+
+
+def owns(place: Place) -> bool:
+    """An h5py object is HDF5's, and so is any folder that no other format has taken: it may hold slabs."""
+    return is_group(place) or ((path := path_of(place)) is not None and os.path.isdir(path))
+
+
+def open_tensors(source: Any, work: Work, reading: Reading) -> Sequence[OpenFile]:
+    from sptstore.io.formats.hdf5 import reader, slabs
+
+    if (folder := path_of(source)) is not None:
+        return [slabs.Folder(folder, reading)]
+    return reader.open_tensors(source, work, reading)
+
+
+def write(saving: Saving) -> None:
+    from sptstore.io.formats.hdf5 import writer
+
+    writer.write(saving)
+
+
+def check_writing(target: Place, writing: Writing) -> None:
+    name, key = None if is_group(target) else name_of(target), key_path(writing.key)
+    if split_suffixes(path_of(target))[1] is not None:
+        message = Message("an HDF5 file is compressed inside; end its name with .h5 and set `compression`")
+        raise FormatError(message, name)
+    if "\0" in key or (is_anndata_name(name) and key not in ("", "X")):
+        raise FormatError(Message("`key` cannot hold a NUL, and in a .h5ad file it can only be X"), name)
+
+
+def holds_only_our_tensor(descriptor: int) -> bool:
+    from sptstore.io.formats.hdf5 import contents
+
+    with watching_signals():
+        return contents.holds_only_our_tensor(descriptor)
+
+
+def adds_key(path: str, key: str | None) -> bool:
+    """A .h5ad file is only ever written whole."""
+    return bool(key_path(key)) and not is_anndata_name(path)
+
+
+HDF5 = FileFormat(
+    name="hdf5",
+    title="HDF5",
+    suffixes=(".h5", ".hdf5", ".h5ad"),
+    other_suffixes=(".mat",),
+    reading_options=("key",),
+    writing_options=("key", "binsparse_version"),
+    compressions=("gzip",),
+    is_lazy=True,
+    keeps_layout=True,
+    writes_unpacked=True,
+    recognises=recognises,
+    owns=owns,
+    open=open_tensors,
+    write=write,
+    check_writing=check_writing,
+    container=Container(is_hdf5, holds_only_our_tensor, lambda key: key_path(key) or None, adds_key),
+)

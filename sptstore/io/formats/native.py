@@ -1,0 +1,67 @@
+"""The formats that the engine reads and writes by itself."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from sptstore.io.facts import TensorInfo
+from sptstore.io.file_format import FileFormat, Saving
+from sptstore.io.native.files import EngineFile
+from sptstore.io.native.formats import native_formats, open_file, write_file
+from sptstore.io.open_file import OpenFile
+from sptstore.io.options import Reading
+from sptstore.io.streams import Source, open_target, split_suffixes
+from sptstore.io.work import Work
+
+
+class NativeFile(OpenFile):
+    """One of the tensors of a file. They all share the engine's handle, which turns to each as it is used."""
+
+    def __init__(self, handle: EngineFile, number: int, source: Source, work: Work) -> None:
+        self.handle, self.number, self.source, self.call, self.name = handle, number, source, work.call, source.name
+        self.seekable_size = source.size
+        self.is_lazy = bool(source.size) and NATIVE_FORMATS[self.describe().format].is_lazy
+
+    def chosen(self) -> EngineFile:
+        if len(self.handle) > 1:
+            self.handle.choose(self.number, self.call)
+        return self.handle
+
+    def describe(self) -> TensorInfo:
+        return TensorInfo(**self.chosen().facts())
+
+    def engine(self, work: Work) -> EngineFile:
+        follow(self.source, work)
+        return self.chosen()
+
+    def left_behind(self) -> list[str]:
+        others = self.handle.unlisted
+        return [f"{others} of the file's {others + 1} tensors"] if others else []
+
+
+def follow(source: Source, work: Work) -> None:
+    work.call.source_path, work.meter.position = source.name, source.position if source.is_compressed else None
+
+
+def open_native(source: Source, work: Work, reading: Reading) -> Sequence[NativeFile]:
+    """Unless `reading` names the format, the content shows it, or else the name does."""
+    suffix = split_suffixes(source.name)[0]
+    suggested = (row.name for row in NATIVE_FORMATS.values() if suffix in row.suffixes + row.other_suffixes)
+    follow(source, work)
+    handle = open_file(work.call, source.endpoint, source.size, reading, next(suggested, None))
+    return [NativeFile(handle, number, source, work) for number in range(len(handle))]
+
+
+def write_native(name: str, saving: Saving) -> None:
+    writing = saving.writing
+    # Without a key, what may be replaced does not depend on another writer.
+    with open_target(saving.target, writing.fsync, None if writing.key is None else saving.check_old) as endpoint:
+        write_file(saving.work.call, endpoint, saving.tensor, name, writing, saving.origin)
+        saving.work.meter.finish()
+
+
+def python_row(is_written: bool, **row: Any) -> FileFormat:
+    return FileFormat(open=open_native, write=partial(write_native, row["name"]) if is_written else None, **row)
+
+
+NATIVE_FORMATS = {row["name"]: python_row(**row) for row in native_formats()}

@@ -1,0 +1,66 @@
+"""Tensors in several files, as one that is their concatenation."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from sptstore._core.layout import Layout
+from sptstore._core.operations import concatenate
+from sptstore._core.tensor import Tensor
+from sptstore.io.facts import TensorInfo
+from sptstore.io.native.flows import Flow, chain, pads
+from sptstore.io.open_file import OpenFile, PythonFile
+from sptstore.io.work import Work
+
+
+def has_same_levels(one: Layout, other: Layout) -> bool:
+    return (one.levels, one.order, one.blocks) == (other.levels, other.order, other.blocks)
+
+
+class Joined(PythonFile):
+    """Only one of the parts is open at a time, since there may be thousands.
+
+    `is_sorted` says that their entries, one after another, are sure to be in the layout's order and unique.
+    """
+
+    def __init__(self, facts: TensorInfo, count: int, axis: int, is_sorted: bool) -> None:
+        assert facts.shape is not None and facts.layout is not None
+        self.facts, self.shape, self.layout = facts, facts.shape, facts.layout
+        self.count, self.axis, self.is_sorted = count, axis, is_sorted
+
+    @abstractmethod
+    def open_part(self, number: int, work: Work) -> OpenFile:
+        """The part, which is open as long as `work`."""
+
+    def most_entries(self) -> int | None:
+        return self.facts.number_of_entries
+
+    def keeps_zeros_of(self, part: Layout) -> bool:
+        """Padding is dropped, since the whole has its own."""
+        return not pads(part)
+
+    def describe(self) -> TensorInfo:
+        return self.facts
+
+    def turn_to(self, number: int, step: Work) -> OpenFile:
+        step.close()
+        step.callback(step.kept.clear)
+        step.meter.part = number, self.count
+        return self.open_part(number, step)
+
+    def concatenated(self, parts: Sequence[Tensor], work: Work) -> Tensor:
+        work.call.admit(2 * sum(part.nbytes for part in parts), "the parts and the whole")
+        return concatenate(parts, self.axis, threads=work.call.threads)
+
+    def flow(self, work: Work) -> Flow:
+        step = work.within()
+
+        def entries_of(number: int) -> Flow:
+            file = self.turn_to(number, step)
+            entries, own = file.engine(step).entries(step).settle(), file.describe().layout
+            assert own is not None
+            return entries if self.keeps_zeros_of(own) else entries.drop_zeros()
+
+        sorted_as = self.layout if self.is_sorted else None
+        return chain(
+            work, entries_of, self.count, self.axis, self.shape, self.facts.dtype, self.most_entries(), sorted_as
+        )

@@ -1,0 +1,1 @@
+"""The engine's files, flows and formats, as Python objects."""

@@ -1,0 +1,20 @@
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeAlias
+
+from sptstore._core.call import Call
+from sptstore._core.tensor import Tensor
+from sptstore.io.native.files import EngineFile
+from sptstore.io.native.flows import Unpacked
+
+_Endpoint: TypeAlias = int | Callable[[memoryview], int]
+
+def native_formats() -> list[dict[str, Any]]: ...
+def detect_format(head: bytes, suggested: str | None) -> tuple[str, bool]: ...
+def check_options(
+    format: Any, formats: Collection[Any], given: Iterable[str], for_writing: bool, compression: str | None = None
+) -> None: ...
+def check_names(options: Any) -> None: ...
+def open_file(call: Call, endpoint: _Endpoint, size: int, reading: Any, suggested: str | None) -> EngineFile: ...
+def write_file(
+    call: Call, endpoint: _Endpoint, tensor: Tensor | Unpacked, format: str, writing: Any, origin: Any
+) -> None: ...

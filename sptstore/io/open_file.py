@@ -1,0 +1,138 @@
+"""A tensor in an open file, whatever its format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sptstore._core.layout import Layout
+from sptstore._core.selection import Selection, from_items
+from sptstore._core.tensor import Tensor
+from sptstore.io.facts import TensorInfo
+from sptstore.io.native.bridge import engine_file
+from sptstore.io.native.files import EngineFile
+from sptstore.io.native.flows import Flow
+from sptstore.io.options import Packing, Reading
+from sptstore.io.work import Work
+
+Role: TypeAlias = Literal["positions", "coordinates", "values"]
+Offsets: TypeAlias = NDArray[np.int64]
+
+AS_IT_IS = Reading(), Packing()
+
+
+class OpenFile(ABC):
+    """It can be used as long as the `Work` that opened it. A file that cannot be read twice serves only that one."""
+
+    name: str | None = None
+    is_lazy = False  # a part can be read without the rest, by any `Work`
+    seekable_size = 0  # of a file whose bytes the engine reads by offset
+
+    @abstractmethod
+    def describe(self) -> TensorInfo:
+        """What is known so far. Its value type is the one that was asked for."""
+
+    @abstractmethod
+    def engine(self, work: Work) -> EngineFile:
+        """The file for the engine's front end, which blames its errors on this file from now on."""
+
+    @property
+    def ndim(self) -> int:
+        layout = self.describe().layout
+        assert layout is not None
+        return layout.ndim
+
+    def stored_bytes(self) -> int:
+        """The size of the arrays, uncompressed. Only a lazy file is asked."""
+        raise NotImplementedError
+
+    def pieces(self) -> Sequence[int] | None:
+        """The coordinates of the outermost level at which the file is stored in pieces, if it is."""
+        return None
+
+    def has_changed(self) -> bool:
+        """Whether the file must be opened again before it is read."""
+        return False
+
+    def left_behind(self) -> Sequence[str]:
+        """The names of the file's other tensors, labels and annotations."""
+        return ()
+
+    def narrowed(self, _work: Work, selection: Selection) -> tuple["OpenFile", Selection]:
+        """Perhaps a smaller file, and the selection that takes the same part of it."""
+        return self, selection
+
+    def whole_shape(self, work: Work) -> tuple[int, ...]:
+        """The shape. Where only the end of the file shows it, the entries are read and held."""
+        if self.describe().shape is None:
+            self.engine(work).hold(work)
+        shape = self.describe().shape
+        assert shape is not None
+        return shape
+
+    def selecting(self, work: Work, reading: Reading) -> tuple[EngineFile, Selection | None]:
+        """The engine's file, and the part of it that `reading` selects."""
+        if reading.select is None:
+            return self.engine(work), None
+        file, selection = self.narrowed(work, from_items(reading.select, self.whole_shape(work)))
+        return file.engine(work), selection
+
+    def read(self, work: Work, reading: Reading = AS_IT_IS[0], packing: Packing = AS_IT_IS[1]) -> Tensor:
+        engine, selection = self.selecting(work, reading)
+        return engine.load(work, selection, reading, packing)
+
+    def read_part(self, work: Work, selection: Selection) -> Tensor:
+        file, selection = self.narrowed(work, selection)
+        return file.engine(work).load(work, selection, *AS_IT_IS)
+
+
+class StoredArrays(NamedTuple):
+    """A tensor's arrays where a file keeps them, as `Stored` has them in the engine. The values' level is 0."""
+
+    layout: Layout
+    is_trusted: bool  # to be as ordered and unique as the layout says
+    lengths: Mapping[tuple[Role, int], int]
+    names: dict[str, str]  # for messages: what the file calls "positions[1]", "values" and so on
+    read: Callable[[Role, int, Offsets, Offsets], NDArray[Any]]  # the elements from some starts to their stops
+    verify: Callable[[], None]  # once every array has been read in order
+
+
+class PythonFile(OpenFile):
+    """A format that Python reads. It must load its tensor, or else give its arrays or its entries."""
+
+    arrays: Callable[[Work], StoredArrays | None] | None = None
+    flow: Callable[[Work], Flow] | None = None
+
+    def load(self, _work: Work) -> Tensor | None:
+        """The tensor as the file holds it, or None to have it built from the entries."""
+        return None
+
+    def longest_array(self) -> int | None:
+        """The most elements in any array that loading would hold."""
+        return self.describe().number_of_entries
+
+    def engine(self, work: Work) -> EngineFile:
+        work.call.source_path, work.meter.position = self.name, None
+        longest = None if work.bounds is None else self.longest_array()
+        return engine_file(work, self.describe(), longest, self.load, self.arrays, self.flow)
+
+
+class Loaded(PythonFile):
+    """A tensor in memory, standing in for the file that it came from."""
+
+    def __init__(self, tensor: Tensor, file: OpenFile) -> None:
+        self.tensor, self.name = tensor, file.name
+        self.facts = replace(file.describe(), shape=tensor.shape, number_of_entries=tensor.nnz, layout=tensor.layout)
+
+    def describe(self) -> TensorInfo:
+        return self.facts
+
+    def engine(self, work: Work) -> EngineFile:
+        # The mirrors of a triangle are in the tensor already.
+        return engine_file(work, replace(self.facts, symmetry=None), self.tensor.nnz, self.load, None, None)
+
+    def load(self, _work: Work) -> Tensor:
+        return self.tensor

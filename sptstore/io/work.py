@@ -1,0 +1,60 @@
+"""What every step of one call shares."""
+
+import os
+from contextlib import ExitStack
+from typing import TypeVar
+
+from sptstore._core.call import Call
+from sptstore.io.native.flows import Budget
+from sptstore.io.options import Running
+from sptstore.io.progress import Meter, metered
+
+T = TypeVar("T")
+
+# More memory than this makes no pass over a file faster, unless it sorts.
+ENOUGH_TO_SCAN = 256_000_000
+
+
+class Work(ExitStack):
+    """One call's engine job, progress and budget, and whatever must be closed when it ends.
+
+    Without a `memory_limit`, batches take most of the free memory but no more than `enough`.
+    """
+
+    def __init__(self, running: Running | None = None, *, steps: int = 1, enough: int | None = None) -> None:
+        super().__init__()
+        self.running, self.enough = running or Running(), enough
+        progress = self.running.progress
+        self.meter = self.enter_context(metered(progress, steps)) if progress else Meter(None, steps)
+        self.call = Call(
+            self.running.threads, self.running.memory_limit, self.meter.update if self.meter.show else None
+        )
+        self.kept: list[object] = []
+        self.bounds: Budget | None = None
+        self.callback(self.kept.clear)
+
+    @classmethod
+    def in_batches(cls, running: Running, *, steps: int = 1, enough: int | None = ENOUGH_TO_SCAN) -> "Work":
+        """For a call that keeps within its limit by taking a batch at a time."""
+        work = cls(running, steps=steps, enough=enough)
+        # The budget may lower the threads, which a reader must know before it makes their buffers.
+        work.bounds = work.budget
+        return work
+
+    @property
+    def budget(self) -> Budget:
+        if self.bounds is None:
+            folder = self.running.temp_dir
+            self.bounds = Budget(self.call, None if folder is None else os.fspath(folder), self.enough)
+        return self.bounds
+
+    def keep(self, thing: T) -> T:
+        """Keep what the engine points to alive until everything is closed."""
+        self.kept.append(thing)
+        return thing
+
+    def within(self) -> "Work":
+        """A step that shares the job and the budget, and can be closed sooner."""
+        step = self.enter_context(Work(enough=self.enough))
+        step.running, step.meter, step.call, step.bounds = self.running, self.meter, self.call, self.budget
+        return step
