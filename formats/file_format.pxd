@@ -1,5 +1,6 @@
 # What the front end asks of a format. Each format fills one of these in, and table.pyx lists it.
 
+from formats.mlir.literal cimport Literal
 from formats.options cimport ReadOptions, WriteOptions
 from formats.tensor_file cimport TensorFile
 from sptstore.engine.base cimport spt_status
@@ -25,6 +26,8 @@ cdef struct Writing:
     Unpacked* unpacked
     const WriteOptions* options
     Stream* stream
+    const Literal* literal  # in place of the tensor, for a format that takes `element_type`; else NULL
+    Stream* old             # the module that the file holds, from its first byte, where that is edited; else NULL
 
 
 # Start from all zeros. Lists are words with a space between each two.
@@ -48,3 +51,5 @@ cdef struct FileFormat:
     # NULL for a format that is only read. Whatever cannot be written is refused before the first byte, if that can be
     # known without a spill.
     spt_status (*write)(Writing* writing) noexcept nogil
+    # NULL unless the format can change one tensor of `writing.old` and keep the rest.
+    spt_status (*edit)(Writing* writing) noexcept nogil

@@ -67,12 +67,15 @@ cdef struct WriteOptions:
     Span comment
     Span key
     const char* compression
+    Span element_type
+    bint omits_encoding
     bint overwrites
     bint skips_fsync
     # What the source of a conversion had. These apply only where the target can hold them.
     Field source_field
     Symmetry source_symmetry
     Span source_comment
+    Span source_element_type
 
 
 cdef extern const char* spti_field_name(Field field) noexcept nogil

@@ -33,6 +33,8 @@ cdef struct Facts:
     Duplicates policy  # the format's own rule for duplicates
     Span key          # starts at NULL where the tensor has none
     Span comment
+    Span element_type  # MLIR's name for the values, where the file has one and no other type was asked for
+    Span problem      # why the tensor cannot be loaded, where that shows already; else it starts at NULL
 
 
 cdef struct TensorFile:

@@ -1,13 +1,25 @@
-# A literal's numbers as one string of hex digits: little-endian, and for width 1 a bit each.
+# A literal's numbers as one string of hex digits, little-endian.
+#
+# In a literal's body, one value is a splat, and values of width 1 take a bit each. A resource's blob starts with its
+# alignment, and then has whole bytes for every value.
 
 from libc.stdint cimport int64_t
 
 from formats.mlir.literal cimport Literal
+from formats.mlir.original cimport Original
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.lexer cimport Lexer
 
 
-# The cursor is at the quote, and the literal has its count.
-cdef extern spt_status spti_read_blob(Lexer* lexer, Literal* literal) noexcept nogil
+cdef enum:
+    ALIGNMENT_SIZE = 4  # bytes
+
+
+# The cursor is at the quote, and the literal has its count. `original` is NULL unless the lexer's text is its outline.
+cdef extern spt_status spti_read_blob(Lexer* lexer, const Original* original, Literal* literal) noexcept nogil
+# The same for a resource. Without `with_values`, only its length is checked.
+cdef extern spt_status spti_read_resource(
+    Lexer* lexer, const Original* original, bint with_values, Literal* literal) noexcept nogil
 # The digits of `count` values from `start`, which is a multiple of 8. Returns their end.
-cdef extern char* spti_print_blob(char* out, const Literal* literal, int64_t start, int64_t count) noexcept nogil
+cdef extern char* spti_print_blob(
+    char* out, const Literal* literal, int64_t start, int64_t count, bint packs_bits) noexcept nogil

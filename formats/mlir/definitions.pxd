@@ -1,19 +1,19 @@
-# The named things in an MLIR module: its aliases and its constants.
+# Names in an MLIR module, each with the place in its text that it stands for.
 
 from libc.stdint cimport int64_t
+from libc.string cimport memcmp
 
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.lexer cimport Lexer
 from sptstore.engine.base.stream cimport Bytes, contents
-from sptstore.engine.base.text cimport Span
+from sptstore.engine.base.text cimport Span, span_length
 
 
 cdef struct Definition:
     Span name          # an alias's has its sigil
     const char* value
-    const char* type   # where a global states the type before its value; else NULL
-    int64_t repeat     # counts from 1 among those that share a name; else 0
+    int64_t number     # that its definer gave it
 
 
 cdef struct Definitions:
@@ -21,9 +21,10 @@ cdef struct Definitions:
 
 
 cdef extern spt_status spti_define(Job* job, Definitions* definitions, Definition definition) noexcept nogil
+# Those that share a name stay in the order of the text.
 cdef extern void spti_sort_by_name(Definitions* definitions) noexcept nogil
-# Sets each one's `repeat`, and leaves them in the order of the text.
-cdef extern void spti_number_repeats(Definitions* definitions) noexcept nogil
+# The last definition of a name before a place, or NULL. They are sorted by name.
+cdef extern const Definition* spti_look_up(const Definitions* definitions, Span name, const char* place) noexcept nogil
 # If an alias comes next, moves the cursor to what it stands for, and sets `after` to the end of its name.
 # `aliases` are sorted by name, or NULL.
 cdef extern spt_status spti_follow_alias(Lexer* lexer, const Definitions* aliases, const char** after) noexcept nogil
@@ -35,3 +36,7 @@ cdef inline int64_t definition_count(const Definitions* definitions) noexcept no
 
 cdef inline Definition* definition_at(const Definitions* definitions, int64_t number) noexcept nogil:
     return <Definition*>contents(&definitions.items).start + number
+
+
+cdef inline bint is_same_name(Span a, Span b) noexcept nogil:
+    return span_length(a) == span_length(b) and (span_length(a) == 0 or memcmp(a.start, b.start, span_length(a)) == 0)

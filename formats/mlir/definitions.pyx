@@ -1,10 +1,10 @@
 from libc.stdlib cimport qsort
-from libc.string cimport memchr, memcmp
+from libc.string cimport memchr
 
 from sptstore.engine.base cimport SPT_MAX_RANK, SPT_OK
 from sptstore.engine.base.lexer cimport back_at, spti_peek, spti_refuse_nesting, spti_sigil_name, spti_syntax_error
 from sptstore.engine.base.stream cimport spti_bytes_append
-from sptstore.engine.base.text cimport Quote, span_between, span_length, spti_quote
+from sptstore.engine.base.text cimport Quote, span_between, spti_quote
 
 
 cdef extern spt_status spti_define(Job* job, Definitions* definitions, Definition definition) noexcept nogil:
@@ -31,36 +31,22 @@ cdef extern void spti_sort_by_name(Definitions* definitions) noexcept nogil:
         qsort(definition_at(definitions, 0), definition_count(definitions), sizeof(Definition), by_name)
 
 
-cdef extern void spti_number_repeats(Definitions* definitions) noexcept nogil:
-    cdef Definition* items = definition_at(definitions, 0)
-    cdef int64_t i, count = definition_count(definitions)
-    spti_sort_by_name(definitions)
-    for i in range(1, count):
-        if compare_names(&items[i - 1], &items[i]) == 0:
-            items[i - 1].repeat = max(items[i - 1].repeat, 1)
-            items[i].repeat = items[i - 1].repeat + 1
-    if count:
-        qsort(items, count, sizeof(Definition), by_place)
-
-
-# The last definition before the use, as a file of several modules may reuse a name. NULL if there is none.
-cdef const char* look_up(const Definitions* aliases, Span name) noexcept nogil:
-    cdef int64_t middle, low = 0, high = definition_count(aliases) if aliases else 0
-    cdef Definition use
-    use.name, use.value = name, name.start
+cdef extern const Definition* spti_look_up(const Definitions* definitions, Span name, const char* place) noexcept nogil:
+    cdef int64_t middle, low = 0, high = definition_count(definitions) if definitions else 0
+    cdef Definition use = Definition(name=name, value=place, number=0)
     while low < high:
         middle = (low + high) // 2
-        if by_name(definition_at(aliases, middle), &use) < 0:
+        if by_name(definition_at(definitions, middle), &use) < 0:
             low = middle + 1
         else:
             high = middle
-    if low == 0 or compare_names(definition_at(aliases, low - 1), &use):
+    if low == 0 or compare_names(definition_at(definitions, low - 1), &use):
         return NULL
-    return definition_at(aliases, low - 1).value
+    return definition_at(definitions, low - 1)
 
 
 cdef extern spt_status spti_follow_alias(Lexer* lexer, const Definitions* aliases, const char** after) noexcept nogil:
-    cdef const char* value
+    cdef const Definition* alias
     cdef Span name
     cdef Quote quote
     cdef int step
@@ -72,11 +58,12 @@ cdef extern spt_status spti_follow_alias(Lexer* lexer, const Definitions* aliase
         if memchr(name.start, c'.', span_length(name)) or (lexer.at < lexer.end and lexer.at[0] == c'<'):
             lexer.at = name.start
             return SPT_OK
-        value = look_up(aliases, name)
-        if value == NULL:
+        # A file of several modules may reuse a name.
+        alias = spti_look_up(aliases, name, name.start)
+        if alias == NULL:
             return spti_syntax_error(
                 back_at(lexer, name.start), "the alias %q is not defined", spti_quote(&quote, name))
         if step == 0:
             after[0] = name.end
-        lexer.at = value
+        lexer.at = alias.value
     return spti_refuse_nesting(lexer)

@@ -1,21 +1,27 @@
-# .mlir files, and tensors as MLIR text.
+# A file of one constant, which is what a tensor is saved as.
 
-from formats.mlir.module cimport Module
-from formats.options cimport WriteOptions
+from formats.file_format cimport Writing
+from formats.mlir.literal cimport Literal, LiteralKind
+from formats.mlir.module.constants cimport Module
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
-from sptstore.engine.base.stream cimport Bytes, Stream
+from sptstore.engine.base.stream cimport Bytes
 from sptstore.engine.base.text cimport Span
-from sptstore.engine.model.tensor cimport Tensor
 
 
-# Reads the whole stream and scans it; spti_module_scan does the same for text in memory.
-cdef extern spt_status spti_mlir_open(Job* job, Stream* stream, Module* module) noexcept nogil
 # Appends the comment at the top of the text, each line ended.
 cdef extern spt_status spti_mlir_comment(Job* job, const Module* module, Bytes* comment) noexcept nogil
 # Whether the text is one constant and nothing else but comments, as `spti_write_mlir` writes it.
 cdef extern bint spti_mlir_is_one_constant(const Module* module) noexcept nogil
-# Writes `#key = <literal>`, with the encoding unless the layout is `dense`. A `key` that starts at NULL is
-# "tensor". Whatever cannot be written is refused before the first byte.
-cdef extern spt_status spti_write_mlir(
-    Job* job, const Tensor* tensor, const WriteOptions* options, Span key, Stream* stream) noexcept nogil
+# False where a text's first bytes show that it is not.
+cdef extern bint spti_mlir_may_be_one_constant(Span head) noexcept nogil
+
+# Refuses a caller's element type, which may start at NULL, unless it is one of numbers.
+cdef extern spt_status spti_check_element_type(Job* job, Span name) noexcept nogil
+# The writing's tensor or literal, in a kind and an element type. Floats may round only if the options state the type.
+cdef extern spt_status spti_literal_to_write(
+    const Writing* writing, LiteralKind kind, Span element_type, bint with_encoding, bint may_splat, Literal* made
+) noexcept nogil
+# Writes `#key = <literal>`. Without a key the name is "tensor". Whatever cannot be written is refused before the first
+# byte.
+cdef extern spt_status spti_write_mlir(Writing* writing) noexcept nogil

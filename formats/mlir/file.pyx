@@ -1,46 +1,32 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from formats.mlir.definitions cimport definition_at, definition_count
-from formats.mlir.literal cimport SPARSE_LITERAL, Literal, LiteralKind, spti_literal_release
+from formats.mlir.definitions cimport is_same_name
+from formats.mlir.element cimport STRINGS, value_dtype
+from formats.mlir.literal cimport SPARSE_LITERAL, spti_literal_release, spti_literal_share
 from formats.mlir.literal_printer cimport spti_literal_print
-from formats.mlir.literal_reader cimport spti_literal_read
-from formats.mlir.literal_tensor cimport spti_literal_from_tensor, spti_usual_kind
-from formats.mlir.module cimport spti_module_scan
-from formats.rows.foreign cimport spti_foreign_kind
-from formats.rows.lines cimport CHUNK_SIZE, take_line
-from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_OK
-from sptstore.engine.base.job cimport failure, spti_admit, spti_fail, spti_fail_at, spti_poll
-from sptstore.engine.base.lexer cimport Lexer, accept_mark, lexer_over, spti_expect_end, spti_peek, spti_sigil_name
+from formats.mlir.literal_reader cimport Body, spti_is_literal_keyword, spti_literal_read_type
+from formats.mlir.literal_tensor cimport spti_literal_from_tensor, spti_literal_to_tensor, spti_usual_kind
+from formats.mlir.literal_type cimport spti_literal_set_element
+from formats.mlir.module.constants cimport constant_at, constant_count
+from formats.options cimport WriteOptions, comment_to_write
+from formats.rows.lines cimport take_line
+from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_NO_DTYPE, SPT_OK, spt_dtype
+from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.lexer cimport (
+    Lexer, accept_mark, lexer_over, spti_expect_end, spti_identifier, spti_peek, spti_sigil_name,
+)
 from sptstore.engine.base.memory cimport spti_buffer_release
-from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_bytes_reserve, spti_read, spti_write
+from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_write
 from sptstore.engine.base.text cimport (
     Quote, is_digit, is_letter, span_between, span_length, span_of, spti_quote, starts_with,
 )
-
-
-cdef extern spt_status spti_mlir_open(Job* job, Stream* stream, Module* module) noexcept nogil:
-    cdef Bytes* text = &module.storage
-    cdef int64_t count = CHUNK_SIZE
-    cdef const char* kind
-    job.done, job.total = 0, stream.size
-    while count == CHUNK_SIZE:
-        if (
-            spti_admit(job, max(stream.size, text.length), "the MLIR text")
-            or spti_bytes_reserve(job, text, max(stream.size - text.length, 0) + CHUNK_SIZE)
-            or spti_read(job, stream, text.buffer.data + text.length, CHUNK_SIZE, &count) or spti_poll(job, False)
-        ):
-            return failure(job)
-        text.length += count
-        if text.length == count:
-            kind = spti_foreign_kind(contents(text))
-            if kind:
-                return spti_fail_at(job, 1, "this is not MLIR text but %s", kind)
-    return spti_module_scan(job, contents(text), module)
+from sptstore.engine.build.duplicates cimport FIRST
+from sptstore.engine.model.tensor cimport Tensor, spti_tensor_release
 
 
 cdef extern spt_status spti_mlir_comment(Job* job, const Module* module, Bytes* comment) noexcept nogil:
-    cdef Span text = module.text
+    cdef Span text = contents(&module.outline.text)
     cdef Span line
     while starts_with(text, "//"):
         line = take_line(&text)
@@ -50,20 +36,35 @@ cdef extern spt_status spti_mlir_comment(Job* job, const Module* module, Bytes* 
     return SPT_OK
 
 
+cdef void skip_name(Lexer* lexer) noexcept nogil:
+    if spti_peek(lexer) == c'#':
+        spti_sigil_name(lexer)
+        accept_mark(lexer, c'=')
+        spti_peek(lexer)
+
+
+cdef extern bint spti_mlir_may_be_one_constant(Span head) noexcept nogil:
+    cdef Lexer lexer = lexer_over(NULL, head, SPT_ERROR_FORMAT)
+    if starts_with(head, b"\xef\xbb\xbf"):
+        lexer.at += 3
+    skip_name(&lexer)
+    cdef Span word = spti_identifier(&lexer)
+    # The head may end within a word, or between the slashes of a comment.
+    return spti_is_literal_keyword(word) or lexer.end - lexer.at <= 1
+
+
 cdef extern bint spti_mlir_is_one_constant(const Module* module) noexcept nogil:
     cdef Job job  # whose failure is only an answer
     cdef Literal literal
+    cdef Body body
     memset(&job, 0, sizeof(job))
     memset(&literal, 0, sizeof(literal))
-    cdef Lexer lexer = lexer_over(&job, module.text, SPT_ERROR_FORMAT)
-    if spti_peek(&lexer) == c'#':
-        spti_sigil_name(&lexer)
-        accept_mark(&lexer, c'=')
-        spti_peek(&lexer)
-    if definition_count(&module.constants) != 1 or definition_at(&module.constants, 0).value != lexer.at:
+    cdef Lexer lexer = lexer_over(&job, contents(&module.outline.text), SPT_ERROR_FORMAT)
+    skip_name(&lexer)
+    if constant_count(module) != 1 or constant_at(module, 0).value != lexer.at:
         return False
     cdef spt_status status = (
-        spti_literal_read(&lexer, &module.aliases, NULL, False, &literal) or spti_expect_end(&lexer))
+        spti_literal_read_type(&lexer, &module.aliases, NULL, &literal, &body) or spti_expect_end(&lexer))
     spti_literal_release(&literal)
     return status == SPT_OK
 
@@ -93,25 +94,85 @@ cdef spt_status add_comment(Job* job, Bytes* text, Span comment) noexcept nogil:
     return SPT_OK
 
 
-cdef extern spt_status spti_write_mlir(
-    Job* job, const Tensor* tensor, const WriteOptions* options, Span key, Stream* stream
+# Reads the name of an element type. False if it is none, or one whose values are not numbers.
+cdef bint names_numbers(Span name, spt_dtype* dtype) noexcept nogil:
+    cdef Job job  # whose failure is only an answer
+    cdef Literal literal
+    memset(&job, 0, sizeof(job))
+    memset(&literal, 0, sizeof(literal))
+    cdef bint is_known = spti_literal_set_element(&job, &literal, name) == SPT_OK and literal.element.kind != STRINGS
+    dtype[0] = value_dtype(&literal.element)
+    spti_literal_release(&literal)
+    return is_known
+
+
+cdef extern spt_status spti_check_element_type(Job* job, Span name) noexcept nogil:
+    cdef spt_dtype dtype
+    cdef Quote quote
+    if name.start == NULL or names_numbers(name, &dtype):
+        return SPT_OK
+    return spti_fail(
+        job, SPT_ERROR_ARGUMENT, "`element_type` is one of MLIR's types of numbers, such as i4, bf16 or tf32, not %q",
+        spti_quote(&quote, name))
+
+
+cdef extern spt_status spti_literal_to_write(
+    const Writing* writing, LiteralKind kind, Span element_type, bint with_encoding, bint may_splat, Literal* made
 ) noexcept nogil:
-    cdef LiteralKind kind = spti_usual_kind(tensor)
+    cdef const Literal* given = writing.literal
+    cdef bint may_round = writing.options.element_type.start != NULL
+    cdef Tensor* tensor = NULL
+    if given == NULL:
+        return spti_literal_from_tensor(writing.job, writing.tensor, kind, element_type, with_encoding, may_round, made)
+    if (
+        given.kind == kind and is_same_name(contents(&given.element_name), element_type)
+        and (may_splat or given.values.length == given.count)
+    ):
+        spti_literal_share(given, made)
+        if made.has_layout and not with_encoding:
+            made.has_layout, made.attributes.length = False, 0
+        return SPT_OK
+    made.container, made.scalable = given.container, given.scalable
+    cdef spt_status status = (
+        spti_literal_to_tensor(writing.job, given, SPT_NO_DTYPE, NULL, FIRST, &tensor)
+        or spti_literal_from_tensor(
+            writing.job, tensor, kind, element_type, with_encoding and given.has_layout, may_round, made)
+    )
+    spti_tensor_release(tensor)
+    return status
+
+
+# It starts at NULL where the value type is to decide.
+cdef Span element_type_to_write(const Writing* writing) noexcept nogil:
+    cdef const WriteOptions* options = writing.options
+    cdef spt_dtype dtype = SPT_NO_DTYPE
+    if options.element_type.start:
+        return options.element_type
+    if writing.literal:
+        return contents(&writing.literal.element_name)
+    if options.source_element_type.start and names_numbers(options.source_element_type, &dtype):
+        if dtype == writing.tensor.dtype:
+            return options.source_element_type
+    return span_between(NULL, NULL)
+
+
+cdef extern spt_status spti_write_mlir(Writing* writing) noexcept nogil:
+    cdef Job* job = writing.job
+    cdef const WriteOptions* options = writing.options
+    cdef LiteralKind kind = writing.literal.kind if writing.literal else spti_usual_kind(writing.tensor)
+    cdef bint with_encoding = not options.omits_encoding and (writing.literal != NULL or kind == SPARSE_LITERAL)
+    cdef Span key = options.key if options.key.start else span_of("tensor")
     cdef Literal literal
     cdef Bytes text
-    if options.field or options.symmetry or options.dialect:
-        return spti_fail(job, SPT_ERROR_ARGUMENT, "`field`, `symmetry` and `dialect` are not for MLIR files")
-    if key.start == NULL:
-        key = span_of("tensor")
     memset(&literal, 0, sizeof(literal))
     memset(&text, 0, sizeof(text))
     cdef spt_status status = (
         check_key(job, key)
-        or spti_literal_from_tensor(job, tensor, kind, span_between(NULL, NULL), kind == SPARSE_LITERAL, &literal)
-        or add_comment(job, &text, options.comment if options.comment.start else options.source_comment)
+        or spti_literal_to_write(writing, kind, element_type_to_write(writing), with_encoding, True, &literal)
+        or add_comment(job, &text, comment_to_write(options))
         or spti_bytes_append(job, &text, span_of("#")) or spti_bytes_append(job, &text, key)
-        or spti_bytes_append(job, &text, span_of(" = ")) or spti_literal_print(job, &literal, &text, stream)
-        or spti_bytes_append(job, &text, span_of("\n")) or spti_write(job, stream, contents(&text))
+        or spti_bytes_append(job, &text, span_of(" = ")) or spti_literal_print(job, &literal, &text, writing.stream)
+        or spti_bytes_append(job, &text, span_of("\n")) or spti_write(job, writing.stream, contents(&text))
     )
     spti_literal_release(&literal)
     spti_buffer_release(text.buffer)

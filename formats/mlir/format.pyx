@@ -1,22 +1,29 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcpy, memset
 
-from formats.file_format cimport CERTAIN, LAST_RESORT, NO_MATCH, Match, Writing
-from formats.mlir.definitions cimport definition_count
+from formats.file_format cimport CERTAIN, LAST_RESORT, NO_MATCH, Match
 from formats.mlir.element cimport UNSUPPORTED, value_dtype
-from formats.mlir.file cimport spti_mlir_comment, spti_mlir_open, spti_write_mlir
+from formats.mlir.file cimport spti_mlir_comment, spti_write_mlir
 from formats.mlir.literal cimport DENSE_LITERAL, Literal, element_count, spti_literal_release
+from formats.mlir.literal_reader cimport Body
 from formats.mlir.literal_tensor cimport spti_literal_layout, spti_literal_to_tensor
-from formats.mlir.module cimport Module, spti_module_close, spti_module_key, spti_module_pick, spti_module_read
+from formats.mlir.module.constants cimport Module, constant_count
+from formats.mlir.module.edit cimport spti_edit_module
+from formats.mlir.module.keys cimport spti_module_key, spti_module_pick
+from formats.mlir.module.reading cimport (
+    DATA_PRESENT, TYPE_ONLY, VALUES, Depth, spti_module_close, spti_module_open, spti_module_read,
+)
 from formats.options cimport ReadOptions
 from formats.rows.lines cimport take_line
 from formats.tensor_file cimport Facts, TensorFile, spti_file_new, without_last_ending
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_NO_DTYPE, SPT_OK, spt_dtype, spt_status
-from sptstore.engine.base.job cimport Job, failure
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_ERROR_MEMORY, SPT_NO_DTYPE, SPT_OK, spt_dtype, spt_status
+from sptstore.engine.base.job cimport Job, failure, take_failure
 from sptstore.engine.base.lexer cimport Lexer, lexer_over, spti_accept, spti_identifier, spti_peek, spti_sigil_name
 from sptstore.engine.base.memory cimport spti_buffer_release
 from sptstore.engine.base.stream cimport Bytes, Stream, contents
-from sptstore.engine.base.text cimport Span, span_between, span_length, spells, starts_with
+from sptstore.engine.base.text cimport (
+    Span, Text, clear_text, span_between, span_length, span_of, spells, spti_append, starts_with,
+)
 from sptstore.engine.build.duplicates cimport FIRST
 from sptstore.engine.flow.flow cimport UNKNOWN
 from sptstore.engine.model.layout cimport Layout, is_all_dense
@@ -30,6 +37,8 @@ cdef struct ModuleFile:
     int64_t number    # of the chosen constant
     spt_dtype wanted  # or SPT_NO_DTYPE
     Bytes key
+    Literal type      # without its values
+    Text problem
     Bytes comment
 
 
@@ -51,6 +60,8 @@ cdef bint is_mlir(Span head) noexcept nogil:
         return memchr(head.start, c'/', span_length(head)) != NULL
     if first in (c'#', c'%', c'!'):
         return is_definition(&lexer)
+    if spti_accept(&lexer, "{-#"):
+        return True
     cdef bint is_generic = spti_accept(&lexer, '"')
     cdef Span word = spti_identifier(&lexer)
     cdef Span rest = span_between(lexer.at, lexer.end)
@@ -72,24 +83,49 @@ cdef void describe(const Literal* literal, spt_dtype wanted, Facts* facts) noexc
     facts.ndim, facts.has_shape, facts.dtype = literal.ndim, True, wanted
     memcpy(facts.shape, literal.shape, sizeof(literal.shape))
     spti_literal_layout(literal, &facts.layout)
+    if wanted == SPT_NO_DTYPE:
+        facts.element_type = contents(&literal.element_name)
     if wanted == SPT_NO_DTYPE and literal.element.kind != UNSUPPORTED:
         facts.dtype = value_dtype(&literal.element)
     facts.entries = element_count(literal) if literal.kind == DENSE_LITERAL and not literal.has_layout else UNKNOWN
 
 
+cdef void describe_nothing(Facts* facts) noexcept nogil:
+    facts.ndim, facts.has_shape, facts.dtype, facts.entries = 0, False, SPT_NO_DTYPE, UNKNOWN
+    facts.element_type = span_between(NULL, NULL)
+    spti_family_layout(&facts.layout, DENSE, 0)
+
+
+cdef spt_status read_type(ModuleFile* own, Job* job, Depth depth) noexcept nogil:
+    cdef Body body
+    spti_literal_release(&own.type)
+    return spti_module_read(job, &own.module, own.number, depth, &own.type, &body)
+
+
+# A constant without data is still described. One without a type is refused, unless that would stop a list.
 cdef spt_status choose_constant(TensorFile* file, Job* job, int64_t number) noexcept nogil:
     cdef ModuleFile* own = <ModuleFile*>file
-    cdef Literal literal
-    memset(&literal, 0, sizeof(literal))
+    cdef Job trial
+    memset(&trial, 0, sizeof(trial))
     own.number, own.key.length = number, 0
-    cdef spt_status status = (
-        spti_module_key(job, &own.module, number, &own.key)
-        or spti_module_read(job, &own.module, number, False, &literal))
+    if spti_module_key(job, &own.module, number, &own.key):
+        return failure(job)
+    file.facts.key = contents(&own.key) if own.key.length else span_between(NULL, NULL)
+    file.facts.problem = span_between(NULL, NULL)
+    cdef spt_status status = read_type(own, &trial, DATA_PRESENT)
+    if status:
+        clear_text(&own.problem)
+        spti_append(&own.problem, "line %ld: %s", trial.error.line, trial.error.message)
+        file.facts.problem = span_of(own.problem.data)
+    if status == SPT_ERROR_FORMAT:
+        status = read_type(own, &trial, TYPE_ONLY)
     if status == SPT_OK:
-        describe(&literal, own.wanted, &file.facts)
-        file.facts.key = contents(&own.key) if own.key.length else span_between(NULL, NULL)
-    spti_literal_release(&literal)
-    return status
+        describe(&own.type, own.wanted, &file.facts)
+    elif file.count > 1 and status != SPT_ERROR_MEMORY:
+        describe_nothing(&file.facts)
+    else:
+        return take_failure(job, &trial)
+    return SPT_OK
 
 
 # A literal lists all its indices before its first value, so it is parsed whole.
@@ -97,8 +133,9 @@ cdef spt_status load_constant(TensorFile* file, Job* job, const Layout* goal, Te
     cdef ModuleFile* own = <ModuleFile*>file
     cdef Layout layout = file.facts.layout
     cdef Literal literal
+    cdef Body body
     memset(&literal, 0, sizeof(literal))
-    cdef spt_status status = spti_module_read(job, &own.module, own.number, True, &literal)
+    cdef spt_status status = spti_module_read(job, &own.module, own.number, VALUES, &literal, &body)
     if goal:
         # Only a dense goal keeps a dense literal's zeros, and a splat of zero may be vast.
         spti_family_layout(
@@ -111,6 +148,7 @@ cdef spt_status load_constant(TensorFile* file, Job* job, const Layout* goal, Te
 cdef void release_module(TensorFile* file) noexcept nogil:
     cdef ModuleFile* own = <ModuleFile*>file
     spti_module_close(&own.module)
+    spti_literal_release(&own.type)
     spti_buffer_release(own.key.buffer)
     spti_buffer_release(own.comment.buffer)
 
@@ -123,26 +161,23 @@ cdef spt_status open_module(Job* job, Stream* stream, const ReadOptions* options
     if file == NULL:
         return failure(job)
     file.load, file.release, file.facts.policy, own.wanted = load_constant, release_module, FIRST, options.dtype
-    if spti_mlir_open(job, stream, &own.module):
+    if spti_module_open(job, stream, &own.module):
         return failure(job)
     if options.keeps_comment and spti_mlir_comment(job, &own.module, &own.comment):
         return failure(job)
     file.facts.comment = without_last_ending(contents(&own.comment))
     if options.lists_all:
-        file.count, file.choose = definition_count(&own.module.constants), choose_constant
+        file.count, file.choose = constant_count(&own.module), choose_constant
         return choose_constant(file, job, 0)
-    file.unlisted = definition_count(&own.module.constants) - 1
-    return spti_module_pick(job, &own.module, options.key, &number) or choose_constant(file, job, number)
-
-
-cdef spt_status write_constant(Writing* writing) noexcept nogil:
-    return spti_write_mlir(writing.job, writing.tensor, writing.options, writing.options.key, writing.stream)
+    file.unlisted = constant_count(&own.module) - 1
+    return spti_module_pick(job, &own.module, options.key, True, &number) or choose_constant(file, job, number)
 
 
 cdef extern void spti_mlir_format(FileFormat* row) noexcept nogil:
     row.name = "mlir"
     row.title = "MLIR"
     row.suffixes = ".mlir"
-    row.reading_options = row.writing_options = "key"
+    row.reading_options = "key"
+    row.writing_options = "key element_type encoding"
     row.is_text = row.keeps_layout = True
-    row.match, row.open, row.write = match_mlir, open_module, write_constant
+    row.match, row.open, row.write, row.edit = match_mlir, open_module, spti_write_mlir, spti_edit_module

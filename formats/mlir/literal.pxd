@@ -18,6 +18,15 @@ cdef enum LiteralKind:
     SPARSE_LITERAL
 
 
+# How a literal's values are written.
+cdef enum Notation:
+    USUAL_NOTATION  # MLIR's choice: a splat if they are equal, lists if they are few, and else a blob
+    LISTS
+    BLOB
+    UNPACKED_BLOB   # with a byte for each value of width 1
+    RESOURCE        # a blob at the end of the module
+
+
 cdef enum Container:
     TENSOR
     VECTOR
@@ -41,9 +50,12 @@ cdef struct Literal:
     bint has_flat_indices  # rank 1 without the inner brackets
     Array values           # contiguous; `count` of them, or one for a splat
     Bytes strings
+    Notation notation      # in which they were read; only an edit keeps it
 
 
 cdef extern void spti_literal_release(Literal* literal) noexcept nogil
+# Makes `copy`, which holds nothing, another owner of the same buffers.
+cdef extern void spti_literal_share(const Literal* literal, Literal* copy) noexcept nogil
 cdef extern const char* spti_container_name(Container container) noexcept nogil
 # Makes room for values of the element type, which are left undefined.
 cdef extern spt_status spti_literal_new_values(Job* job, Literal* literal, int64_t length) noexcept nogil

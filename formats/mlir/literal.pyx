@@ -1,10 +1,10 @@
 from libc.string cimport memset
 
 from formats.mlir.element cimport is_widened, value_dtype, value_size
-from sptstore.engine.base cimport SPT_INT64, SPT_NO_DTYPE, SPT_OK, SPT_UINT8
+from sptstore.engine.base cimport SPT_INT64, SPT_NO_DTYPE, SPT_OK, SPT_UINT8, fetch_add
 from sptstore.engine.base.array cimport release_array, spti_array_copy, spti_array_new, spti_array_resize
 from sptstore.engine.base.job cimport failure, spti_admit
-from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.memory cimport Buffer, spti_buffer_release
 from sptstore.engine.base.stream cimport spti_bytes_append
 from sptstore.engine.base.text cimport Text, clear_text, span_of, spti_append
 from sptstore.engine.model.encoding cimport spti_encoding_print
@@ -19,6 +19,20 @@ cdef extern void spti_literal_release(Literal* literal) noexcept nogil:
     release_array(&literal.indices)
     release_array(&literal.values)
     memset(literal, 0, sizeof(Literal))
+
+
+cdef void add_reference(Buffer* buffer) noexcept nogil:
+    if buffer:
+        fetch_add(&buffer.references, 1)
+
+
+cdef extern void spti_literal_share(const Literal* literal, Literal* copy) noexcept nogil:
+    copy[0] = literal[0]
+    add_reference(copy.element_name.buffer)
+    add_reference(copy.attributes.buffer)
+    add_reference(copy.strings.buffer)
+    add_reference(copy.indices.buffer)
+    add_reference(copy.values.buffer)
 
 
 cdef extern const char* spti_container_name(Container container) noexcept nogil:

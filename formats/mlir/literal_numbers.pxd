@@ -11,3 +11,5 @@ cdef extern spt_status spti_literal_numbers(Job* job, const Literal* literal, Ar
 # Casts `numbers` to the element type: floats may round, and any other change is an error. The literal
 # shares their buffer where it can.
 cdef extern spt_status spti_literal_set_numbers(Job* job, Literal* literal, const Array* numbers) noexcept nogil
+# Refuses a literal whose values were rounded when they were set from `numbers`.
+cdef extern spt_status spti_require_exact(Job* job, const Literal* literal, const Array* numbers) noexcept nogil

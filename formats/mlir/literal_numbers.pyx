@@ -1,5 +1,5 @@
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from formats.mlir.element cimport FLOATING, STRINGS, Element, extend_part, extends_sign, is_widened, value_dtype
 from formats.mlir.literal cimport spti_literal_new_values
@@ -118,3 +118,27 @@ cdef extern spt_status spti_literal_set_numbers(Job* job, Literal* literal, cons
     if spti_cast_values(job, values, value_dtype(element)):
         return failure(job)
     return SPT_OK if values.buffer and values.stride == values.size else spti_array_detach(job, values, values.dtype)
+
+
+cdef extern spt_status spti_require_exact(Job* job, const Literal* literal, const Array* numbers) noexcept nogil:
+    cdef Array stored
+    cdef Number number
+    cdef Text text
+    cdef Quote quote
+    cdef int64_t i
+    if literal.element.kind != FLOATING or literal.values.dtype == numbers.dtype:
+        return SPT_OK
+    memset(&stored, 0, sizeof(stored))
+    try:
+        if spti_literal_numbers(job, literal, &stored):
+            return failure(job)
+        for i in range(numbers.length):
+            number = spti_load_number(numbers.dtype, element_at(numbers, i))
+            if not spti_numbers_equal(number, spti_load_number(stored.dtype, element_at(&stored, i))):
+                return spti_fail(
+                    job, SPT_ERROR_LAYOUT,
+                    "the value %s would be rounded as %q; to allow that, give it as `element_type`",
+                    spti_number_text(&text, number), spti_quote(&quote, contents(&literal.element_name)))
+        return SPT_OK
+    finally:
+        release_array(&stored)

@@ -3,7 +3,7 @@ from libc.string cimport memcmp, memcpy, memset
 
 from formats.mlir.blob cimport spti_print_blob
 from formats.mlir.element cimport STRINGS, Element
-from formats.mlir.literal cimport DENSE_LITERAL, spti_container_name, string_at
+from formats.mlir.literal cimport BLOB, DENSE_LITERAL, LISTS, RESOURCE, USUAL_NOTATION, spti_container_name, string_at
 from formats.mlir.scalar_printer cimport PART_ROOM, spti_print_part, spti_print_string
 from formats.numbers.digits cimport LONGEST_NUMBER, print_unsigned
 from formats.rows.lines cimport CHUNK_SIZE
@@ -20,6 +20,7 @@ cdef enum:
 cdef struct Printer:
     Job* job
     const Literal* literal
+    Notation notation
     Bytes* text
     Stream* stream
 
@@ -95,7 +96,7 @@ cdef spt_status print_lists(Printer* printer, const int64_t* shape, int ndim) no
     return SPT_OK
 
 
-cdef spt_status print_blob(Printer* printer) noexcept nogil:
+cdef spt_status print_blob(Printer* printer, bint packs_bits) noexcept nogil:
     cdef const Literal* literal = printer.literal
     cdef int64_t count, start = 0
     cdef char* out
@@ -104,7 +105,7 @@ cdef spt_status print_blob(Printer* printer) noexcept nogil:
         out = room(printer, 2 * count * literal.values.size)
         if out == NULL:
             return failure(printer.job)
-        wrote(printer, spti_print_blob(out, literal, start, count))
+        wrote(printer, spti_print_blob(out, literal, start, count, packs_bits))
         start += count
         printer.job.done += count
     return SPT_OK
@@ -124,11 +125,17 @@ cdef bint values_are_equal(const Literal* literal) noexcept nogil:
 
 
 cdef spt_status print_values(Printer* printer, const int64_t* shape, int ndim) noexcept nogil:
-    if values_are_equal(printer.literal):
-        return print_lists(printer, shape, 0)
-    if printer.literal.count <= MOST_LISTED or printer.literal.element.kind == STRINGS:
+    cdef const Literal* literal = printer.literal
+    cdef Notation notation = printer.notation
+    if notation == USUAL_NOTATION:
+        if values_are_equal(literal):
+            return print_lists(printer, shape, 0)
+        notation = LISTS if literal.count <= MOST_LISTED or literal.element.kind == STRINGS else BLOB
+    if notation == LISTS:
         return print_lists(printer, shape, ndim)
-    return put(printer, '"0x') or print_blob(printer) or put(printer, '"')
+    if notation == RESOURCE:
+        return print_blob(printer, False)
+    return put(printer, '"0x') or print_blob(printer, notation == BLOB) or put(printer, '"')
 
 
 cdef char* print_entries(char* out, const Literal* literal, int64_t start, int64_t end) noexcept nogil:
@@ -171,6 +178,8 @@ cdef spt_status print_indices(Printer* printer) noexcept nogil:
 
 cdef spt_status print_body(Printer* printer) noexcept nogil:
     cdef const Literal* literal = printer.literal
+    printer.job.done = 0
+    printer.job.total = literal.values.length + (0 if literal.kind == DENSE_LITERAL else literal.count)
     if literal.count == 0:
         return SPT_OK
     if literal.kind == DENSE_LITERAL:
@@ -196,11 +205,16 @@ cdef spt_status print_type(Printer* printer) noexcept nogil:
 
 
 cdef extern spt_status spti_literal_print(Job* job, const Literal* literal, Bytes* text, Stream* stream) noexcept nogil:
-    cdef Printer printer
+    cdef Printer printer = Printer(job=job, literal=literal, notation=USUAL_NOTATION, text=text, stream=stream)
     cdef bint is_dense = literal.kind == DENSE_LITERAL
-    printer.job, printer.literal, printer.text, printer.stream = job, literal, text, stream
-    job.done, job.total = 0, literal.values.length + (0 if is_dense else literal.count)
     return (
         put(&printer, <const char*>"dense<" if is_dense else <const char*>"sparse<") or print_body(&printer)
         or put(&printer, "> : ") or print_type(&printer)
     )
+
+
+cdef extern spt_status spti_literal_print_body(
+    Job* job, const Literal* literal, Notation notation, Bytes* text, Stream* stream
+) noexcept nogil:
+    cdef Printer printer = Printer(job=job, literal=literal, notation=notation, text=text, stream=stream)
+    return print_body(&printer)

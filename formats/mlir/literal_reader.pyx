@@ -2,7 +2,7 @@ from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 
 from formats.mlir.blob cimport spti_read_blob
 from formats.mlir.element cimport STRINGS, Element, StringPlace
-from formats.mlir.literal cimport DENSE_LITERAL, SPARSE_LITERAL, element_count, spti_literal_new_values
+from formats.mlir.literal cimport DENSE_LITERAL, LISTS, SPARSE_LITERAL, element_count, spti_literal_new_values
 from formats.mlir.literal_type cimport spti_read_type, spti_require_supported
 from formats.mlir.scalar_reader cimport add_digits, spti_read_index, spti_read_part, spti_read_string
 from formats.numbers.decimal cimport SAFE_DIGITS
@@ -13,17 +13,21 @@ from sptstore.engine.base.lexer cimport (
     accept_mark, back_at, lexer_over, peek_quickly, spti_accept, spti_expect, spti_expect_end, spti_expected,
     spti_identifier, spti_peek, spti_refuse_nesting, spti_seek_any, spti_syntax_error, spti_take_string,
 )
-from sptstore.engine.base.text cimport spells
+from sptstore.engine.base.text cimport span_between, span_length, spells
 
 
 cdef enum:
     POLL_STEP = 1 << 14  # values or entries
 
 
+ctypedef spt_status (*NumberReader)(Lexer* lexer, Literal* literal, int64_t index) noexcept nogil
+
+
 cdef inline spt_status report(Lexer* lexer, int64_t count) noexcept nogil:
     if count % POLL_STEP:
         return SPT_OK
-    lexer.job.done, lexer.job.total = max(lexer.job.done, lexer.at - lexer.start), lexer.end - lexer.start
+    # The first half of the progress was finding the constant.
+    lexer.job.done = max(lexer.job.done, (lexer.job.total + (lexer.at - lexer.start)) // 2)
     return spti_poll(lexer.job, False)
 
 
@@ -85,25 +89,54 @@ cdef bint accept_empty_lists(Lexer* lexer, int depth) noexcept nogil:
     return False
 
 
+# MLIR takes round brackets in a type that is not complex too: they hold pairs, and the numbers in them come in order.
+# `read` takes each of the `count` numbers.
+cdef spt_status read_pairs(
+    Lexer* lexer, Literal* literal, NumberReader read, int64_t count, int64_t* done, int depth
+) noexcept nogil:
+    if not accept_mark(lexer, c'('):
+        if done[0] == count:
+            return spti_syntax_error(lexer, "the round brackets go on after the %ld items that they need", count)
+        done[0] += 1
+        return read(lexer, literal, done[0] - 1)
+    if depth == SPT_MAX_RANK:
+        return spti_refuse_nesting(lexer)
+    if (
+        read_pairs(lexer, literal, read, count, done, depth + 1) or spti_expect(lexer, ",")
+        or read_pairs(lexer, literal, read, count, done, depth + 1) or spti_expect(lexer, ")")
+    ):
+        return failure(lexer.job)
+    if depth == 0 and done[0] < count:
+        return spti_syntax_error(
+            lexer, "the round brackets end after %ld of the %ld items that they need", done[0], count)
+    return SPT_OK
+
+
 # A blob, a splat, or lists of the given shape. `end` is the end of the body.
 cdef spt_status read_values(
-    Lexer* lexer, Literal* literal, const int64_t* shape, int ndim, const char* end
+    Lexer* lexer, const Original* original, Literal* literal, const int64_t* shape, int ndim, const char* end
 ) noexcept nogil:
     cdef int64_t done = 0
     cdef char first = spti_peek(lexer)
+    # Each value takes two bytes of text, so a shape is believed only as far as the text can back it.
+    cdef int64_t most = min(literal.count, (end - lexer.at) // 2 + 1)
     if first == c'"' and literal.element.kind != STRINGS:
-        return spti_read_blob(lexer, literal)
+        return spti_read_blob(lexer, original, literal)
+    # A lone pair is a complex value, which a real type must not take for two.
+    if first == c'(' and not literal.element.is_complex and literal.count > 2:
+        literal.notation = LISTS
+        return (
+            spti_literal_new_values(lexer.job, literal, most)
+            or read_pairs(lexer, literal, read_value, literal.count, &done, 0)
+        )
     if first != c'[' or ndim == 0:
         return spti_literal_new_values(lexer.job, literal, 1) or read_value(lexer, literal, 0)
     if literal.count == 0:
         if not accept_empty_lists(lexer, 0):
             return spti_expected(lexer, "only empty lists, as there are no elements")
         return spti_literal_new_values(lexer.job, literal, 0)
-    # Each value takes two bytes of text, so a shape is believed only as far as the text can back it.
-    return (
-        spti_literal_new_values(lexer.job, literal, min(literal.count, (end - lexer.at) // 2 + 1))
-        or read_list(lexer, literal, shape, ndim, &done)
-    )
+    literal.notation = LISTS
+    return spti_literal_new_values(lexer.job, literal, most) or read_list(lexer, literal, shape, ndim, &done)
 
 
 # A shortcut for an entry as MLIR prints it. Returns its end, or NULL for anything that needs read_entry's care.
@@ -166,7 +199,18 @@ cdef spt_status read_bare_index(Lexer* lexer, Literal* literal) noexcept nogil:
     return SPT_OK
 
 
+cdef spt_status read_only_index(Lexer* lexer, Literal* literal, int64_t dimension) noexcept nogil:
+    return spti_read_index(lexer, literal.shape[dimension], <int64_t*>literal.indices.data + dimension)
+
+
 cdef spt_status read_indices(Lexer* lexer, Literal* literal) noexcept nogil:
+    cdef int64_t done = 0
+    if spti_peek(lexer) == c'(':
+        literal.count = 1
+        return (
+            spti_array_resize(lexer.job, &literal.indices, literal.ndim)
+            or read_pairs(lexer, literal, read_only_index, literal.ndim, &done, 0)
+        )
     if spti_peek(lexer) != c'[':
         return read_bare_index(lexer, literal)
     cdef const char* start = lexer.at
@@ -188,20 +232,18 @@ cdef spt_status read_indices(Lexer* lexer, Literal* literal) noexcept nogil:
     return spti_array_resize(lexer.job, &literal.indices, literal.count * literal.ndim)
 
 
-cdef spt_status read_body(Lexer* lexer, Literal* literal, const char* end) noexcept nogil:
-    if literal.kind == DENSE_LITERAL:
-        literal.count = element_count(literal)
-    elif spti_array_new(lexer.job, &literal.indices, SPT_INT64, 0):
+cdef spt_status read_body(Lexer* lexer, const Original* original, Literal* literal, const char* end) noexcept nogil:
+    if literal.kind == SPARSE_LITERAL and spti_array_new(lexer.job, &literal.indices, SPT_INT64, 0):
         return failure(lexer.job)
     if spti_peek(lexer) == c'>':
         if literal.count:
             return spti_syntax_error(lexer, "the literal is empty, but its shape has elements")
         return spti_literal_new_values(lexer.job, literal, 0)
     if literal.kind == DENSE_LITERAL:
-        return read_values(lexer, literal, literal.shape, literal.ndim, end)
+        return read_values(lexer, original, literal, literal.shape, literal.ndim, end)
     if read_indices(lexer, literal) or spti_expect(lexer, ","):
         return failure(lexer.job)
-    return read_values(lexer, literal, &literal.count, 1, end)
+    return read_values(lexer, original, literal, &literal.count, 1, end)
 
 
 # Whatever else is wrong with a body, lists that nest too deep are what is reported.
@@ -232,37 +274,45 @@ cdef extern spt_status spti_skip_body(Lexer* lexer) noexcept nogil:
         elif accept_mark(lexer, c'>'):
             return SPT_OK
         elif spti_peek(lexer) == c'/':
-            return spti_syntax_error(lexer, "a comment must start with //")
+            lexer.at += 1  # it starts no comment, and is refused when the body is read
 
 
 cdef extern bint spti_is_literal_keyword(Span word) noexcept nogil:
     return spells(word, "dense") or spells(word, "sparse") or spells(word, "dense_resource") or spells(word, "opaque")
 
 
-cdef spt_status refuse_absent_data(Lexer* lexer, Span keyword) noexcept nogil:
-    if spti_accept(lexer, "__elided__") or spti_accept(lexer, '"elided_large_const"') or spti_accept(lexer, '"_"'):
+cdef bint is_elided(Lexer* body) noexcept nogil:
+    return spti_accept(body, "__elided__") or spti_accept(body, '"elided_large_const"') or spti_accept(body, '"_"')
+
+
+cdef extern spt_status spti_require_values(Lexer* lexer, const Literal* literal, const Body* body) noexcept nogil:
+    cdef Span keyword = body.keyword
+    cdef Lexer inside = lexer_over(lexer.job, body.inside, lexer.status)
+    if spells(keyword, "dense") or spells(keyword, "sparse"):
+        return spti_require_supported(back_at(lexer, body.inside.end + 1), literal)
+    lexer.at = keyword.start
+    if is_elided(&inside):
         return spti_syntax_error(
-            back_at(lexer, keyword.start), "the %.*s constant was elided when it was printed, so its values are gone",
-            <int>(keyword.end - keyword.start), keyword.start)
+            lexer, "the %.*s constant was elided when it was printed, so it has no data", <int>span_length(keyword),
+            keyword.start)
+    if spells(keyword, "opaque"):
+        return spti_syntax_error(lexer, "opaque constants are not supported")
     return spti_syntax_error(
-        back_at(lexer, keyword.start), "%.*s constants are not supported, only dense<> and sparse<>",
-        <int>(keyword.end - keyword.start), keyword.start)
+        lexer, "dense_resource constants are not supported in a lone literal; load the module that has their data")
 
 
-cdef extern spt_status spti_literal_read(
-    Lexer* lexer, const Definitions* aliases, const char* type, bint with_body, Literal* literal
+cdef extern spt_status spti_literal_read_type(
+    Lexer* lexer, const Definitions* aliases, const char* type, Literal* literal, Body* body
 ) noexcept nogil:
-    cdef Span keyword = spti_identifier(lexer)
-    if not spti_is_literal_keyword(keyword):
-        return spti_expected(back_at(lexer, keyword.start), "dense<...> or sparse<...>")
-    literal.kind = SPARSE_LITERAL if spells(keyword, "sparse") else DENSE_LITERAL
+    body.keyword = spti_identifier(lexer)
+    if not spti_is_literal_keyword(body.keyword):
+        return spti_expected(back_at(lexer, body.keyword.start), "dense<...> or sparse<...>")
+    literal.kind = SPARSE_LITERAL if spells(body.keyword, "sparse") else DENSE_LITERAL
     spti_peek(lexer)
     cdef const char* opening = lexer.at
     if spti_skip_body(lexer):
         return failure(lexer.job)
-    cdef const char* end = lexer.at
-    if with_body and literal.kind == DENSE_LITERAL and not spells(keyword, "dense"):
-        return refuse_absent_data(back_at(lexer, opening + 1), keyword)
+    body.inside = span_between(opening + 1, lexer.at - 1)
     if not accept_mark(lexer, c':'):
         if type == NULL:
             spti_expected(lexer, "':' and the literal's type")
@@ -270,16 +320,23 @@ cdef extern spt_status spti_literal_read(
         lexer.at = type
     if spti_read_type(lexer, aliases, literal):
         return failure(lexer.job)
-    cdef const char* after = lexer.at
-    if with_body and (
-        spti_require_supported(back_at(lexer, end), literal)
-        or read_body(back_at(lexer, opening + 1), literal, end) or spti_expect(lexer, ">")
-    ):
-        return blame_nesting(lexer[0], opening)
-    lexer.at = after
+    literal.count = element_count(literal) if literal.kind == DENSE_LITERAL else 0
+    return SPT_OK
+
+
+cdef extern spt_status spti_literal_read_body(
+    Lexer* lexer, const Original* original, Span inside, Literal* literal
+) noexcept nogil:
+    if read_body(back_at(lexer, inside.start), original, literal, inside.end) or spti_expect(lexer, ">"):
+        return blame_nesting(lexer[0], inside.start)
     return SPT_OK
 
 
 cdef extern spt_status spti_literal_parse(Job* job, Span text, Literal* literal) noexcept nogil:
     cdef Lexer lexer = lexer_over(job, text, SPT_ERROR_FORMAT)
-    return spti_literal_read(&lexer, NULL, NULL, True, literal) or spti_expect_end(&lexer)
+    cdef Lexer in_body = lexer
+    cdef Body body
+    return (
+        spti_literal_read_type(&lexer, NULL, NULL, literal, &body) or spti_require_values(&in_body, literal, &body)
+        or spti_literal_read_body(&in_body, NULL, body.inside, literal) or spti_expect_end(&lexer)
+    )

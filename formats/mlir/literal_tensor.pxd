@@ -19,5 +19,5 @@ cdef extern spt_status spti_literal_to_tensor(
 cdef extern LiteralKind spti_usual_kind(const Tensor* tensor) noexcept nogil
 # Duplicates are summed. `kind` may be unstated, and `element_type` may start at NULL.
 cdef extern spt_status spti_literal_from_tensor(
-    Job* job, const Tensor* tensor, LiteralKind kind, Span element_type, bint with_encoding, Literal* literal
-) noexcept nogil
+    Job* job, const Tensor* tensor, LiteralKind kind, Span element_type, bint with_encoding, bint may_round,
+    Literal* literal) noexcept nogil

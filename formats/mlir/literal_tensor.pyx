@@ -5,9 +5,9 @@ from formats.mlir.element cimport spti_dtype_element_name
 from formats.mlir.literal cimport (
     DENSE_LITERAL, SPARSE_LITERAL, index_column, spti_literal_set_indices, spti_literal_set_layout,
 )
-from formats.mlir.literal_numbers cimport spti_literal_numbers, spti_literal_set_numbers
+from formats.mlir.literal_numbers cimport spti_literal_numbers, spti_literal_set_numbers, spti_require_exact
 from formats.mlir.literal_type cimport spti_literal_set_element
-from sptstore.engine.base cimport SPT_ERROR_LAYOUT
+from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK
 from sptstore.engine.base.array cimport Array, move_array, release_array, spti_array_copy, spti_array_detach
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.text cimport Text, span_of
@@ -113,20 +113,26 @@ cdef extern LiteralKind spti_usual_kind(const Tensor* tensor) noexcept nogil:
     return DENSE_LITERAL if spti_same_levels(&tensor.layout, &row_major) else SPARSE_LITERAL
 
 
-cdef spt_status take_elements(Job* job, const Tensor* tensor, Literal* literal) noexcept nogil:
+cdef spt_status take_values(Job* job, const Array* numbers, bint may_round, Literal* literal) noexcept nogil:
+    if spti_literal_set_numbers(job, literal, numbers):
+        return failure(job)
+    return SPT_OK if may_round else spti_require_exact(job, literal, numbers)
+
+
+cdef spt_status take_elements(Job* job, const Tensor* tensor, bint may_round, Literal* literal) noexcept nogil:
     cdef Tensor* dense = NULL
     cdef Layout row_major
     spti_family_layout(&row_major, DENSE, literal.ndim)
     if spti_to_layout(job, tensor, &row_major, SUM, &dense):
         return failure(job)
     literal.count = dense.values.length
-    cdef spt_status status = spti_literal_set_numbers(job, literal, &dense.values)
+    cdef spt_status status = take_values(job, &dense.values, may_round, literal)
     spti_tensor_release(dense)
     return status
 
 
 # MLIR would keep only the first of duplicates, so they are summed. Without any, the order is kept.
-cdef spt_status take_entries(Job* job, const Tensor* tensor, Literal* literal) noexcept nogil:
+cdef spt_status take_entries(Job* job, const Tensor* tensor, bint may_round, Literal* literal) noexcept nogil:
     cdef Tensor* merged = NULL
     cdef Entries entries
     cdef Layout coo
@@ -143,14 +149,15 @@ cdef spt_status take_entries(Job* job, const Tensor* tensor, Literal* literal) n
             return failure(job)
         values = values_of(&entries)[0]
         values.length = entries.count
-        return spti_literal_set_indices(job, literal, &entries) or spti_literal_set_numbers(job, literal, &values)
+        return spti_literal_set_indices(job, literal, &entries) or take_values(job, &values, may_round, literal)
     finally:
         release_entries(&entries)
         spti_tensor_release(merged)
 
 
 cdef extern spt_status spti_literal_from_tensor(
-    Job* job, const Tensor* tensor, LiteralKind kind, Span element_type, bint with_encoding, Literal* literal
+    Job* job, const Tensor* tensor, LiteralKind kind, Span element_type, bint with_encoding, bint may_round,
+    Literal* literal
 ) noexcept nogil:
     cdef Text name
     if element_type.start == NULL:
@@ -163,5 +170,5 @@ cdef extern spt_status spti_literal_from_tensor(
     ):
         return failure(job)
     if literal.kind == DENSE_LITERAL:
-        return take_elements(job, tensor, literal)
-    return take_entries(job, without_gaps(tensor), literal)
+        return take_elements(job, tensor, may_round, literal)
+    return take_entries(job, without_gaps(tensor), may_round, literal)

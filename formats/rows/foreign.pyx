@@ -51,6 +51,8 @@ cdef extern const char* spti_foreign_kind(Span start) noexcept nogil:
         return "an HDF5 file"
     if starts_with(start, "MATLAB "):
         return "a MATLAB file"
+    if starts_with(start, b"ML\xefR"):
+        return "MLIR bytecode; print it as text with mlir-opt model.mlirbc -o model.mlir"
     if is_wide_text(start):
         return "UTF-16 or UTF-32 text; save it as UTF-8 or ASCII"
     if is_markup(start):

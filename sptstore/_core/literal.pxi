@@ -7,7 +7,6 @@ cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.string cimport memset
 
-from formats.mlir cimport literal as mlir
 from formats.mlir.element cimport FLOATING, STRINGS, Element, extends_sign
 from formats.mlir.literal cimport (
     DENSE_LITERAL, UNSTATED_KIND, LiteralKind, spti_container_name, spti_literal_release, string_at,
@@ -267,6 +266,10 @@ def parse_literal(text):
 parse_literal.__module__ = "sptstore._literal"
 
 
+cdef const mlir.Literal* engine_literal(object literal) except NULL:
+    return (<Literal?>literal).made()
+
+
 cdef Literal literal_of(Tensor tensor, kind, str element_type, bint encoding, Call call):
     cdef Literal literal = Literal.__new__(Literal)
     cdef LiteralKind stated = kind_named(kind)
@@ -274,6 +277,6 @@ cdef Literal literal_of(Tensor tensor, kind, str element_type, bint encoding, Ca
     name = encoded(element_type)
     cdef Span span = span_of_bytes(name)
     with nogil:
-        status = spti_literal_from_tensor(&call.job, tensor.handle, stated, span, encoding, &literal.value)
+        status = spti_literal_from_tensor(&call.job, tensor.handle, stated, span, encoding, True, &literal.value)
     call.check(status)
     return literal

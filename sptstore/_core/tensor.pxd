@@ -2,6 +2,7 @@
 
 cimport cython
 
+from formats.mlir cimport literal as mlir
 from sptstore.engine.model cimport tensor as engine
 from sptstore.engine.model.level cimport Level
 
@@ -16,4 +17,5 @@ cdef class Tensor:
 
 # Takes over the reference.
 cdef Tensor wrap_tensor(engine.Tensor* handle)
+cdef const mlir.Literal* engine_literal(object literal) except NULL
 cpdef Tensor repack(Tensor tensor, object layout, object index_width, object duplicates, object call)

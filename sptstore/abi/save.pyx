@@ -14,7 +14,8 @@ from sptstore.engine.model.tensor cimport Tensor
 # To the file at `path`, or else to the stream.
 cdef spt_status save(Call* call, const char* path, Stream* stream, const Tensor* tensor) noexcept nogil:
     cdef WriteOptions options
-    cdef Writing writing = Writing(job=&call.job, tensor=tensor, unpacked=NULL, options=&options, stream=stream)
+    cdef Writing writing = Writing(
+        job=&call.job, tensor=tensor, unpacked=NULL, options=&options, stream=stream, literal=NULL, old=NULL)
     if spti_writing(call, path, &options):
         return failure(&call.job)
     return spti_save_file(&writing, path) if path else spti_write_tensor(&writing)

@@ -75,10 +75,12 @@ def is_onto_itself(source: str, target: str) -> bool:
     return os.path.samestat(read, written) and stat.S_ISREG(read.st_mode)
 
 
-def keep_the_rest(target: str) -> None:
+def keep_the_rest(target: str, is_edit: bool) -> None:
     """Any file needs --force to replace itself, so there the flag cannot also mean that the rest of it may go."""
     if target == "-" or not is_replaced(target):
         raise ValueError("standard output is the file that is being read")
+    if is_edit:
+        return
     try:
         check_target(target, None, Writing())
     except FileExistsError:
@@ -91,7 +93,7 @@ def convert(sources: Sequence[str], arguments: argparse.Namespace) -> None:
     target, format = arguments.target, target_format(arguments)
     if target == "-" or not adds_key(target, format, arguments.target_key):
         if any(is_onto_itself(source, target) for source in sources):
-            keep_the_rest(target)
+            keep_the_rest(target, format.can_edit and arguments.target_key is not None)
         if not arguments.force and target != "-" and is_replaced(target):
             keep_existing(target)
     start, places = time.perf_counter(), [source_named(source) for source in sources]

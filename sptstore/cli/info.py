@@ -64,8 +64,16 @@ def scan_rows(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
 
 def rows_of(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
     yield from {"key": tensor.key, "format": tensor.format, "dialect": tensor.dialect}.items()
+    yield "problem", tensor.problem
+    if tensor.problem and tensor.shape is None:
+        return
     yield "shape", UNKNOWN if tensor.shape is None else shape_text(tensor.shape)
-    yield from {"dtype": tensor.dtype, "field": tensor.field, "symmetry": tensor.symmetry}.items()
+    yield from {
+        "dtype": tensor.dtype,
+        "element": tensor.element_type,
+        "field": tensor.field,
+        "symmetry": tensor.symmetry,
+    }.items()
     stored = tensor.entries_in_triangle
     unknown = UNKNOWN if stored is None else f"{stored} in the file; with their mirrors, {UNKNOWN}"
     yield "entries", unknown if tensor.number_of_entries is None else tensor.number_of_entries

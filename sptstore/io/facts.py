@@ -49,6 +49,10 @@ class TensorInfo:
         The size in memory in each common layout.
     entries_in_triangle : int or None
         What a symmetric, skew or hermitian text file lists, without their mirrors.
+    element_type : str or None
+        MLIR's name for the values of a constant.
+    problem : str or None
+        Why a constant cannot be loaded: it has no data, say, or a type that cannot be parsed.
 
     Examples
     --------
@@ -78,6 +82,8 @@ class TensorInfo:
     value_range: tuple[Any, Any] | None = None
     layout_bytes: dict[str, int] | None = dataclasses.field(default=None, hash=False)
     entries_in_triangle: int | None = dataclasses.field(default=None, compare=False)
+    element_type: str | None = dataclasses.field(default=None, compare=False)
+    problem: str | None = None
 
     @property
     def density(self) -> float | None:

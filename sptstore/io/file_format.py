@@ -17,11 +17,12 @@ class Saving(NamedTuple):
     """One tensor on its way into a file. Its writer calls `work.meter.finish` before the file is put in place."""
 
     target: Place
-    tensor: Tensor | Unpacked
+    tensor: Tensor | Unpacked  # a format that takes `element_type` may also get a Literal
     writing: Writing
     work: Work
     origin: TensorInfo | None  # the source of a conversion
-    check_old: Callable[[int], None]  # refuses to replace the file that this descriptor reads, if it would lose data
+    # Refuses to replace the file that a descriptor reads, if that would lose data. True if it is to be edited.
+    check_old: Callable[[int], bool]
 
 
 class Container(NamedTuple):
@@ -46,6 +47,7 @@ class FileFormat:
     is_text: bool = False
     is_lazy: bool = False
     keeps_layout: bool = False
+    can_edit: bool = False  # one constant of a module
     writes_unpacked: bool = False  # so that a tensor need not fit in memory
     # These two are for Python's formats, since the engine tells its own apart. A format that owns a place, such as a
     # folder, is given that to open in place of a `Source`.

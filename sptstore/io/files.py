@@ -17,7 +17,7 @@ from sptstore._core.choices import (
 )
 from sptstore._core.exchange import as_tensor
 from sptstore._core.layout import Layout
-from sptstore._core.tensor import Tensor
+from sptstore._core.tensor import Literal, Tensor
 from sptstore.io.conversion import convert_files
 from sptstore.io.docstrings import with_options
 from sptstore.io.interrupts import watching_signals
@@ -105,6 +105,8 @@ def save(
     field: Field | None = None,
     symmetry: Symmetry | None = None,
     dialect: Dialect | None = None,
+    element_type: str | None = None,
+    encoding: bool = True,
     threads: int | None = None,
     progress: Progress = None,
     memory_limit: int | str | None = None,
@@ -116,13 +118,15 @@ def save(
     target : path, binary file object or h5py group
         The suffix of a path chooses the format, and for text the compression.
     tensor : object
-        Anything that `as_tensor` takes, or a `LazyTensor`, which is copied in bounded memory.
+        Anything that `as_tensor` takes, a `Literal`, or a `LazyTensor`, which is copied in bounded memory.
     {options}
 
     Raises
     ------
     FormatError
         If the format cannot hold the tensor. Where other data would be lost, it is also a FileExistsError.
+    LayoutError
+        If an MLIR constant has another shape, or an element type that would change a value.
     ValueError
         If an option does not apply to the format.
 
@@ -134,6 +138,10 @@ def save(
     """
     arguments = dict(locals())
     checked, running = Target(target, Writing.of(arguments)), Running.of(arguments)
+    if isinstance(tensor, Literal):
+        with Work(running) as work:
+            checked.write_literal(tensor, work)
+        return
     if not isinstance(tensor, LazyTensor):
         with Work(running) as work:
             checked.write(as_tensor(tensor), work)
@@ -170,6 +178,8 @@ def convert(
     target_field: Field | None = None,
     target_symmetry: Symmetry | None = None,
     target_dialect: Dialect | None = None,
+    element_type: str | None = None,
+    encoding: bool = True,
     layout: Layout | str | None = None,
     index_width: IndexWidth | None = None,
     duplicates: Duplicates | None = None,

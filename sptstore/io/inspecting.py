@@ -15,7 +15,7 @@ from sptstore.io.entries import entries_of
 from sptstore.io.facts import TensorInfo
 from sptstore.io.options import Reading, Running
 from sptstore.io.progress import Progress
-from sptstore.io.scan import scanned, validated
+from sptstore.io.scan import scanned_in_list, validated
 from sptstore.io.streams import Place, name_of
 from sptstore.io.table import open_tensors
 from sptstore.io.work import Work
@@ -70,7 +70,9 @@ def info(
     arguments = dict(locals())
     reading = Reading.of(arguments, every_key=key is None, wants_comment=True)
     with Work.in_batches(Running.of(arguments)) as work:
-        found = [scanned(file, work) if scan else file.describe() for file in open_tensors(source, work, reading)]
+        found = [
+            scanned_in_list(file, work) if scan else file.describe() for file in open_tensors(source, work, reading)
+        ]
         work.meter.finish()
         return found
 

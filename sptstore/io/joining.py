@@ -61,7 +61,10 @@ def facts_of_whole(parts: Sequence[Part], axis: int) -> TensorInfo:
     fields = {part.facts.field for part in parts}
     count = None if None in counts or pads(layout) else sum(count or 0 for count in counts)
     field = fields.pop() if len(fields) == 1 else None
-    return TensorInfo(None, first.format, shape, dtype, count, layout, first.comment, field=field)
+    element_type = first.element_type if len({part.facts.element_type for part in parts}) == 1 else None
+    return TensorInfo(
+        None, first.format, shape, dtype, count, layout, first.comment, field=field, element_type=element_type
+    )
 
 
 def fits(first: tuple[int, ...], part: Part, axis: int) -> bool:

@@ -30,6 +30,7 @@ class OpenFile(ABC):
     name: str | None = None
     is_lazy = False  # a part can be read without the rest, by any `Work`
     seekable_size = 0  # of a file whose bytes the engine reads by offset
+    has_own_faults = False  # it is one of several tensors, and damage to it says nothing of the others
 
     @abstractmethod
     def describe(self) -> TensorInfo:

@@ -17,7 +17,7 @@ from sptstore._core.errors import Message, OptionError
 from sptstore._core.layout import Layout, duplicates_policy, resolve_layout
 from sptstore._core.shapes import as_shape
 from sptstore.io.facts import TensorInfo as TensorInfo
-from sptstore.io.native.formats import check_names
+from sptstore.io.native.formats import check_element_type, check_names
 from sptstore.io.progress import Progress
 
 
@@ -131,12 +131,23 @@ class Writing(Group):
     binsparse_version: str | None = option(
         "str", "The version that an HDF5 file states. Finch needs 0.1.", choices.BinsparseVersion, is_specific=True
     )
+    element_type: str | None = option(
+        "str", "The element type of an MLIR constant, such as i4 or tf32. Floats may round to it.", is_specific=True
+    )
+    encoding: bool = option(
+        "bool",
+        "Put the layout in an MLIR constant's type, which the sparsifier refuses.",
+        default=True,
+        is_specific=True,
+    )
     overwrite: bool = option("bool", "Replace other data than one tensor, or a key that is taken.", default=False)
     fsync: bool = option("bool", "Wait until the file is on the disk.", default=True)
 
     def __post_init__(self) -> None:
         check_key(self.key)
         check_names(self)
+        if self.element_type is not None:
+            check_element_type(self.element_type)
         if self.binsparse_version not in (None, *(known := get_args(choices.BinsparseVersion))):
             given = self.binsparse_version
             raise OptionError(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sptstore._core.layout import Layout
-from sptstore._core.tensor import Tensor
+from sptstore._core.tensor import Literal, Tensor
 from sptstore.io.facts import TensorInfo
 from sptstore.io.file_format import Saving
 from sptstore.io.interrupts import raise_if_interrupted
@@ -43,15 +43,23 @@ class Target:
             return running
         return replace(running, temp_dir=os.path.dirname(os.path.realpath(path)))
 
-    def write(self, tensor: Tensor | Unpacked, work: Work, origin: TensorInfo | None = None) -> Written:
+    def put(self, tensor: Any, work: Work, origin: TensorInfo | None) -> None:
         assert self.format.write is not None
         raise_if_interrupted()
-        call, merged_before = work.call, work.call.merged
+        call = work.call
         call.path = None if is_group(self.place) else name_of(self.place)
-        if isinstance(tensor, Tensor):
+        if not isinstance(tensor, Unpacked):
             call.source_path = None
         check_old = partial(check_old_file, str(call.path), self.format, self.writing)
         self.format.write(Saving(self.place, tensor, self.writing, work, origin, check_old))
+
+    def write_literal(self, literal: Literal, work: Work) -> None:
+        has_literals = "element_type" in self.format.writing_options
+        self.put(literal if has_literals else literal.to_tensor(threads=work.call.threads), work, None)
+
+    def write(self, tensor: Tensor | Unpacked, work: Work, origin: TensorInfo | None = None) -> Written:
+        call, merged_before = work.call, work.call.merged
+        self.put(tensor, work, origin)
         if isinstance(tensor, Unpacked):
             return Written(tensor.shape, tensor.dtype, tensor.layout, tensor.nnz or 0, call.merged)
         # A format without layouts merges only to verify a symmetry.

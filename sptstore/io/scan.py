@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sptstore._core.errors import FormatError, LayoutError, message_of
 from sptstore._core.layout import Layout
 from sptstore.io.facts import TensorInfo
 from sptstore.io.native.files import EngineFile
@@ -21,7 +22,7 @@ from sptstore.io.work import Work
 def loaded_if_small(file: OpenFile, work: Work) -> OpenFile:
     """Loading finds the true level types of a stored layout. Other files' own order is worth seeing."""
     engine, facts = file.engine(work), file.describe()
-    if file.ndim and engine.is_read_in_parts and facts.dtype is not None:
+    if facts.problem is None and file.ndim and engine.is_read_in_parts and facts.dtype is not None:
         longest = engine.longest_array if FORMATS[facts.format].keeps_layout else None
         if longest is None or longest > work.budget.batch_size(file.ndim, facts.dtype):
             return file
@@ -142,3 +143,15 @@ def scanned(file: OpenFile, work: Work) -> TensorInfo:
         value_range=value_range,
         layout_bytes=common_layouts(facts.shape, prefixes, used, facts.dtype.itemsize),
     )
+
+
+def scanned_in_list(file: OpenFile, work: Work) -> TensorInfo:
+    """A tensor that cannot be read says why, where the list can go on without it."""
+    if (facts := file.describe()).problem is not None:
+        return facts
+    try:
+        return scanned(file, work)
+    except (FormatError, LayoutError) as error:
+        if not file.has_own_faults:
+            raise
+        return replace(facts, problem=(f"line {error.line}: " if error.line else "") + str(message_of(error)))

@@ -93,7 +93,8 @@ def test_a_file_that_holds_more_needs_overwrite_in_every_format(write, content):
 @pytest.mark.parametrize("write", [save, convert])
 @pytest.mark.parametrize("content", HOLDING_MORE)
 def test_a_key_never_takes_the_rest_with_it(write, content):
-    targets = [("t.mlir", "w"), ("t.mlir.gz", "w"), ("t.h5ad", "X")]
+    is_module = content in NOT_HDF5 and content != "archive"
+    targets = [("t.h5ad", "X")] + ([] if is_module else [("t.mlir", "w"), ("t.mlir.gz", "w")])
     for name, key in targets + ([("t.h5", "w")] if content in NOT_HDF5 else []):
         HOLDING_MORE[content](Path("old"))
         assert_refused(write, Path("old").rename(name), "another file", key=key, overwrite=True)
@@ -222,8 +223,8 @@ def test_c_keeps_a_module_too():
     for number, make in enumerate(HOLDING_MORE.values()):
         make(path := Path(f"{number}.mlir"))
         before = path.read_bytes()
-        for options in (None, c.options(), c.options(format="tns"), overwriting(key=b"w")):
-            with pytest.raises(c.Failure, match="overwrite"):
+        for options in (None, c.options(), c.options(format="tns"), overwriting(key=b"absent")):
+            with pytest.raises(c.Failure, match=r"overwrite|no constant named|no dense<>"):
                 c.call("save", path, tensor, options)
         assert path.read_bytes() == before
         c.call("save", path, tensor, overwriting())
@@ -233,7 +234,7 @@ def test_c_keeps_a_module_too():
 
 def test_a_command_with_force_and_a_key_keeps_the_rest(capfd):
     spt.save("source.tns", EYE)
-    for name, key, make in (("t.h5ad", "X", annotated), ("t.mlir", "w", NOT_HDF5["module"])):
+    for name, key, make in (("t.h5ad", "X", annotated), ("t.mlir", "w", archive)):
         make(path := Path(name))
         before = path.read_bytes()
         assert cli.run(["convert", "source.tns", name, "--target-key", key, "--force"]) == 1

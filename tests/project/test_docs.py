@@ -1,11 +1,12 @@
 import doctest
 import os
+import re
 import sys
 from pathlib import Path
 
 import pytest
 from helpers import ROOT
-from programs import run_console_examples
+from programs import require, run_console_examples
 
 # test_installed.py runs the page on embedding.
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs" / "embedding.md"})]
@@ -32,4 +33,5 @@ def test_python_examples(page):
 
 @pages_with("```console")
 def test_console_examples(page):
+    require(*re.findall(r"^\$ (mlir-\S+)", page.read_text(), re.MULTILINE))
     run_console_examples(page.read_text())

@@ -10,6 +10,7 @@ from tools.benchmark.h5ad import load_h5ad
 from tools.benchmark.hdf5 import convert_under_limit, read_hdf5, write_hdf5
 from tools.benchmark.layouts import coo_to_csf, coo_to_csr, csr_to_csc, sort_any_order, sort_order_3, sort_order_5
 from tools.benchmark.measure import Workload
+from tools.benchmark.mlir import load_resource, load_small_weight
 from tools.benchmark.startup import start_import, start_info
 from tools.benchmark.text import (
     mtx_to_csr,
@@ -94,6 +95,8 @@ ROWS = [
     Row("Load anndata's .h5ad, gzip", "anndata", 3, partial(load_h5ad, compression="gzip")),
     Row("Load anndata's .h5ad, plain", "anndata", 1.2, partial(load_h5ad, compression=None)),
     Row("Parse and print sparse<>, a tenth of the entries", "mlir-opt", 10, parse_and_print_literal),
+    Row("Load a dense_resource, ten bytes an entry", "mlir-opt", 5, load_resource),
+    Row("Load a hundredth of that from beside it", "mlir-opt", 5, load_small_weight),
     Row("Convert under a memory limit, five times the entries", "in memory", 1 / 3, convert_under_limit),
     Row("Start and import sptstore", "import numpy", None, start_import),
     Row("Start sptstore info", "import numpy", None, start_info),

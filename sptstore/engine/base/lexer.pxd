@@ -4,7 +4,15 @@ from libc.stdint cimport int64_t
 
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
-from sptstore.engine.base.text cimport Span
+from sptstore.engine.base.text cimport Span, is_digit, is_letter
+
+
+# A byte's offset in some text, with the place that it has in its file.
+cdef struct Landmark:
+    int64_t offset
+    int64_t file_offset
+    int64_t line
+    int64_t column
 
 
 cdef struct Lexer:
@@ -13,6 +21,9 @@ cdef struct Lexer:
     const char* start
     const char* at
     const char* end
+    # Where the text is excerpts of a file, one for the start of each, in order.
+    const Landmark* landmarks
+    int64_t landmark_count
 
 
 # The next token's first byte, or 0 at the end.
@@ -34,10 +45,29 @@ cdef extern spt_status spti_take_string(Lexer* lexer, Span* inside) noexcept nog
 cdef extern spt_status spti_take_item(Lexer* lexer, bint one_group, Span* item) noexcept nogil
 cdef extern spt_status spti_expect_end(Lexer* lexer) noexcept nogil
 cdef extern spt_status spti_refuse_nesting(Lexer* lexer) noexcept nogil
+# Where a byte of the text is in its file.
+cdef extern int64_t spti_file_offset(const Lexer* lexer, const char* place) noexcept nogil
+cdef extern Landmark spti_locate(const Lexer* lexer, const char* place) noexcept nogil
 # Fails at the cursor, with its line and column.
 cdef extern spt_status spti_syntax_error(Lexer* lexer, const char* pattern, ...) noexcept nogil
 # Fails there as "expected <what>, found ...".
 cdef extern spt_status spti_expected(Lexer* lexer, const char* what) noexcept nogil
+
+
+cdef inline bint continues_word(char byte) noexcept nogil:
+    return is_letter(byte) or is_digit(byte) or byte in (c'_', c'$', c'.')
+
+
+cdef inline bint is_sigil(char byte) noexcept nogil:
+    return byte in (c'#', c'!', c'%', c'@', c'^')
+
+
+# A name may be written as a string.
+cdef inline Span without_quotes(Span name) noexcept nogil:
+    if name.end - name.start > 1 and name.start[0] == c'"' and name.end[-1] == c'"':
+        name.start += 1
+        name.end -= 1
+    return name
 
 
 cdef inline Lexer lexer_over(Job* job, Span text, spt_status status) noexcept nogil:
@@ -45,6 +75,8 @@ cdef inline Lexer lexer_over(Job* job, Span text, spt_status status) noexcept no
     lexer.job, lexer.status = job, status
     lexer.start = lexer.at = text.start
     lexer.end = text.end
+    lexer.landmarks = NULL
+    lexer.landmark_count = 0
     return lexer
 
 

@@ -13,10 +13,6 @@ cdef enum:
     SEEK_WINDOW = 1024  # so that a byte which is far away is not sought again and again
 
 
-cdef inline bint continues_word(char byte) noexcept nogil:
-    return is_letter(byte) or is_digit(byte) or byte in (c'_', c'$', c'.')
-
-
 cdef extern char spti_peek(Lexer* lexer) noexcept nogil:
     while lexer.at < lexer.end:
         if lexer.at[0] in (c' ', c'\t', c'\n', c'\r'):
@@ -151,18 +147,42 @@ cdef extern spt_status spti_refuse_nesting(Lexer* lexer) noexcept nogil:
     return spti_syntax_error(lexer, "the nesting is above the limit of %d", <int>SPT_MAX_RANK)
 
 
+# The last one at or before a place, or the start of a text that is whole.
+cdef Landmark last_landmark(const Lexer* lexer, const char* place) noexcept nogil:
+    cdef int64_t middle, low = 0, high = lexer.landmark_count
+    while low < high:
+        middle = (low + high) // 2
+        if lexer.landmarks[middle].offset <= place - lexer.start:
+            low = middle + 1
+        else:
+            high = middle
+    return lexer.landmarks[low - 1] if low else Landmark(offset=0, file_offset=0, line=1, column=1)
+
+
+cdef extern int64_t spti_file_offset(const Lexer* lexer, const char* place) noexcept nogil:
+    cdef Landmark landmark = last_landmark(lexer, place)
+    return landmark.file_offset + (place - lexer.start - landmark.offset)
+
+
+cdef extern Landmark spti_locate(const Lexer* lexer, const char* place) noexcept nogil:
+    cdef Landmark found = last_landmark(lexer, place)
+    cdef const char* byte = lexer.start + found.offset
+    found.file_offset += place - byte
+    found.offset = place - lexer.start
+    while byte < place:
+        found.column += 1
+        if byte[0] == c'\n' or (byte[0] == c'\r' and (byte + 1 == lexer.end or byte[1] != c'\n')):
+            found.line, found.column = found.line + 1, 1
+        byte += 1
+    return found
+
+
 cdef extern spt_status spti_syntax_error(Lexer* lexer, const char* pattern, ...) noexcept nogil:
     cdef va_list arguments
-    cdef int64_t line = 1, column = 1
-    cdef const char* byte = lexer.start
-    while byte < lexer.at:
-        column += 1
-        if byte[0] == c'\n' or (byte[0] == c'\r' and (byte + 1 == lexer.end or byte[1] != c'\n')):
-            line, column = line + 1, 1
-        byte += 1
-    spti_fail(lexer.job, lexer.status, "column %ld: ", column)
-    lexer.job.error.line = line
-    lexer.job.details.column = column
+    cdef Landmark place = spti_locate(lexer, lexer.at)
+    spti_fail(lexer.job, lexer.status, "column %ld: ", place.column)
+    lexer.job.error.line = place.line
+    lexer.job.details.column = place.column
     va_start(arguments, pattern)
     spti_explain_with(lexer.job, pattern, arguments)
     va_end(arguments)

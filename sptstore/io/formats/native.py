@@ -1,6 +1,7 @@
 """The formats that the engine reads and writes by itself."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,7 @@ class NativeFile(OpenFile):
 
     def __init__(self, handle: EngineFile, number: int, source: Source, work: Work) -> None:
         self.handle, self.number, self.source, self.call, self.name = handle, number, source, work.call, source.name
-        self.seekable_size = source.size
+        self.seekable_size, self.has_own_faults = source.size, len(handle) > 1
         self.is_lazy = bool(source.size) and NATIVE_FORMATS[self.describe().format].is_lazy
 
     def chosen(self) -> EngineFile:
@@ -53,10 +54,17 @@ def open_native(source: Source, work: Work, reading: Reading) -> Sequence[Native
 
 
 def write_native(name: str, saving: Saving) -> None:
-    writing = saving.writing
+    writing, module = saving.writing, None
+
+    def check_old(old: int) -> None:
+        nonlocal module
+        if saving.check_old(old):
+            module = Source(saving.target, stack)
+
     # Without a key, what may be replaced does not depend on another writer.
-    with open_target(saving.target, writing.fsync, None if writing.key is None else saving.check_old) as endpoint:
-        write_file(saving.work.call, endpoint, saving.tensor, name, writing, saving.origin)
+    check = None if writing.key is None else check_old
+    with ExitStack() as stack, open_target(saving.target, writing.fsync, check) as endpoint:
+        write_file(saving.work.call, endpoint, saving.tensor, name, writing, saving.origin, module)
         saving.work.meter.finish()
 
 

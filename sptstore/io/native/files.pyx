@@ -90,12 +90,14 @@ cdef class EngineFile:
             "dtype": numpy_dtype(facts.dtype) if facts.dtype else None,
             # The count of a vast array saturates.
             "number_of_entries": math.prod(shape) if facts.entries == INT64_MAX and shape else known(facts.entries),
-            "layout": wrap_layout(&facts.layout),
+            "layout": None if facts.problem.start and not facts.has_shape else wrap_layout(&facts.layout),
             "comment": decoded(facts.comment) or None,
             "dialect": spti_dialect_name(facts.dialect).decode() if facts.dialect else None,
             "field": spti_field_name(facts.field).decode() if facts.field else None,
             "symmetry": spti_symmetry_name(facts.symmetry).decode() if facts.symmetry else None,
             "entries_in_triangle": known(facts.rows) if facts.is_triangle else None,
+            "element_type": decoded(facts.element_type) or None,
+            "problem": decoded(facts.problem) or None,
         }
 
     def target_layout(self, work, reading, options):

@@ -2,7 +2,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeAlias
 
 from sptstore._core.call import Call
-from sptstore._core.tensor import Tensor
+from sptstore._core.tensor import Literal, Tensor
 from sptstore.io.native.files import EngineFile
 from sptstore.io.native.flows import Unpacked
 
@@ -14,7 +14,14 @@ def check_options(
     format: Any, formats: Collection[Any], given: Iterable[str], for_writing: bool, compression: str | None = None
 ) -> None: ...
 def check_names(options: Any) -> None: ...
+def check_element_type(name: str) -> None: ...
 def open_file(call: Call, endpoint: _Endpoint, size: int, reading: Any, suggested: str | None) -> EngineFile: ...
 def write_file(
-    call: Call, endpoint: _Endpoint, tensor: Tensor | Unpacked, format: str, writing: Any, origin: Any
+    call: Call,
+    endpoint: _Endpoint,
+    tensor: Tensor | Literal | Unpacked,
+    format: str,
+    writing: Any,
+    origin: Any,
+    old: Any = None,
 ) -> None: ...

@@ -7,6 +7,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from formats.file_format cimport CERTAIN, NO_MATCH, FileFormat, Match, Writing
+from formats.mlir.file cimport spti_check_element_type
 from formats.opening cimport spti_open_file
 from formats.options cimport (
     FROM_ONE, FROM_ZERO, Dialect, Field, ReadOptions, WriteOptions, spti_choose_dialect, spti_choose_field,
@@ -19,7 +20,7 @@ from formats.table cimport (
 from sptstore._core.arrays cimport engine_dtype
 from sptstore._core.handles cimport copy_extents
 from sptstore._core.spans cimport encoded, span_of_bytes
-from sptstore._core.tensor cimport Tensor
+from sptstore._core.tensor cimport Tensor, engine_literal
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.ops.symmetry cimport Symmetry
@@ -72,6 +73,7 @@ def native_formats():
             "is_text": row.is_text,
             "is_lazy": row.is_lazy,
             "is_written": row.write != NULL,
+            "can_edit": row.edit != NULL,
             "keeps_layout": row.keeps_layout,
             "writes_unpacked": row.writes_unpacked,
         })
@@ -144,6 +146,12 @@ def check_names(options):
         names_of(Call(), options)
 
 
+def check_element_type(str name):
+    cdef Call call = Call()
+    text = encoded(name)
+    call.check(spti_check_element_type(&call.job, span_of_bytes(text)))
+
+
 def open_file(Call call not None, endpoint, size, reading, suggested):
     """Read a header from a descriptor or a `readinto`. `suggested` is the format of the file's name, or None."""
     cdef EngineFile file = EngineFile.__new__(EngineFile)
@@ -172,8 +180,13 @@ def open_file(Call call not None, endpoint, size, reading, suggested):
     return file
 
 
-def write_file(Call call not None, endpoint, tensor, str format not None, writing, origin):
-    """Write a Tensor or an Unpacked to a descriptor or a `write`. `origin` is a conversion's source, or None."""
+def write_file(Call call not None, endpoint, tensor, str format not None, writing, origin, old=None):
+    """Write a Tensor, a Literal or an Unpacked to a descriptor or a `write`.
+
+    `origin` describes a conversion's source, and `old` is the `Source` of a module that is edited. Either may be None.
+    """
+    cdef Channel module = None if old is None else Channel(call, old.endpoint, old.size)
+    cdef bytes element_type = encoded(writing.element_type), source_type = encoded(origin and origin.element_type)
     cdef Channel channel = Channel(call, endpoint, 0)
     cdef Names names = names_of(call, writing), inherited
     cdef bytes comment = encoded(writing.comment), source_comment = encoded(origin and origin.comment)
@@ -186,6 +199,8 @@ def write_file(Call call not None, endpoint, tensor, str format not None, writin
     options.format, options.key = format_named(format), span_of_bytes(key)
     options.field, options.symmetry, options.dialect = names.field, names.symmetry, names.dialect
     options.comment, options.source_comment = span_of_bytes(comment), span_of_bytes(source_comment)
+    options.element_type, options.source_element_type = span_of_bytes(element_type), span_of_bytes(source_type)
+    options.omits_encoding = not writing.encoding
     if compression is not None:
         options.compression = compression
     if origin is not None:
@@ -194,8 +209,12 @@ def write_file(Call call not None, endpoint, tensor, str format not None, writin
     request.job, request.options, request.stream = &call.job, &options, &channel.stream
     if isinstance(tensor, Unpacked):
         request.unpacked = (<Unpacked>tensor).open()
+    elif isinstance(tensor, Tensor):
+        request.tensor = (<Tensor>tensor).handle
     else:
-        request.tensor = (<Tensor?>tensor).handle
+        request.literal = engine_literal(tensor)
+    if module is not None:
+        request.old = &module.stream
     with nogil:
         status = spti_write_tensor(&request)
     call.check(status)

@@ -8,7 +8,7 @@ cimport cython
 from libc.errno cimport EAGAIN, EBUSY
 
 from formats.options cimport Format
-from formats.replacing cimport CONTAINER, ONE_TENSOR, Content, spti_allow_replacing, spti_old_content
+from formats.replacing cimport CONTAINER, ONE_TENSOR, Content, is_edit, spti_allow_replacing, spti_old_content
 from sptstore._core.call cimport Call
 from sptstore._core.spans cimport encoded, span_of_bytes
 from sptstore.engine.base cimport SPT_ERROR_SYSTEM, spt_status
@@ -52,20 +52,23 @@ def is_hdf5(int descriptor):
     return spti_is_hdf5(descriptor)
 
 
-cdef int allow(Call call, Content content, bint has_key, bint overwrite) except -1:
+cdef int allow(Call call, Content content, bint has_key, bint overwrite, bint can_edit) except -1:
     try:
-        return call.check(spti_allow_replacing(&call.job, content, has_key, overwrite))
+        return call.check(spti_allow_replacing(&call.job, content, has_key, overwrite, can_edit))
     except FormatError as error:
         raise OverwriteError(message_of(error), call.path) from None
 
 
 def check_replacing_container(str path not None, bint has_key, bint overwrite):
     """Refuse to replace a file that is known to hold other data, unless the options allow that."""
-    allow(Call(path=path), CONTAINER, has_key, overwrite)
+    allow(Call(path=path), CONTAINER, has_key, overwrite, False)
 
 
-def check_replacing(str path not None, endpoint, suggested, str key, bint overwrite):
-    """Refuse to replace the bytes that `endpoint` gives if more than a tensor would be lost unasked."""
+def check_replacing(str path not None, endpoint, suggested, str key, bint overwrite, bint can_edit):
+    """Refuse to replace the bytes that `endpoint` gives if more than a tensor would be lost unasked.
+
+    The result is whether the write must be an edit.
+    """
     cdef Call call = Call(path=path)
     cdef Channel channel = Channel(call, endpoint, 0)
     cdef bytes name = encoded(key)
@@ -76,7 +79,8 @@ def check_replacing(str path not None, endpoint, suggested, str key, bint overwr
     with nogil:
         status = spti_old_content(&call.job, &channel.stream, format, wanted, &content)
     call.check(status)
-    allow(call, content, key is not None, overwrite)
+    allow(call, content, key is not None, overwrite, can_edit)
+    return is_edit(content, key is not None, can_edit)
 
 
 @cython.final

@@ -1,0 +1,320 @@
+from libc.stdint cimport INT64_MAX
+from libc.stdlib cimport free
+from libc.string cimport memset, strlen
+
+from formats.mlir.original cimport spti_original_add, spti_original_close
+from formats.rows.foreign cimport spti_foreign_kind
+from formats.rows.lines cimport CHUNK_SIZE
+from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_OK
+from sptstore.engine.base.job cimport failure, spti_admit, spti_fail, spti_fail_at, spti_poll
+from sptstore.engine.base.lexer cimport continues_word, is_sigil, spti_syntax_error
+from sptstore.engine.base.memory cimport spti_allocate, spti_buffer_release
+from sptstore.engine.base.stream cimport spti_bytes_append, spti_read
+from sptstore.engine.base.text cimport span_between, span_length, span_of, spells, starts_with
+
+
+cdef enum:
+    LONGEST_KEPT = 128   # bytes of a body or a blob
+    LANDMARK_STEP = 512  # bytes of the outline, so that a place is quickly found
+    SEEK_BLOCK = 128     # bytes that are compared at once
+
+
+cdef enum Region:
+    CODE
+    COMMENT
+    STRING
+
+
+# The bytes that need attention, besides the ends of lines.
+cdef struct Stops:
+    char first
+    char second
+    char third
+
+
+cdef extern from "vector.h" nogil:
+    const char* widest_seek "SPTI_WIDEST"(const char* (*seek)(Span, Stops) noexcept nogil, Span, Stops)
+
+
+# Offsets are the original's, so that nothing depends on where a chunk ends.
+cdef struct Outliner:
+    Job* job
+    Job machine            # without the caller's limit
+    Outline* outline
+    int64_t offset         # of the next byte
+    int64_t line
+    int64_t line_start
+    int64_t after_return   # the offset after the last carriage return
+    int64_t after_slash    # the same for a slash in code
+    int64_t escaped        # the same for a backslash in a string
+    int64_t last_landmark  # in the outline
+    Region region
+    Landmark quote         # that opened the string
+    bint is_in_body
+    int64_t bulk_start     # in the outline, of the body or string that may be left out
+    int64_t bulk_limit     # the offset at which it is too long, or INT64_MAX
+
+
+cdef inline bint is_stop(char byte, Stops stops) noexcept nogil:
+    return (byte == stops.first) | (byte == stops.second) | (byte == stops.third) | (byte == c'\n') | (byte == c'\r')
+
+
+# Passes whole blocks that have no stop, in a loop that the compiler turns into vector instructions.
+cdef const char* seek_block(Span text, Stops stops) noexcept nogil:
+    cdef unsigned char found
+    cdef int i
+    while span_length(text) >= SEEK_BLOCK:
+        found = 0
+        for i in range(<int>SEEK_BLOCK):
+            found |= is_stop(text.start[i], stops)
+        if found:
+            break
+        text.start += <int>SEEK_BLOCK
+    return text.start
+
+
+cdef const char* seek(Span text, Stops stops) noexcept nogil:
+    cdef const char* at = widest_seek(seek_block, text, stops)
+    while at < text.end and not is_stop(at[0], stops):
+        at += 1
+    return at
+
+
+cdef Stops current_stops(const Outliner* outliner) noexcept nogil:
+    if outliner.region == COMMENT:
+        return Stops(c'\n', c'\n', c'\n')
+    if outliner.region == STRING:
+        return Stops(c'"', c'\\', c'\\')
+    return Stops(c'"', c'/', c'>' if outliner.is_in_body else c'<')
+
+
+cdef Landmark here(const Outliner* outliner) noexcept nogil:
+    return Landmark(
+        offset=outliner.outline.text.length, file_offset=outliner.offset, line=outliner.line,
+        column=outliner.offset - outliner.line_start + 1)
+
+
+cdef spt_status add_landmark(Outliner* outliner) noexcept nogil:
+    cdef Landmark landmark = here(outliner)
+    outliner.last_landmark = landmark.offset
+    return spti_bytes_append(
+        outliner.job, &outliner.outline.landmarks, span_between(<char*>&landmark, <char*>(&landmark + 1)))
+
+
+cdef Span bulk_so_far(const Outliner* outliner) noexcept nogil:
+    cdef Span text = contents(&outliner.outline.text)
+    return span_between(text.start + outliner.bulk_start, text.end)
+
+
+cdef void begin_bulk(Outliner* outliner) noexcept nogil:
+    outliner.bulk_start = outliner.outline.text.length
+    outliner.bulk_limit = outliner.offset + LONGEST_KEPT
+
+
+cdef spt_status end_bulk(Outliner* outliner) noexcept nogil:
+    cdef bint is_long = outliner.offset > outliner.bulk_limit
+    outliner.bulk_limit = INT64_MAX
+    if not is_long:
+        return SPT_OK
+    outliner.outline.text.length = outliner.bulk_start + (0 if outliner.is_in_body else strlen("0x"))
+    return add_landmark(outliner)
+
+
+# Passes some bytes, and copies them as far as the bulk's limit.
+cdef spt_status advance(Outliner* outliner, Span run) noexcept nogil:
+    cdef Bytes* text = &outliner.outline.text
+    cdef int64_t kept = max(min(span_length(run), outliner.bulk_limit - outliner.offset), 0)
+    if spti_bytes_append(outliner.job, text, span_between(run.start, run.start + kept)):
+        return failure(outliner.job)
+    outliner.offset += span_length(run)
+    if kept == span_length(run) or outliner.is_in_body or starts_with(bulk_so_far(outliner), "0x"):
+        return SPT_OK
+    # A string that is no blob may be a name, so it stays whole.
+    outliner.bulk_limit = INT64_MAX
+    return spti_bytes_append(outliner.job, text, span_between(run.start + kept, run.end))
+
+
+cdef bint ends_with_keyword(Span text) noexcept nogil:
+    cdef const char* start = text.end
+    while start > text.start and continues_word(start[-1]):
+        start -= 1
+    if start > text.start and (is_sigil(start[-1]) or start[-1] == c'-'):
+        return False
+    return spells(span_between(start, text.end), "dense") or spells(span_between(start, text.end), "sparse")
+
+
+cdef spt_status refuse_open_string(const Outliner* outliner) noexcept nogil:
+    cdef Lexer lexer = lexer_over(outliner.job, span_of(""), SPT_ERROR_FORMAT)
+    cdef Landmark quote = outliner.quote
+    quote.offset = 0
+    lexer.landmarks = &quote
+    lexer.landmark_count = 1
+    return spti_syntax_error(&lexer, "the string is not closed on its line")
+
+
+cdef spt_status take_line_end(Outliner* outliner, Span stop) noexcept nogil:
+    if outliner.region == STRING and stop.start[0] == c'\n' and outliner.offset != outliner.escaped:
+        return refuse_open_string(outliner)
+    if outliner.region == COMMENT:
+        outliner.region = CODE
+    outliner.line_start = outliner.offset + 1
+    if stop.start[0] == c'\r':
+        outliner.after_return = outliner.offset + 1
+    if stop.start[0] == c'\r' or outliner.offset != outliner.after_return:
+        outliner.line += 1
+    return advance(outliner, stop)
+
+
+cdef spt_status take_in_string(Outliner* outliner, Span stop) noexcept nogil:
+    if outliner.offset == outliner.escaped:
+        return advance(outliner, stop)
+    if stop.start[0] == c'\\':
+        outliner.escaped = outliner.offset + 1
+        return advance(outliner, stop)
+    outliner.region = CODE
+    if not outliner.is_in_body and end_bulk(outliner):
+        return failure(outliner.job)
+    return advance(outliner, stop)
+
+
+cdef spt_status open_string(Outliner* outliner, Span stop) noexcept nogil:
+    outliner.region, outliner.quote = STRING, here(outliner)
+    # A body that is a blob is left out as a blob, so that it can be decoded without its text.
+    if outliner.is_in_body and span_length(bulk_so_far(outliner)) == 0:
+        outliner.is_in_body = False
+    if advance(outliner, stop):
+        return failure(outliner.job)
+    if not outliner.is_in_body:
+        begin_bulk(outliner)
+    return SPT_OK
+
+
+cdef spt_status open_bracket(Outliner* outliner, Span stop) noexcept nogil:
+    cdef const Bytes* text = &outliner.outline.text
+    cdef bint opens_body = ends_with_keyword(contents(text))
+    if (text.length - outliner.last_landmark > LANDMARK_STEP and add_landmark(outliner)) or advance(outliner, stop):
+        return failure(outliner.job)
+    if opens_body:
+        outliner.is_in_body = True
+        begin_bulk(outliner)
+    return SPT_OK
+
+
+cdef spt_status take_stop(Outliner* outliner, Span stop) noexcept nogil:
+    cdef char byte = stop.start[0]
+    if byte in (c'\n', c'\r'):
+        return take_line_end(outliner, stop)
+    if outliner.region == STRING:
+        return take_in_string(outliner, stop)
+    if byte == c'"':
+        return open_string(outliner, stop)
+    if byte == c'<':
+        return open_bracket(outliner, stop)
+    if byte == c'>':
+        if end_bulk(outliner):
+            return failure(outliner.job)
+        outliner.is_in_body = False
+    elif outliner.offset == outliner.after_slash:
+        outliner.region = COMMENT
+    else:
+        outliner.after_slash = outliner.offset + 1
+    return advance(outliner, stop)
+
+
+cdef spt_status take_chunk(Outliner* outliner, Span chunk) noexcept nogil:
+    cdef const char* stop
+    while span_length(chunk):
+        stop = seek(chunk, current_stops(outliner))
+        if advance(outliner, span_between(chunk.start, stop)):
+            return failure(outliner.job)
+        if stop == chunk.end:
+            break
+        chunk.start = stop + 1
+        if take_stop(outliner, span_between(stop, chunk.start)):
+            return failure(outliner.job)
+    return SPT_OK
+
+
+cdef spt_status take_start(Outliner* outliner, Span* chunk) noexcept nogil:
+    cdef const char* kind = spti_foreign_kind(chunk[0])
+    cdef const char* byte_order_mark = b"\xef\xbb\xbf"
+    if kind:
+        return spti_fail_at(outliner.job, 1, "this is not MLIR text but %s", kind)
+    if starts_with(chunk[0], byte_order_mark):
+        outliner.offset = outliner.line_start = strlen(byte_order_mark)
+        chunk.start += outliner.offset
+    return add_landmark(outliner) or advance(outliner, span_between(chunk.start, chunk.start))
+
+
+# A stream may unpack to any size, so its copy is given up once a constant is too large ever to be read.
+cdef spt_status admit_copy(Outliner* outliner) noexcept nogil:
+    cdef int64_t length = max(outliner.offset - outliner.bulk_limit, 0)
+    if not outliner.outline.original.spill.is_open:
+        return SPT_OK
+    if spti_admit(&outliner.machine, length if outliner.is_in_body else length // 2, "a constant") == SPT_OK:
+        return SPT_OK
+    return spti_fail(
+        outliner.job, SPT_ERROR_LIMIT, "a constant is larger than the %ld bytes of memory that the process may use; "
+        "to reach the others, give the module as a plain file", outliner.machine.memory_limit)
+
+
+cdef spt_status take_piece(Outliner* outliner, Span chunk) noexcept nogil:
+    cdef const Outline* outline = outliner.outline
+    return (
+        (take_start(outliner, &chunk) if outline.landmarks.length == 0 else SPT_OK) or take_chunk(outliner, chunk)
+        or spti_admit(outliner.job, outline.text.length + outline.landmarks.length, "the MLIR text without its data")
+        or admit_copy(outliner) or spti_poll(outliner.job, False)
+    )
+
+
+cdef spt_status take_stream(Outliner* outliner, Stream* stream, bint keeps_original, char* buffer) noexcept nogil:
+    cdef Job* job = outliner.job
+    cdef int64_t count = CHUNK_SIZE
+    cdef Span chunk
+    while count == CHUNK_SIZE:
+        if spti_read(job, stream, buffer, CHUNK_SIZE, &count):
+            return failure(job)
+        chunk = span_between(buffer, buffer + count)
+        if keeps_original:
+            # This pass is the first half of the progress, and parsing a constant is the second.
+            job.done, job.total = outliner.offset // 2, stream.size
+            if spti_original_add(job, &outliner.outline.original, stream, chunk):
+                return failure(job)
+        if take_piece(outliner, chunk):
+            return failure(job)
+    if keeps_original:
+        job.total = outliner.offset
+    return refuse_open_string(outliner) if outliner.region == STRING else add_landmark(outliner)
+
+
+# `head` starts at NULL unless the text is only skimmed.
+cdef spt_status make_outline(Job* job, Span head, Stream* stream, Outline* outline) noexcept nogil:
+    cdef Outliner outliner
+    cdef char* buffer = <char*>spti_allocate(job, CHUNK_SIZE, 1)
+    if buffer == NULL:
+        return failure(job)
+    memset(&outliner, 0, sizeof(outliner))
+    outliner.job, outliner.outline, outliner.line = job, outline, 1
+    outliner.after_return = outliner.after_slash = outliner.escaped = -1
+    outliner.bulk_limit = INT64_MAX
+    cdef spt_status status = (
+        (take_piece(&outliner, head) if head.start else SPT_OK)
+        or take_stream(&outliner, stream, head.start == NULL, buffer)
+    )
+    free(buffer)
+    return status
+
+
+cdef extern spt_status spti_outline_read(Job* job, Stream* stream, Outline* outline) noexcept nogil:
+    return make_outline(job, span_between(NULL, NULL), stream, outline)
+
+
+cdef extern spt_status spti_outline_skim(Job* job, Span head, Stream* rest, Outline* outline) noexcept nogil:
+    return make_outline(job, head, rest, outline)
+
+
+cdef extern void spti_outline_close(Outline* outline) noexcept nogil:
+    spti_buffer_release(outline.text.buffer)
+    spti_buffer_release(outline.landmarks.buffer)
+    spti_original_close(&outline.original)
+    memset(outline, 0, sizeof(Outline))
