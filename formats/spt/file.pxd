@@ -33,7 +33,7 @@ cdef extern bint spti_spt_recognises(Span start) noexcept nogil
 # Reads the header, and a regular file's footer. The stream is borrowed until the file is closed.
 cdef extern spt_status spti_spt_open(Job* job, const Stream* stream, SptFile** out) noexcept nogil
 cdef extern void spti_spt_close(SptFile* file) noexcept nogil
-# Adds to `labels`, which are the caller's to release whatever the result.
+# Fills in empty `labels`, which are the caller's to release whatever the result. A regular file must outlive them.
 cdef extern spt_status spti_spt_labels(Job* job, SptFile* file, Labels* labels) noexcept nogil
 # Makes a pipe a regular file, by copying the rest of it to disk.
 cdef extern spt_status spti_spt_spill(const Budget* budget, SptFile* file) noexcept nogil

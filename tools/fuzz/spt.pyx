@@ -204,7 +204,8 @@ cdef Stream file_of(Span data) noexcept nogil:
 cdef Bytes load_and_save(Stream stream, bint maps, bint packs, int conversion) noexcept nogil:
     cdef Bytes written = Bytes(buffer=NULL, length=0)
     cdef Stream target = Stream(transfer=gather, context=&written, descriptor=-1, size=0)
-    cdef Labels labels = Labels(count=0, columns=NULL)
+    cdef Labels labels
+    memset(&labels, 0, sizeof(labels))
     cdef Tensor* tensor = NULL
     cdef SptFile* file = NULL
     cdef Job job = small_job()
