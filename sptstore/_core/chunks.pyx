@@ -48,6 +48,12 @@ cdef struct Run:
     int64_t size
 
 
+cdef struct Decoded:
+    int64_t number
+    const char* content
+    char* room
+
+
 cdef int read_exactly(int descriptor, char* data, int64_t size, int64_t offset) noexcept nogil:
     """Returns 0, an errno, or ENDS_EARLY."""
     cdef int64_t count, done = 0
@@ -241,17 +247,34 @@ cdef class Picking:
             taken += run.size
         return taken
 
-    def take(self, int64_t number, const unsigned char[::1] content not None, bint is_shuffled=False):
-        """Fill in a chunk's part from its content. Returns how many bytes that part has."""
+    def take(self, list numbers not None, list contents not None):
+        """Fill in the parts of chunks from their contents: bytes, and whether shuffled. Returns those parts' bytes."""
+        cdef const unsigned char[::1] data
+        cdef vector[Decoded] chunks
+        cdef Decoded chunk
+        cdef char* spare = NULL
         cdef int64_t taken
-        if len(content) != self.chunk_bytes:
-            raise ValueError("the bytes do not fit a chunk")
-        room = np.empty(self.chunk_bytes, np.uint8) if is_shuffled else None
-        cdef char* spare = borrow(room, SPT_NO_DTYPE).data if is_shuffled else NULL
-        if self.chunk_bytes <= QUICK_COPY:
-            return self.copy_chunk(number, <const char*>&content[0], spare)
+        for number, (content, is_shuffled) in zip(numbers, contents, strict=True):
+            data = content
+            if len(data) != self.chunk_bytes:
+                raise ValueError("the bytes do not fit a chunk")
+            if is_shuffled and spare == NULL:
+                room = np.empty(self.chunk_bytes, np.uint8)
+                spare = borrow(room, SPT_NO_DTYPE).data
+            chunk.number, chunk.content = number, <const char*>&data[0]
+            chunk.room = spare if is_shuffled else NULL
+            chunks.push_back(chunk)
+        if self.chunk_bytes * <int64_t>chunks.size() <= QUICK_COPY:
+            return self.copy_chunks(chunks)
         with nogil:
-            taken = self.copy_chunk(number, <const char*>&content[0], spare)
+            taken = self.copy_chunks(chunks)
+        return taken
+
+    cdef int64_t copy_chunks(self, const vector[Decoded]& chunks) noexcept nogil:
+        cdef int64_t taken = 0
+        cdef size_t i
+        for i in range(chunks.size()):
+            taken += self.copy_chunk(chunks[i].number, chunks[i].content, chunks[i].room)
         return taken
 
     cdef int read_chunk(self, int descriptor, int64_t number, int64_t address, int64_t* taken) noexcept nogil:

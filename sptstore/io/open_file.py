@@ -87,7 +87,10 @@ class OpenFile(ABC):
 
     def read_part(self, work: Work, selection: Selection) -> Tensor:
         file, selection = self.narrowed(work, selection)
-        return file.engine(work).load(work, selection, *AS_IT_IS)
+        engine = file.engine(work)
+        # Finding the free memory for a budget takes longer than reading a row.
+        part = engine.select_directly(work.call, selection)
+        return engine.load(work, selection, *AS_IT_IS) if part is None else part
 
 
 class StoredArrays(NamedTuple):

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from tools.benchmark import operations
+from tools.benchmark import h5ad, operations
 from tools.benchmark.data import CELLS, ORDER_8, SEVEN_DIGITS, SQUARE, WIDE, Data
-from tools.benchmark.h5ad import load_h5ad
 from tools.benchmark.hdf5 import convert_under_limit, read_hdf5, write_hdf5
 from tools.benchmark.layouts import coo_to_csf, coo_to_csr, csr_to_csc, sort_any_order, sort_order_3, sort_order_5
 from tools.benchmark.measure import Workload
@@ -92,8 +91,24 @@ ROWS = [
     Row("Write HDF5, gzip", "h5py", 6, write_hdf5),
     Row("Read HDF5, gzip", "h5py", 1.8, partial(read_hdf5, compression="gzip")),
     Row("Read HDF5, plain", "binsparse", 1, partial(read_hdf5, compression=None)),
-    Row("Load anndata's .h5ad, gzip", "anndata", 3, partial(load_h5ad, compression="gzip")),
-    Row("Load anndata's .h5ad, plain", "anndata", 1.2, partial(load_h5ad, compression=None)),
+    Row("Load anndata's .h5ad, gzip", "anndata", 3, partial(h5ad.load_h5ad, compression="gzip")),
+    Row("Load anndata's .h5ad, plain", "anndata", 1.2, partial(h5ad.load_h5ad, compression=None)),
+    Row("Load anndata's .h5ad from a file object", "anndata", None, h5ad.load_from_memory),
+    Row("256 random rows of an .h5ad, gzip", "anndata", 2.5, partial(h5ad.random_rows, compression="gzip")),
+    Row("256 random rows of an .h5ad, plain", "anndata", 2, partial(h5ad.random_rows, compression=None)),
+    Row("The same rows of an .h5ad ten times the size", "the small file", 0.8, h5ad.rows_of_a_larger_file),
+    Row("A loop over 256 rows of an .h5ad, gzip", "anndata", 1, partial(h5ad.loop_over_rows, compression="gzip")),
+    Row("A loop over 256 rows of an .h5ad, plain", "anndata", 1, partial(h5ad.loop_over_rows, compression=None)),
+    *(
+        Row(
+            f"A {line} of a dense dataset, {packing or 'plain'}",
+            "h5py",
+            0.8,
+            partial(h5ad.line_of_dense, axis=axis, compression=packing),
+        )
+        for axis, line in enumerate(("row", "column"))
+        for packing in (None, "gzip")
+    ),
     Row("Parse and print sparse<>, a tenth of the entries", "mlir-opt", 10, parse_and_print_literal),
     Row("Load a dense_resource, ten bytes an entry", "mlir-opt", 5, load_resource),
     Row("Load a hundredth of that from beside it", "mlir-opt", 5, load_small_weight),

@@ -88,14 +88,18 @@ cdef spt_status flow_in_python(TensorFile* file, const EngineBudget* _budget, En
 cdef spt_status call_read(
     Callbacks python, Role role, int level, const Slots* ranges, int64_t count, Array* out
 ) noexcept:
+    cdef int64_t i, length = 0
     cdef Array found
     try:
-        bounds = np.empty((count, 2), np.int64)
-        if count:
-            memcpy(borrow(bounds, SPT_INT64).data, ranges, count * sizeof(Slots))
-        starts, stops = np.ascontiguousarray(bounds.T)
-        elements = np.require(python.arrays.read(ROLES[<int>role], level, starts, stops), requirements="CA")
-        if elements.shape != ((stops - starts).sum(),):
+        starts, stops = np.empty(count, np.int64), np.empty(count, np.int64)
+        begins, ends = <int64_t*>borrow(starts, SPT_INT64).data, <int64_t*>borrow(stops, SPT_INT64).data
+        for i in range(count):
+            begins[i], ends[i] = ranges[i].begin, ranges[i].end
+            length += ranges[i].end - ranges[i].begin
+        elements = python.arrays.read(ROLES[<int>role], level, starts, stops)
+        if not (elements.flags.c_contiguous and elements.flags.aligned):
+            elements = elements.copy()
+        if elements.shape != (length,):
             raise RuntimeError("a format gave other elements than were asked for")
         found = adopt(python.call, elements)
     except BaseException as exception:

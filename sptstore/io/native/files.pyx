@@ -5,7 +5,7 @@ from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memset
 
 from formats.convert cimport spti_file_unpacked, spti_prepare
-from formats.load cimport spti_load
+from formats.load cimport spti_load, spti_select_directly
 from formats.options cimport spti_dialect_name, spti_field_name
 from formats.table cimport spti_format
 from formats.tensor_file cimport Facts, blame_source, spti_file_close, spti_file_entries, spti_file_hold, spti_file_rows
@@ -122,6 +122,15 @@ cdef class EngineFile:
             status = spti_load(&call.job, self.handle, chosen, &packing, budget, &tensor)
         call.check(status)
         return wrap_tensor(tensor)
+
+    def select_directly(self, Call call not None, Selection selection not None):
+        """What `load` gives of a selection, if the file's arrays let that be read without a budget; else None."""
+        cdef EngineTensor* tensor = NULL
+        cdef spt_status status
+        with nogil:
+            status = blame_source(&call.job, spti_select_directly(&call.job, self.handle, &selection.value, &tensor))
+        call.check(status)
+        return wrap_tensor(tensor) if tensor else None
 
     def prepare(self, work, Selection selection, reading, options, bint may_stream):
         """What a writer takes: the tensor where it fits in memory, and otherwise an `Unpacked`."""

@@ -118,7 +118,7 @@ class ArrayReader(Transfer):
             raise
 
     def read_ranges(self, stored: StoredArray, name: str, starts: Indices, stops: Indices) -> NDArray[Any]:
-        if (length := int((stops - starts).sum())) == 0:
+        if (length := int(stops[0] - starts[0] if len(starts) == 1 else (stops - starts).sum())) == 0:
             return np.empty(0, stored.dtype)
         start, size = int(starts[0]), length * stored.dtype.itemsize
         is_one_range = int(stops[-1]) - start == length

@@ -66,6 +66,8 @@ class FileView:
         if self.process != os.getpid() and self.shares_position:
             raise io.UnsupportedOperation("the file object belongs to the parent process; open it again in this one")
         self.file.seek(offset)
+        if type(self.file) is io.BytesIO:
+            return self.file.readinto(buffer)
         return RawSource(self.file).readinto(buffer)
 
     @property

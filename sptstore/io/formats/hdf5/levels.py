@@ -13,7 +13,8 @@ from sptstore.io.formats.hdf5.nodes import Node, key_of
 from sptstore.io.interrupts import raise_if_interrupted
 from sptstore.io.open_file import Offsets, Role, StoredArrays
 
-ValueReader: TypeAlias = Callable[[ArrayReader, Offsets, Offsets], NDArray[Any]]
+Elements: TypeAlias = NDArray[Any]
+ValueReader: TypeAlias = Callable[[ArrayReader, Offsets, Offsets], Elements]
 
 
 class Values(NamedTuple):
@@ -51,7 +52,7 @@ class Levels:
     def read_by(self, reader: ArrayReader) -> StoredArrays:
         reader.keeps_checksums = self.verify is not None
 
-        def read(role: Role, level: int, starts: Offsets, stops: Offsets) -> NDArray[Any]:
+        def read(role: Role, level: int, starts: Offsets, stops: Offsets) -> Elements:
             raise_if_interrupted()
             if role == "values":
                 with at_path(reader.file.name):

@@ -45,12 +45,12 @@ def boxes_of(shape: Shape, start: int, stop: int) -> Iterator[tuple[Shape, Shape
             start += end - inside
 
 
-def read_at(descriptor: int, addresses: Indices, sizes: Indices) -> Iterator[bytes]:
+def read_at(descriptor: int, addresses: Indices, sizes: Indices) -> Iterator[bytes | memoryview]:
     """In one call if they lie close together, since each call hands the GIL to another thread."""
     first, places = int(addresses.min()), zip(addresses.tolist(), sizes.tolist(), strict=True)
     if (span := int((addresses + sizes).max()) - first) > min(2 * sizes.sum(), MOST_READ_AT_ONCE):
         return (os.pread(descriptor, size, address) for address, size in places)
-    together = os.pread(descriptor, span, first)
+    together = memoryview(os.pread(descriptor, span, first))
     return (together[address - first : address - first + size] for address, size in places)
 
 
@@ -116,7 +116,7 @@ class DeflatedChunks(Tiles):
             return b""
         return b"" if skipped_filters else stored
 
-    def inflated(self, number: int, deflated: bytes) -> Content:
+    def inflated(self, number: int, deflated: bytes | memoryview) -> Content:
         # A file may be set to leave the chunks at its edge unfiltered, and only their size shows it.
         if len(deflated) in (0, self.tile_bytes):
             return self.read_tile(number)

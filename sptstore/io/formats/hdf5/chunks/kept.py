@@ -71,7 +71,7 @@ class KeptChunks:
         """Fill in the part of a chunk that is among the `earlier` ones. Returns its bytes."""
         chunk = self.earlier.pop(number)
         if isinstance(chunk, Content):
-            return picking.take(number, chunk.data)
+            return picking.take([number], [chunk])
         return picking.read(chunk.spool.descriptor, np.array([number]), chunk.address)
 
     def offer(self, number: int, content: Content, itemsize: int) -> Content:

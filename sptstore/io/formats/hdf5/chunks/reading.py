@@ -26,6 +26,7 @@ MOST_ROOM = 1 << 26  # for a dataset's table, and again for the chunks that it k
 SYSTEM_CALL_BYTES = 1 << 12  # copying this many takes as long as one
 # Work is shared out finely enough to keep threads level, and else so coarsely that they seldom meet in a page.
 LARGEST_SHARE, SHARES_FOR_A_THREAD = 8 * PIECE_BYTES, 8
+COPIED_AT_ONCE = 1 << 18  # enough to be worth letting go of the GIL, and still in the cache
 DECODING_COST = 4  # of a byte, against copying it
 
 
@@ -88,6 +89,10 @@ class StoredArray:
 
     def read(self, starts: Indices, stops: Indices, target: NDArray[Any], transfer: Transfer, sums: bool) -> int:
         """Fill `target` with the ranges. With `sums`, for one range of a flat dataset, returns its checksum."""
+        if self.address is not None and len(starts) == 1 and target.nbytes <= PIECE_BYTES:
+            self.read_piece(self.address + int(starts[0]) * target.itemsize, target)
+            transfer.advance(target.nbytes)
+            return checksum(target) if sums else 0
         if self.filters and self.chunk_bytes > PIECE_BYTES:
             transfer.call.admit(2 * self.chunk_bytes, f"decoding a chunk of {key_of(self.dataset)!a}")
         plan = self.plan_plain(starts, stops, target, transfer)
@@ -112,6 +117,12 @@ class StoredArray:
         except EOFError:
             raise self.cut_short() from None
         return joined(pieces) if sums else 0
+
+    def read_piece(self, address: int, target: NDArray[Any]) -> None:
+        """A row is read in less time than a plan for it takes."""
+        assert self.descriptor is not None
+        if os.preadv(self.descriptor, [target.view(np.uint8).data], address) < target.nbytes:
+            raise self.cut_short()
 
     def places(self, numbers: Indices, transfer: Transfer) -> Indices | None:
         if self.table is None and self.descriptor is not None:
@@ -176,8 +187,9 @@ class StoredArray:
             size = sum(kept.take(picking, number) for number in numbers[part][~is_new[part]].tolist())
             new = numbers[part][is_new[part]].tolist()
             contents = tiles.contents(new, None if places is None else places[:, part][:, is_new[part]])
-            for number, content in zip(new, contents, strict=True):
-                size += picking.take(number, *kept.offer(number, content, target.itemsize))
+            for first in range(0, len(new), step := max(1, COPIED_AT_ONCE // tiles.tile_bytes)):
+                some = new[first : first + step]
+                size += picking.take(some, [kept.offer(number, next(contents), target.itemsize) for number in some])
             return size
 
         is_new = np.array([number not in kept.earlier for number in listed])
