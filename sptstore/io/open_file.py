@@ -111,7 +111,7 @@ class PythonFile(OpenFile):
     flow: Callable[[Work], Flow] | None = None
 
     def load(self, _work: Work) -> Tensor | None:
-        """The tensor as the file holds it, or None to have it built from the entries."""
+        """The tensor as the file holds it, which the engine then casts; or None to have it built from the entries."""
         return None
 
     def longest_array(self) -> int | None:

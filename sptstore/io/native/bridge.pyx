@@ -15,6 +15,7 @@ from sptstore._core.tensor cimport Tensor
 from sptstore.engine.base cimport SPT_INT64, SPT_NO_DTYPE, SPT_OK, spt_dtype, spt_status
 from sptstore.engine.base.array cimport Array, move_array
 from sptstore.engine.base.job cimport Job, failure
+from sptstore.engine.build.build cimport spti_astype
 from sptstore.engine.flow.budget cimport Budget as EngineBudget
 from sptstore.engine.flow.flow cimport UNKNOWN, Flow as EngineFlow
 from sptstore.engine.model.layout cimport Layout as EngineLayout
@@ -47,18 +48,25 @@ cdef struct Bridge:
 
 
 cdef spt_status call_load(Callbacks python, TensorFile* file, EngineTensor** out) noexcept:
-    cdef const EngineBudget* budget
-    cdef spt_status status
+    cdef const EngineBudget* budget = NULL
+    cdef const EngineTensor* loaded = NULL
+    cdef Job* job = &python.call.job
+    cdef spt_status status = SPT_OK
     try:
         tensor = python.load(python.work)
-        if tensor is not None:
-            out[0] = retained((<Tensor?>tensor).handle)
-            return SPT_OK
-        budget = budget_of(python.work)
+        if tensor is None:
+            budget = budget_of(python.work)
+        else:
+            loaded = (<Tensor?>tensor).handle
     except BaseException as exception:
         return python.call.fail_with(exception)
     with nogil:
-        status = spti_load_entries(file, budget, out)
+        if loaded == NULL:
+            status = spti_load_entries(file, budget, out)
+        elif loaded.dtype == file.facts.dtype:
+            out[0] = retained(loaded)
+        else:
+            status = spti_astype(job, loaded, file.facts.dtype, out)
     return status
 
 

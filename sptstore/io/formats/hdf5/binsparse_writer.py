@@ -113,6 +113,7 @@ class Contents(NamedTuple):
 
 
 def write_arrays(group: Node, tensor: Tensor, writer: ArrayWriter) -> Contents:
+    writer.call.admit(copied_to_write(tensor), "the arrays to write")
     stored = tensor if is_stored_as_it_is(tensor.layout) else spelled_out(tensor, writer.call)
     if has_empty_slot(stored):
         stored = Tensor.from_coo(*stored.entries(), stored.shape, layout=stored.layout, threads=writer.call.threads)
@@ -136,11 +137,21 @@ def write_unpacked(group: Node, tensor: Unpacked, writer: ArrayWriter, work: Wor
     return Contents(blocked or measured.layout, measured.layout, measured.slots[-1], types, checksums, bool(blocked))
 
 
+def copied_to_write(tensor: Tensor) -> int:
+    """About how many bytes `write_arrays` holds besides the tensor."""
+    if not is_stored_as_it_is(tensor.layout):
+        # The entries are listed, sorted and packed again.
+        return 3 * tensor.nnz * (8 * tensor.ndim + tensor.dtype.itemsize)
+    stored = flat_values(tensor.values[:1])
+    return 0 if np.may_share_memory(stored, tensor.values) else 2 * tensor.nnz * stored.itemsize
+
+
 def fit_to_write(tensor: Tensor, layout: Layout, work: Work) -> Tensor | Unpacked:
     """The tensor in the layout that is written, or its entries where a call in batches has no room for a copy."""
     if work.bounds is None or not (packs_in_pieces(tensor.layout) and packs_in_pieces(layout)):
         return repack(tensor, layout, None, None, work.call)
-    if not (layout.blocks and tensor.nnz > work.bounds.batch_size(tensor.ndim, tensor.dtype)):
+    is_copied = layout != tensor.layout or copied_to_write(tensor) > 0
+    if not (is_copied and tensor.nnz > work.bounds.batch_size(tensor.ndim, tensor.dtype)):
         with suppress(LimitError):
             return repack(tensor, layout, None, None, work.call)
     return unpack(tensor, work)

@@ -9,7 +9,7 @@ import numpy as np
 from sptstore._core.errors import FormatError
 from sptstore._core.layout import Layout
 from sptstore._core.shapes import MAX_RANK
-from sptstore._core.tensor import Tensor
+from sptstore._core.tensor import Tensor, repack
 from sptstore.io.formats.hdf5 import plain
 from sptstore.io.formats.hdf5.arrays import ArrayReader, filters_of, stored_type
 from sptstore.io.formats.hdf5.assembly import assemble_datasets, compressed_levels, read_compressed
@@ -60,7 +60,7 @@ def load(node: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     if isinstance(node, h5py.Dataset):
         if is_empty(node):
             return Tensor.assemble(facts.shape, "dense", [], nothing)
-        tensor = plain.load(node, facts, reader).T.to_layout("dense", threads=reader.call.threads)
+        tensor = repack(plain.load(node, facts, reader).T, "dense", None, None, reader.call)
     elif find(node, "data") is None:
         pointers = reader.indices(dataset(node, "jc"))
         names = {"positions[1]": "jc", "coordinates[1]": "ir"}

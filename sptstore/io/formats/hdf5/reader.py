@@ -99,12 +99,11 @@ class StoredTensor(PythonFile):
         return ArrayReader(call, report, self.file, self.reading.mmap, self.known_arrays)
 
     def load(self, work: Work) -> Tensor:
-        reader, dtype = self.reader(work.call, work.call.reporter), self.reading.dtype
+        reader = self.reader(work.call, work.call.reporter)
         if reader.report:
             reader.total = self.stored_bytes()
         with self.file.reading():
-            tensor = self.kind.load(self.node, self.facts, reader)
-            return tensor if dtype is None else tensor.astype(dtype, threads=work.call.threads)
+            return self.kind.load(self.node, self.facts, reader)
 
     @cached_property
     def levels(self) -> Levels | None:
