@@ -15,7 +15,7 @@ FILE_HELP = "a file, or - for standard input"
 
 # How a command takes each kind of option that has no choices.
 KINDS: dict[str, dict[str, Any]] = {
-    "str": {"metavar": "TEXT"},
+    "str": {},
     "int": {"type": int, "metavar": "N"},
     "int or str": {"metavar": "SIZE"},
     "path": {"type": parsers.folder, "metavar": "DIR"},
@@ -39,18 +39,24 @@ def reading_flag(option: str) -> str:
     return "--" + "-".join("from" if word == "format" else word for word in option.split("_"))
 
 
+def help_of(option: Option, flag: Callable[[str], str]) -> str:
+    """The option's meaning in argparse's manner, with flags for the options that it names."""
+    text = Message(option.meaning.replace("{", "{{").replace("}", "}}")).text(flag).replace("%", "%%")
+    return text[0].lower() + text[1:].removesuffix(".")
+
+
 def add_option(parser: Any, name: str, option: Option, flag: Callable[[str], str]) -> None:
-    meaning = Message(option.meaning.replace("{", "{{").replace("}", "}}")).text(flag).replace("%", "%%")
+    meaning, metavar = help_of(option, flag), name.rpartition("_")[2].upper()
     if option.default is True:
-        parser.add_argument(f"--no-{flag(name)[2:]}", dest=name, action="store_false", help=f"Do not: {meaning}")
+        parser.add_argument(f"--no-{flag(name)[2:]}", dest=name, action="store_false", help=f"do not {meaning}")
     elif option.default is False:
         parser.add_argument(flag(name), dest=name, action="store_true", help=meaning)
     elif option.choices:
-        metavar, listed = name.rpartition("_")[2].upper(), ", ".join(map(str, option.choices))
+        listed = ", ".join(map(str, option.choices))
         settings = {"type": type(option.choices[0]), "choices": option.choices, "metavar": metavar}
         parser.add_argument(flag(name), dest=name, help=f"{meaning} ({listed})", **settings)
     else:
-        parser.add_argument(flag(name), dest=name, help=meaning, **KINDS[option.kind])
+        parser.add_argument(flag(name), dest=name, help=meaning, **{"metavar": metavar, **KINDS[option.kind]})
 
 
 def add_group(
