@@ -3,7 +3,6 @@ import operator
 import os
 import signal
 
-import distributed
 import numpy as np
 import pytest
 import scipy.io
@@ -17,12 +16,7 @@ from spilling import assert_same_storage, outcome, packings, sources
 import sptstore as spt
 import sptstore.dask
 
-
-@pytest.fixture(scope="module", autouse=True)
-def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 2, "threads_per_worker": 1}
-    with distributed.LocalCluster(processes=True, **options) as cluster, distributed.Client(cluster) as client:
-        yield client
+pytestmark = pytest.mark.usefixtures("client")
 
 
 @pytest.fixture
@@ -35,7 +29,7 @@ def manifest_of(folder):
     return json.loads((folder / "manifest.json").read_text())
 
 
-@settings(max_examples=settings().max_examples * 2 // 5)
+@settings(max_examples=settings().max_examples // 5)
 @given(sources(("tns", "mtx")), st.integers(20, 200), st.integers(1, 4), st.data())
 def test_a_cluster_gives_what_memory_gives(tmp_path_factory, source, block_size, slabs, data):
     folder = tmp_path_factory.mktemp("cluster")

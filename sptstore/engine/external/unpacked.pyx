@@ -1,3 +1,5 @@
+from libc.stdint cimport INT32_MAX
+
 from sptstore.engine.base cimport SPT_FLOAT8_E8M0FNU, SPT_MAX_RANK, SPT_OK, is_singleton, is_unique, saturated_product
 from sptstore.engine.base.job cimport Job, failure
 from sptstore.engine.build.build cimport keeps_arrays, keeps_padding
@@ -6,12 +8,13 @@ from sptstore.engine.build.widths cimport spti_plan_widths
 from sptstore.engine.external.folding cimport spti_flow_fold
 from sptstore.engine.external.packer cimport spti_pack_flow
 from sptstore.engine.external.spill cimport spti_flow_keep, spti_flow_settle, spti_flow_sort
-from sptstore.engine.flow.flow cimport UNKNOWN, replace_flow, spti_flow_close
+from sptstore.engine.flow.flow cimport UNKNOWN, replace_flow, spti_flow_close, spti_flow_each, spti_flow_rewind
 from sptstore.engine.flow.listing cimport spti_flow_of_tensor
 from sptstore.engine.flow.stages cimport (
     spti_flow_borrow, spti_flow_drop_zeros, spti_flow_reorder, spti_flow_report_writing, spti_flow_to_dimensions,
     spti_flow_to_levels,
 )
+from sptstore.engine.model.entries cimport Entries
 from sptstore.engine.model.layout cimport has_padding, is_all_dense, keeps_input_order, level_weight, merges_duplicates
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport spti_tensor_new, spti_tensor_release, spti_transpose_layout, without_gaps
@@ -22,6 +25,24 @@ cdef spt_status check_shape(Job* job, const int64_t* shape, const Layout* layout
     cdef Tensor* outline = spti_tensor_new(job, shape, layout, flow.dtype)
     spti_tensor_release(outline)
     return SPT_OK if outline else failure(job)
+
+
+cdef spt_status count_batch(void* count, Entries* batch) noexcept nogil:
+    (<int64_t*>count)[0] += batch.count
+    return SPT_OK
+
+
+# The widths are chosen from it, so a loose bound is worth a pass where it would ask for 64 bits.
+cdef spt_status find_most(Flow** flow) noexcept nogil:
+    cdef int64_t count = 0
+    if flow[0].most == UNKNOWN and spti_flow_keep(flow):
+        return failure(flow[0].job)
+    if 0 <= flow[0].most <= INT32_MAX or flow[0].most == flow[0].count != UNKNOWN or not flow[0].is_repeatable:
+        return SPT_OK
+    if spti_flow_each(flow[0], count_batch, &count):
+        return failure(flow[0].job)
+    flow[0].most = flow[0].count = count
+    return spti_flow_rewind(flow[0])
 
 
 cdef extern spt_status spti_flow_arrange(
@@ -36,7 +57,7 @@ cdef extern spt_status spti_flow_arrange(
         return failure(job)
     if not keeps_input_order(layout) and spti_flow_sort(flow):
         return failure(job)
-    if (not flow[0].is_settled or flow[0].most == UNKNOWN) and spti_flow_keep(flow):
+    if spti_flow_settle(flow) or find_most(flow):
         return failure(job)
     for level in range(layout.levels - 1, -1, -1):
         shape[layout.order[level]] = flow[0].shape[level] * level_weight(layout, level)
@@ -129,7 +150,7 @@ cdef extern spt_status spti_check_unpacked(Unpacked* tensor) noexcept nogil:
 
 
 cdef extern spt_status spti_prepare_packing(Unpacked* tensor, IndexTypes* types) noexcept nogil:
-    if spti_arrange(tensor) or (tensor.flow.most == UNKNOWN and spti_flow_keep(&tensor.flow)):
+    if spti_arrange(tensor) or find_most(&tensor.flow):
         return failure(tensor.flow.job)
     return spti_plan_widths(tensor.flow.job, tensor.flow.shape, &tensor.layout, tensor.flow.most, types)
 
