@@ -30,14 +30,14 @@ def loading(data: Data, model: Mapping[str, NDArray[np.float32]], key: str) -> W
         file.write("{-# dialect_resources: { builtin: { " + ", ".join(blobs) + " } } #-}\n")
     return Workload(
         lambda threads: spt.load(path, key=key, threads=threads),
-        partial(subprocess.check_output, ["mlir-opt-22", path, "--mlir-elide-elementsattrs-if-larger=1"]),
+        partial(subprocess.check_output, ["mlir-opt-22", path, "--mlir-elide-resource-strings-if-larger=1"]),
         partial(check, model[key]),
     )
 
 
 def check(expected: NDArray[Any], ours: spt.Tensor, theirs: bytes) -> None:
     assert_array_equal(ours.values, expected)
-    assert b"__elided__" in theirs and b"0x" not in theirs
+    assert b"dense_resource<large_data>" in theirs and b'"0x' not in theirs
 
 
 def load_resource(data: Data) -> Workload:
