@@ -5,6 +5,7 @@ from formats.file_format cimport NO_MATCH
 from formats.mlir.format cimport spti_mlir_format
 from formats.mtx.format cimport spti_mtx_format
 from formats.options cimport MTX, TNS, UNSTATED_FORMAT
+from formats.spt.format cimport spti_spt_format
 from formats.tns.format cimport spti_tns_format
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_explain, spti_fail
@@ -23,6 +24,8 @@ cdef extern FileFormat spti_format(Format format) noexcept nogil:
         spti_tns_format(&row)
     elif format == 3:
         spti_mlir_format(&row)
+    elif format == 4:
+        spti_spt_format(&row)
     return row
 
 

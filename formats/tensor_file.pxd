@@ -25,6 +25,7 @@ cdef struct Facts:
     int64_t entries   # that it then has, or UNKNOWN
     int64_t rows      # that the file lists, without their mirrors, or UNKNOWN
     int64_t longest   # the most elements in any array that loading would hold, or UNKNOWN
+    int64_t stored_size  # of the arrays, unpacked, where the format is lazy
     Field field
     Dialect dialect
     Symmetry symmetry

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-Format = Literal["mtx", "tns", "hdf5", "mlir"]
+Format = Literal["mtx", "tns", "hdf5", "mlir", "spt"]
 Field = Literal["real", "integer", "unsigned-integer", "complex", "pattern"]
 Symmetry = Literal["general", "symmetric", "skew-symmetric", "hermitian"]
 Dialect = Literal["frostt", "mlir", "parti", "sptensor"]
 IndexBase = Literal[0, 1]
-Compression = Literal["gzip"]
+Compression = Literal["gzip", "packed", "none"]
 BinsparseVersion = Literal["0.1.0", "0.1"]
 
 Duplicates = Literal["sum", "first", "last", "error"]

@@ -227,12 +227,12 @@ def open(source: Place, *, key: str | None = None, threads: int | None = None) -
     """Open a tensor that is read only as it is indexed.
 
     An index on the outermost level's dimension reads only the segments that it names. HDF5's checksums cover whole
-    arrays, so none of them is verified.
+    arrays, so none of them is verified, whereas all that is read of an .spt file is.
 
     Parameters
     ----------
     source : path, binary file object or h5py group
-        An HDF5 file, or a folder of slabs.
+        An .spt or HDF5 file, or a folder of slabs.
     {options}
 
     Returns

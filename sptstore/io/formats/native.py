@@ -35,6 +35,9 @@ class NativeFile(OpenFile):
         follow(self.source, work)
         return self.chosen()
 
+    def stored_bytes(self) -> int:
+        return self.handle.stored_size
+
     def left_behind(self) -> list[str]:
         others = self.handle.unlisted
         return [f"{others} of the file's {others + 1} tensors"] if others else []

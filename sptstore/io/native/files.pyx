@@ -72,6 +72,10 @@ cdef class EngineFile:
         return known(self.handle.facts.longest)
 
     @property
+    def stored_size(self):
+        return self.handle.facts.stored_size
+
+    @property
     def is_read_in_parts(self):
         return self.handle.flow != NULL or self.handle.stored != NULL
 

@@ -1,0 +1,181 @@
+from libc.stdint cimport INT32_MAX, int64_t, uint32_t
+from libc.string cimport memcpy, memset, strcmp
+
+from formats.file_format cimport CERTAIN, LAST_RESORT, NO_MATCH, Match, Writing
+from formats.options cimport ReadOptions, comment_to_write
+from formats.spt cimport CHECKSUM_SIZE
+from formats.spt.checksum cimport spti_checksum
+from formats.spt.file cimport SptFile, spti_spt_close, spti_spt_open, spti_spt_recognises, spti_spt_spill
+from formats.spt.header cimport array_size
+from formats.spt.input cimport is_seekable, spti_take_at
+from formats.spt.load cimport spti_spt_load
+from formats.spt.save cimport spti_spt_save
+from formats.spt.sink cimport spti_spt_sink_begin, spti_spt_sink_finish, spti_spt_sink_release
+from formats.spt.stored cimport spti_spt_stored
+from formats.tensor_file cimport Facts, TensorFile, spti_file_new
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, saturated_sum, spt_status
+from sptstore.engine.base.array cimport Array
+from sptstore.engine.base.job cimport Job, failure, spti_fail
+from sptstore.engine.base.stream cimport Stream, contents
+from sptstore.engine.base.text cimport Span
+from sptstore.engine.build.build cimport spti_astype
+from sptstore.engine.build.widths cimport IndexTypes
+from sptstore.engine.external.packer cimport Packed
+from sptstore.engine.external.unpacked cimport Unpacked, spti_measure, spti_pack_into, spti_prepare_packing
+from sptstore.engine.flow.budget cimport Budget
+from sptstore.engine.flow.flow cimport Flow
+from sptstore.engine.model.layout cimport OPEN_WIDTH, Layout
+from sptstore.engine.model.level cimport Slots
+from sptstore.engine.model.stored cimport VALUES, ArraySink, Role, Stored
+from sptstore.engine.model.tensor cimport Tensor, deliver, spti_tensor_release
+from sptstore.engine.values.casts cimport spti_cast_values
+
+
+cdef struct OpenSpt:
+    TensorFile file
+    SptFile* spt
+    Stored arrays    # as the file has them; all zeros where they cannot be read in parts
+    bint maps
+    bint is_on_disk  # and so can be written over
+    uint32_t header_checksum
+
+
+cdef Match match_spt(Span head, bint is_suggested) noexcept nogil:
+    if spti_spt_recognises(head):
+        return CERTAIN
+    return LAST_RESORT if is_suggested else NO_MATCH
+
+
+# A file that was copied over this one has sound blocks, which must not be read by the old header.
+cdef spt_status check_unchanged(Job* job, const OpenSpt* own) noexcept nogil:
+    cdef uint32_t found = own.header_checksum
+    if own.is_on_disk and spti_take_at(
+        job, &own.spt.input.stream, own.spt.after_header - CHECKSUM_SIZE, <char*>&found, CHECKSUM_SIZE
+    ):
+        return failure(job)
+    if found != own.header_checksum:
+        return spti_fail(job, SPT_ERROR_FORMAT, "the file has changed since it was opened; open it again")
+    return SPT_OK
+
+
+cdef spt_status load_spt(TensorFile* file, Job* job, const Layout* _goal, Tensor** out) noexcept nogil:
+    cdef OpenSpt* own = <OpenSpt*>file
+    cdef Tensor* stored = NULL
+    if check_unchanged(job, own) or spti_spt_load(job, own.spt, own.maps, &stored):
+        return failure(job)
+    if stored.dtype == file.facts.dtype:
+        return deliver(SPT_OK, stored, out)
+    cdef spt_status status = spti_astype(job, stored, file.facts.dtype, out)
+    spti_tensor_release(stored)
+    return status
+
+
+cdef spt_status read_and_cast(
+    void* file, Job* job, Role role, int level, const Slots* ranges, int64_t count, Array* out
+) noexcept nogil:
+    cdef const OpenSpt* own = <const OpenSpt*>file
+    if own.arrays.read(own.arrays.context, job, role, level, ranges, count, out):
+        return failure(job)
+    return spti_cast_values(job, out, own.file.facts.dtype) if role == VALUES else SPT_OK
+
+
+cdef spt_status verify_rest(void* file, Job* job) noexcept nogil:
+    return (<OpenSpt*>file).arrays.verify((<OpenSpt*>file).arrays.context, job)
+
+
+cdef spt_status describe_arrays(TensorFile* file, Job* job, Stored* stored) noexcept nogil:
+    cdef OpenSpt* own = <OpenSpt*>file
+    if own.arrays.read and file.facts.layout.levels:
+        stored[0] = own.arrays
+        stored.dtype, stored.context, stored.read, stored.verify = file.facts.dtype, own, read_and_cast, verify_rest
+    return check_unchanged(job, own)
+
+
+# The entries come from the stored arrays. A pipe has those one after another, so it must first be copied to disk.
+cdef spt_status prepare_flow(TensorFile* file, const Budget* budget, Flow** _out) noexcept nogil:
+    cdef OpenSpt* own = <OpenSpt*>file
+    if own.is_on_disk:
+        return SPT_OK
+    if spti_spt_spill(budget, own.spt):
+        return failure(budget.job)
+    spti_spt_stored(own.spt, &own.arrays)
+    return SPT_OK
+
+
+cdef void release_spt(TensorFile* file) noexcept nogil:
+    spti_spt_close((<OpenSpt*>file).spt)
+
+
+cdef void describe(const SptFile* spt, Facts* facts) noexcept nogil:
+    cdef const Tensor* outline = spt.header.outline
+    cdef int i
+    facts.ndim, facts.has_shape, facts.dtype, facts.layout = outline.layout.ndim, True, outline.dtype, outline.layout
+    memcpy(facts.shape, outline.shape, sizeof(facts.shape))
+    facts.comment = spt.header.comment
+    facts.entries = facts.rows = outline.values.length
+    for i in range(spt.array_count):
+        facts.longest = max(facts.longest, spt.arrays[i].rows)
+        facts.stored_size = saturated_sum(facts.stored_size, array_size(&spt.arrays[i]))
+
+
+cdef spt_status open_spt(Job* job, Stream* stream, const ReadOptions* options, TensorFile** out) noexcept nogil:
+    cdef TensorFile* file = spti_file_new(job, sizeof(OpenSpt))
+    cdef OpenSpt* own = <OpenSpt*>file
+    out[0] = file
+    if file == NULL or spti_spt_open(job, stream, &own.spt):
+        return failure(job)
+    file.load, file.flow, file.stored, file.release = load_spt, prepare_flow, describe_arrays, release_spt
+    own.maps, own.is_on_disk = options.maps, is_seekable(stream)
+    own.header_checksum = spti_checksum(0, contents(&own.spt.header_bytes), own.spt.is_vector)
+    spti_spt_stored(own.spt, &own.arrays)
+    describe(own.spt, &file.facts)
+    file.facts.dtype = options.dtype or file.facts.dtype
+    return SPT_OK
+
+
+# The widths that the tensor would have in memory. Merging may leave it few enough entries for narrow positions.
+cdef spt_status settle_widths(Unpacked* tensor) noexcept nogil:
+    cdef int stated = tensor.layout.pos_width
+    cdef IndexTypes types
+    cdef Packed measured
+    if spti_prepare_packing(tensor, &types):
+        return failure(tensor.flow.job)
+    if stated == OPEN_WIDTH and tensor.flow.most > INT32_MAX:
+        tensor.layout.pos_width = OPEN_WIDTH
+        if spti_measure(tensor, &measured):
+            return failure(tensor.flow.job)
+        tensor.layout = measured.layout
+    return SPT_OK
+
+
+cdef spt_status write_unpacked(Writing* writing, bint is_packed) noexcept nogil:
+    cdef Unpacked* tensor = writing.unpacked
+    cdef ArraySink sink
+    cdef Packed packed
+    memset(&sink, 0, sizeof(sink))
+    cdef spt_status status = (
+        settle_widths(tensor)
+        or spti_spt_sink_begin(
+            tensor.flow.budget, tensor.flow.shape, tensor.flow.dtype, &tensor.layout, is_packed, &sink)
+        or spti_pack_into(tensor, &sink, &packed)
+        or spti_spt_sink_finish(&sink, writing.stream, comment_to_write(writing.options), NULL)
+    )
+    spti_spt_sink_release(&sink)
+    return status
+
+
+cdef spt_status write_spt(Writing* writing) noexcept nogil:
+    cdef bint is_packed = writing.options.compression == NULL or strcmp(writing.options.compression, "packed") == 0
+    if writing.tensor == NULL:
+        return write_unpacked(writing, is_packed)
+    return spti_spt_save(
+        writing.job, writing.stream, writing.tensor, is_packed, comment_to_write(writing.options), NULL)
+
+
+cdef extern void spti_spt_format(FileFormat* row) noexcept nogil:
+    row.name = "spt"
+    row.title = row.suffixes = ".spt"
+    row.writing_options = "compression"
+    row.compressions = "packed none"
+    row.is_lazy = row.keeps_layout = row.writes_unpacked = True
+    row.match, row.open, row.write = match_spt, open_spt, write_spt
