@@ -31,7 +31,7 @@ JOBS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.
 
 HEADERS = [header for folder in ("sptstore", "formats") for header in Path(folder).rglob("*.h")]
 INCLUDES = [*sorted({str(header.parent) for header in HEADERS}), str(GENERATED)]
-COMPILE = ["-std=c++17", "-pthread", "-g0", "-fno-strict-aliasing", "-fwrapv", "-Wno-unused-function"]
+COMPILE = ["-std=c++17", "-pthread", "-g0", "-fno-strict-aliasing", "-fwrapv", "-fsigned-char", "-Wno-unused-function"]
 LIBRARY_COMPILE = ["-O3", "-ffp-contract=off", "-fno-semantic-interposition", "-ffunction-sections", "-fdata-sections"]
 # Public functions take C linkage from sptstore.h. Internal ones keep C++'s, so the linker checks their signatures.
 LINKAGE = ("CYTHON_EXTERN_C", "extern")

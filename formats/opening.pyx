@@ -3,12 +3,13 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 from posix.unistd cimport pread
 
+from formats.containers cimport spti_container_kind
 from formats.file_format cimport FileFormat
 from formats.options cimport Format
 from formats.table cimport HEAD_SIZE, spti_check_options, spti_detect_format, spti_format
 from formats.tensor_file cimport blame_source, spti_file_close
-from sptstore.engine.base cimport SPT_OK, spt_status
-from sptstore.engine.base.job cimport failure, spti_fail_system
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, spt_status
+from sptstore.engine.base.job cimport failure, spti_fail, spti_fail_system
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.stream cimport FAILED_TRANSFER, read_span, spti_read
 from sptstore.engine.base.text cimport Span, span_between
@@ -57,6 +58,11 @@ cdef spt_status read_head(Source* source) noexcept nogil:
 cdef spt_status open_source(Source* source, const char* given, TensorFile** out) noexcept nogil:
     if read_head(source):
         return failure(source.job)
+    cdef const char* kind = spti_container_kind(&source.stream, source.unread) if source.options.lacks_python else NULL
+    if kind:
+        return spti_fail(
+            source.job, SPT_ERROR_FORMAT,
+            "this is %s, which needs Python to read; first run: sptstore convert FILE NEW.spt", kind)
     cdef Format format = source.options.format or spti_detect_format(source.unread, source.options.suffix, NULL)
     cdef FileFormat row = spti_format(format)
     if spti_check_options(source.job, &row, NULL, given, False):

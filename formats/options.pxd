@@ -55,6 +55,7 @@ cdef struct ReadOptions:
     Span key
     bint maps
     bint keeps_comment
+    bint lacks_python      # so a file that only Python reads is refused as such
     bint lists_all         # the file's tensors, whatever the key
     bint assumes_base_one  # where the file does not say, rather than wait for its indices to show it
 

@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from formats.containers cimport spti_container_kind
 from formats.mlir.file cimport spti_mlir_is_one_constant, spti_mlir_may_be_one_constant
 from formats.mlir.module.constants cimport Module
 from formats.mlir.module.keys cimport spti_module_pick
@@ -10,24 +11,8 @@ from formats.mlir.module.scan cimport spti_module_scan
 from formats.table cimport HEAD_SIZE, spti_detect_format, spti_format
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail
-from sptstore.engine.base.locks cimport spti_is_hdf5
 from sptstore.engine.base.stream cimport spti_read
-from sptstore.engine.base.text cimport span_between, span_length, starts_with
-
-
-cdef enum:
-    TAR_SIGNATURE_OFFSET = 257
-
-
-cdef bint is_container(Span head) noexcept nogil:
-    if span_length(head) > TAR_SIGNATURE_OFFSET and head.start[TAR_SIGNATURE_OFFSET - 1] == 0:
-        if starts_with(span_between(head.start + <int>TAR_SIGNATURE_OFFSET, head.end), "ustar"):
-            return True
-    return (
-        starts_with(head, b"\x89HDF") or starts_with(head, "MATLAB ") or starts_with(head, b"ML\xefR")
-        or starts_with(head, b"PK\x03\x04") or starts_with(head, b"\x1f\x8b") or starts_with(head, "BZh")
-        or starts_with(head, b"\xfd7zXZ") or starts_with(head, b"\x28\xb5\x2f\xfd")
-    )
+from sptstore.engine.base.text cimport span_between, starts_with
 
 
 cdef spt_status mlir_content(Job* job, Span head, Stream* rest, Span key, Content* content) noexcept nogil:
@@ -56,7 +41,7 @@ cdef extern spt_status spti_old_content(
     if spti_read(job, old, first_bytes, HEAD_SIZE, &count):
         return failure(job)
     cdef Span head = span_between(first_bytes, first_bytes + count)
-    if is_container(head) or (old.transfer == NULL and spti_is_hdf5(old.descriptor)):
+    if spti_container_kind(old, head) or starts_with(head, b"ML\xefR"):
         content[0] = CONTAINER
     elif count and spti_format(spti_detect_format(head, suggested, NULL)).edit:
         return mlir_content(job, head, old, key, content)

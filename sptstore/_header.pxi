@@ -40,6 +40,9 @@ cdef extern from "sptstore.h" nogil:
     bint spt_level_is_ordered(spt_level_type level)
 
     ctypedef struct spt_tensor
+    ctypedef struct spt_reader
+    ctypedef struct spt_file
+    ctypedef struct spt_builder
 
     ctypedef struct spt_array:
         const void* data
@@ -81,5 +84,48 @@ cdef extern from "sptstore.h" nogil:
         spt_dtype dtype
         int index_width
         bint overwrite
+        const char* compression
+        bint mmap
+        int part
+        int parts
+        const char* temp_dir
+        const char* columns
+        bint skip_count_check
+        const char* triangle
+        const char* element_type
+        bint omit_encoding
 
     spt_options spt_default_options()
+
+    ctypedef struct spt_facts:
+        const char* format
+        const char* key
+        const char* dialect
+        const char* field
+        const char* symmetry
+        const char* layout
+        const char* comment
+        int64_t comment_size
+        spt_dtype dtype
+        int ndim
+        bint has_shape
+        int64_t shape[SPT_MAX_RANK]
+        int64_t entries
+        int64_t listed
+        int64_t read
+        const char* warning
+
+    ctypedef enum spt_pick_kind:
+        SPT_PICK_ALL, SPT_PICK_RANGE, SPT_PICK_LIST
+
+    ctypedef struct spt_pick:
+        spt_pick_kind kind
+        int64_t start
+        int64_t stop
+        int64_t step
+        const int64_t* list
+        int64_t count
+
+    spt_pick spt_pick_all()
+    spt_pick spt_pick_range(int64_t start, int64_t stop)
+    spt_pick spt_pick_list(const int64_t* list, int64_t count)

@@ -1,7 +1,14 @@
 """The C interface for Cython extensions, which `cimport` this module. It has no Python names."""
 
+from cpython.buffer cimport PyBuffer_FillInfo
+from libc.errno cimport errno
+
+from sptstore._core.arrays cimport numpy_dtype
+from sptstore._core.call cimport Call
 from sptstore._core.tensor cimport Tensor, wrap_tensor
 from sptstore.engine.model cimport tensor as engine
+
+import numpy as np
 
 
 # Cython hands other extensions only functions that a module defines, so each of these is forwarded below. The C++
@@ -36,6 +43,23 @@ cdef extern from "sptstore.h" nogil:
     spt_status c_transpose "spt_transpose"(...)
     spt_status c_sort_coo "spt_sort_coo"(...)
     spt_status c_num_elements "spt_num_elements"(...)
+    spt_status c_convert "spt_convert"(...)
+    spt_status c_info "spt_info"(...)
+    void c_facts_release "spt_facts_release"(...)
+    spt_status c_reader_open "spt_reader_open"(...)
+    spt_status c_reader_next "spt_reader_next"(...)
+    const spt_facts* c_reader_facts "spt_reader_facts"(...)
+    void c_reader_close "spt_reader_close"(...)
+    spt_status c_select "spt_select"(...)
+    spt_status c_file_open "spt_file_open"(...)
+    spt_status c_file_select "spt_file_select"(...)
+    const spt_facts* c_file_facts "spt_file_facts"(...)
+    void c_file_close "spt_file_close"(...)
+    spt_status c_builder_new "spt_builder_new"(...)
+    spt_status c_builder_insert "spt_builder_insert"(...)
+    spt_status c_builder_extend "spt_builder_extend"(...)
+    spt_status c_builder_finish "spt_builder_finish"(...)
+    void c_builder_release "spt_builder_release"(...)
 
 
 cdef spt_tensor* tensor_borrow(object tensor) except NULL:
@@ -48,6 +72,35 @@ cdef object tensor_wrap(spt_tensor* tensor):
     if tensor == NULL:
         raise ValueError("cannot wrap a NULL tensor")
     return wrap_tensor(engine.retained(<engine.Tensor*>tensor))
+
+
+cdef class _Borrowed:
+    cdef const void* data
+    cdef Py_ssize_t size
+    cdef object owner
+
+    def __getbuffer__(self, Py_buffer* buffer, int flags):
+        PyBuffer_FillInfo(buffer, self, <void*>self.data, self.size, True, flags)
+
+
+cdef object array_view(spt_array array, object owner):
+    cdef int size = c_dtype_size(array.dtype)
+    if size == 0:
+        raise ValueError("cannot view an array that is not there, such as the positions of a dense level")
+    cdef _Borrowed memory = _Borrowed()
+    memory.data, memory.owner = array.data, owner
+    memory.size = ((array.length - 1) * array.stride + 1) * size if array.length else 0
+    stride = array.stride * size if array.length > 1 else size
+    return np.ndarray((array.length,), numpy_dtype(array.dtype), memory if array.length else b"", 0, (stride,))
+
+
+cdef int check(const spt_error* error) except -1:
+    cdef int system_error = errno
+    if error.status == SPT_OK:
+        return 0
+    cdef Call call = Call()
+    call.job.error, call.job.system_error = error[0], system_error
+    return call.check(call.job.error.status)
 
 
 cdef const char* spt_version() noexcept nogil:
@@ -191,3 +244,96 @@ cdef spt_status spt_sort_coo(
 
 cdef spt_status spt_num_elements(int ndim, const int64_t* shape, int64_t* count, spt_error* error) noexcept nogil:
     return c_num_elements(ndim, shape, count, error)
+
+
+cdef spt_status spt_convert(
+    const char* source, const char* target, const char* layout, const spt_options* options,
+    const spt_options* target_options, spt_error* error
+) noexcept nogil:
+    return c_convert(source, target, layout, options, target_options, error)
+
+
+cdef spt_status spt_info(
+    const char* path, const spt_options* options, spt_facts** out, spt_error* error
+) noexcept nogil:
+    return c_info(path, options, out, error)
+
+
+cdef void spt_facts_release(spt_facts* facts) noexcept nogil:
+    c_facts_release(facts)
+
+
+cdef spt_status spt_reader_open(
+    const char* path, const spt_options* options, spt_reader** out, spt_error* error
+) noexcept nogil:
+    return c_reader_open(path, options, out, error)
+
+
+cdef spt_status spt_reader_next(
+    spt_reader* reader, int64_t capacity, int64_t* coordinates, void* values, int64_t* count, spt_error* error
+) noexcept nogil:
+    return c_reader_next(reader, capacity, coordinates, values, count, error)
+
+
+cdef const spt_facts* spt_reader_facts(const spt_reader* reader) noexcept nogil:
+    return c_reader_facts(reader)
+
+
+cdef void spt_reader_close(spt_reader* reader) noexcept nogil:
+    c_reader_close(reader)
+
+
+cdef spt_status spt_select(
+    const spt_tensor* tensor, const spt_pick* picks, int pick_count, const char* layout, const spt_options* options,
+    spt_tensor** out, spt_error* error
+) noexcept nogil:
+    return c_select(tensor, picks, pick_count, layout, options, out, error)
+
+
+cdef spt_status spt_file_open(
+    const char* path, const spt_options* options, spt_file** out, spt_error* error
+) noexcept nogil:
+    return c_file_open(path, options, out, error)
+
+
+cdef spt_status spt_file_select(
+    const spt_file* file, const spt_pick* picks, int pick_count, const char* layout, const spt_options* options,
+    spt_tensor** out, spt_error* error
+) noexcept nogil:
+    return c_file_select(file, picks, pick_count, layout, options, out, error)
+
+
+cdef const spt_facts* spt_file_facts(const spt_file* file) noexcept nogil:
+    return c_file_facts(file)
+
+
+cdef void spt_file_close(spt_file* file) noexcept nogil:
+    c_file_close(file)
+
+
+cdef spt_status spt_builder_new(
+    int ndim, const int64_t* shape, spt_dtype dtype, spt_builder** out, spt_error* error
+) noexcept nogil:
+    return c_builder_new(ndim, shape, dtype, out, error)
+
+
+cdef spt_status spt_builder_insert(
+    spt_builder* builder, const int64_t* coordinates, const void* value, spt_error* error
+) noexcept nogil:
+    return c_builder_insert(builder, coordinates, value, error)
+
+
+cdef spt_status spt_builder_extend(
+    spt_builder* builder, const spt_array* coordinates, spt_array values, spt_error* error
+) noexcept nogil:
+    return c_builder_extend(builder, coordinates, values, error)
+
+
+cdef spt_status spt_builder_finish(
+    const spt_builder* builder, const char* layout, const spt_options* options, spt_tensor** out, spt_error* error
+) noexcept nogil:
+    return c_builder_finish(builder, layout, options, out, error)
+
+
+cdef void spt_builder_release(spt_builder* builder) noexcept nogil:
+    c_builder_release(builder)

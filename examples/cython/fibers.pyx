@@ -16,8 +16,7 @@ def as_csf(tensor):
     options.dtype, options.index_width = capi.SPT_FLOAT64, 64
     with nogil:
         capi.spt_to_layout(source, "csf", &options, &result, &error)
-    if error.status != capi.SPT_OK:
-        raise ValueError(error.message.decode())
+    capi.check(&error)
     try:
         return capi.tensor_wrap(result)
     finally:
@@ -41,9 +40,9 @@ def slice_sums(tensor):
     sums = np.zeros(tensor.shape[0])
     cdef double[::1] out = sums
     cdef const capi.spt_tensor* csf = capi.tensor_borrow(tensor)
-    cdef capi.spt_array slices = capi.spt_coordinates(csf, 0)
+    cdef const int64_t[::1] slices = capi.array_view(capi.spt_coordinates(csf, 0), tensor)
     cdef int64_t slot
     with nogil:
-        for slot in range(slices.length):
-            out[(<const int64_t*>slices.data)[slot]] = sum_below(csf, 0, slot)
+        for slot in range(slices.shape[0]):
+            out[slices[slot]] = sum_below(csf, 0, slot)
     return sums

@@ -4,34 +4,24 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 
 from sptstore.abi.call cimport (
-    Call, require, spti_borrow_array, spti_call_begin, spti_call_end, spti_require_rank, spti_require_shape,
+    Call, require, spti_borrow_array, spti_borrow_entries, spti_call_begin, spti_call_end, spti_require_length,
+    spti_require_rank, spti_require_shape,
 )
-from sptstore.abi.packing cimport spti_packing
+from sptstore.abi.packing cimport spti_pack_entries
 from sptstore.engine.base cimport (
-    MAX_LEVELS, SPT_ERROR_ARGUMENT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_MAX_RANK, SPT_OK, product_overflows,
-    spt_array, spt_column, spt_error, spt_options, spt_release_callback, spt_status, spt_tensor,
+    MAX_LEVELS, SPT_ERROR_ARGUMENT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_MAX_RANK, SPT_OK, spt_array, spt_column,
+    spt_error, spt_options, spt_release_callback, spt_status, spt_tensor,
 )
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job, failure, spti_fail
 from sptstore.engine.base.memory cimport Buffer, spti_allocate, spti_buffer_foreign, spti_buffer_release
 from sptstore.engine.base.text cimport span_of
 from sptstore.engine.build.assemble cimport spti_assemble
-from sptstore.engine.build.build cimport spti_build
-from sptstore.engine.build.packing cimport Packing, spti_packed_layout
-from sptstore.engine.model.entries cimport (
-    Entries, clear_entries, release_entries, spti_entries_check, spti_entries_shape, values_of,
-)
+from sptstore.engine.model.entries cimport Entries, release_entries, spti_entries_check, spti_entries_shape
 from sptstore.engine.model.layout cimport Layout, LevelArray, spti_check_rank, spti_level_arrays
 from sptstore.engine.model.layout_names cimport spti_layout_parse
+from sptstore.engine.platform.compiler cimport product_overflows
 from sptstore.engine.sort.sort cimport spti_sort
-from sptstore.engine.values.casts cimport spti_cast_values
-
-
-cdef spt_status require_length(Job* job, const Array* column, int64_t length) noexcept nogil:
-    if column.length == length:
-        return SPT_OK
-    return spti_fail(
-        job, SPT_ERROR_LAYOUT, "the arrays must have equal lengths, not %ld and %ld", length, column.length)
 
 
 cdef spt_status build_from_coo(
@@ -41,32 +31,15 @@ cdef spt_status build_from_coo(
     cdef Job* job = &call.job
     cdef int64_t extents[SPT_MAX_RANK]
     cdef Entries entries
-    cdef Packing packing
-    cdef Layout target
-    cdef int dimension
-    if spti_packing(call, layout if layout else <const char*>"coo", ndim, &packing):
+    if spti_borrow_entries(call, ndim, coordinates, values, &entries):
         return failure(job)
-    if ndim and require(call, coordinates, "coordinates"):
-        return failure(job)
-    spti_packed_layout(&packing, &packing.layout, &target)
-    clear_entries(&entries, ndim)
-    if spti_borrow_array(job, values, "values", False, values_of(&entries)):
-        return failure(job)
-    entries.count = values.length
-    for dimension in range(ndim):
-        if (
-            spti_borrow_array(job, &coordinates[dimension], "coordinates", True, &entries.columns[dimension])
-            or require_length(job, &entries.columns[dimension], entries.count)
-        ):
-            return failure(job)
     if shape == NULL:
         shape = extents
         if spti_entries_shape(job, &entries, extents):
             return failure(job)
     cdef spt_status status = (
         spti_require_shape(job, ndim, shape) or spti_entries_check(job, &entries, shape)
-        or spti_cast_values(job, values_of(&entries), call.options.dtype or values.dtype)
-        or spti_build(job, &entries, shape, &target, packing.policy, &call.result)
+        or spti_pack_entries(call, &entries, shape, layout)
     )
     release_entries(&entries)
     return status
@@ -141,7 +114,7 @@ cdef spt_status sort_columns(Job* job, const spt_column* given, int count, int k
         for i in range(count):
             if (
                 spti_borrow_array(job, <const spt_array*>&given[i], "columns", i < keys, &columns[i])
-                or require_length(job, &columns[i], columns[0].length)
+                or spti_require_length(job, &columns[i], columns[0].length)
             ):
                 return failure(job)
         return spti_sort(job, columns, keys, count)

@@ -6,6 +6,7 @@ from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK, spt_array, spt_err
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job, spti_fail
 from sptstore.engine.base.text cimport Span, span_between, span_of
+from sptstore.engine.model.entries cimport Entries
 from sptstore.engine.model.tensor cimport Tensor
 
 
@@ -20,11 +21,16 @@ cdef extern spt_status spti_call_begin(Call* call, const spt_options* options) n
 # Tells the caller how it went. The result goes to `out`, which may be NULL, or on failure is released.
 cdef extern spt_status spti_call_end(Call* call, spt_status status, spt_tensor** out, spt_error* error) noexcept nogil
 
+cdef extern spt_status spti_require_dtype(Job* job, int dtype) noexcept nogil
 cdef extern spt_status spti_require_rank(Job* job, int ndim) noexcept nogil
 cdef extern spt_status spti_require_shape(Job* job, int ndim, const int64_t* shape) noexcept nogil
 # Checks a caller's array. `name` is for messages.
 cdef extern spt_status spti_borrow_array(
     Job* job, const spt_array* given, const char* name, bint holds_indices, Array* array) noexcept nogil
+# The same for `ndim` arrays of coordinates and one of values, of one length.
+cdef extern spt_status spti_borrow_entries(
+    Call* call, int ndim, const spt_array* coordinates, const spt_array* values, Entries* entries) noexcept nogil
+cdef extern spt_status spti_require_length(Job* job, const Array* column, int64_t length) noexcept nogil
 
 
 cdef inline spt_status require(Call* call, const void* pointer, const char* name) noexcept nogil:

@@ -7,6 +7,7 @@ from sptstore.engine.base cimport (
 )
 from sptstore.engine.base.dtypes cimport is_integral, part_dtype, spti_dtype_name, spti_dtype_size
 from sptstore.engine.base.job cimport failure
+from sptstore.engine.model.entries cimport clear_entries, values_of
 from sptstore.engine.model.layout cimport spti_check_rank
 from sptstore.engine.model.tensor cimport spti_tensor_release
 
@@ -49,9 +50,7 @@ cdef extern spt_status spti_call_begin(Call* call, const spt_options* options) n
     if job.threads < 0 or job.memory_limit < 0:
         return spti_fail(job, SPT_ERROR_ARGUMENT, "`threads` and `memory_limit` cannot be negative")
     dtype = enum_value(&call.options.dtype)
-    if dtype and not is_dtype(dtype):
-        return spti_fail(job, SPT_ERROR_ARGUMENT, "`dtype` is %d, which is not an spt_dtype", dtype)
-    return SPT_OK
+    return spti_require_dtype(job, dtype) if dtype else SPT_OK
 
 
 cdef extern spt_status spti_call_end(Call* call, spt_status status, spt_tensor** out, spt_error* error) noexcept nogil:
@@ -67,6 +66,12 @@ cdef extern spt_status spti_call_end(Call* call, spt_status status, spt_tensor**
     if status == SPT_ERROR_SYSTEM:
         (&errno)[0] = call.job.system_error
     return status
+
+
+cdef extern spt_status spti_require_dtype(Job* job, int dtype) noexcept nogil:
+    if is_dtype(dtype):
+        return SPT_OK
+    return spti_fail(job, SPT_ERROR_ARGUMENT, "`dtype` is %d, which is not an spt_dtype", dtype)
 
 
 cdef extern spt_status spti_require_rank(Job* job, int ndim) noexcept nogil:
@@ -105,4 +110,31 @@ cdef extern spt_status spti_borrow_array(
     if (given.length and given.data == NULL) or <uintptr_t>given.data % spti_dtype_size(part_dtype(given.dtype)):
         return spti_fail(job, SPT_ERROR_ARGUMENT, "an array of `%s` has data that is NULL or not aligned", name)
     array.data = <char*>given.data
+    return SPT_OK
+
+
+cdef extern spt_status spti_require_length(Job* job, const Array* column, int64_t length) noexcept nogil:
+    if column.length == length:
+        return SPT_OK
+    return spti_fail(
+        job, SPT_ERROR_LAYOUT, "the arrays must have equal lengths, not %ld and %ld", length, column.length)
+
+
+cdef extern spt_status spti_borrow_entries(
+    Call* call, int ndim, const spt_array* coordinates, const spt_array* values, Entries* entries
+) noexcept nogil:
+    cdef Job* job = &call.job
+    cdef int dimension
+    clear_entries(entries, ndim)
+    if ndim and require(call, coordinates, "coordinates"):
+        return failure(job)
+    if spti_borrow_array(job, values, "values", False, values_of(entries)):
+        return failure(job)
+    entries.count = values.length
+    for dimension in range(ndim):
+        if (
+            spti_borrow_array(job, &coordinates[dimension], "coordinates", True, &entries.columns[dimension])
+            or spti_require_length(job, &entries.columns[dimension], entries.count)
+        ):
+            return failure(job)
     return SPT_OK

@@ -9,7 +9,7 @@ from formats.save cimport spti_plan_saving
 from formats.table cimport spti_format_named, spti_format_of_name, spti_list_formats
 from sptstore.abi.call cimport enum_value, spti_require_shape, text_of
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_FROM_ONE, SPT_FROM_ZERO, SPT_OK, spt_options
-from sptstore.engine.base.job cimport Job, failure, spti_fail
+from sptstore.engine.base.job cimport Job, failure, spti_explain, spti_fail
 from sptstore.engine.base.text cimport Quote, clear_text, spti_append, spti_quote
 from sptstore.engine.ops.symmetry cimport Symmetry
 
@@ -47,9 +47,8 @@ cdef spt_status read_names(
 cdef extern spt_status spti_reading(Call* call, const char* path, ReadOptions* reading, Text* given) noexcept nogil:
     cdef const spt_options* options = &call.options
     cdef int base = enum_value(&options.index_base)
-    memset(reading, 0, sizeof(ReadOptions))
     reading.suffix, reading.key = spti_format_of_name(text_of(path), False), text_of(options.key)
-    reading.dtype = options.dtype
+    reading.dtype, reading.maps, reading.lacks_python = options.dtype, options.mmap, True
     if base == <int>SPT_FROM_ZERO:
         reading.base = FROM_ZERO
     elif base == <int>SPT_FROM_ONE:
@@ -74,7 +73,10 @@ cdef extern spt_status spti_writing(Call* call, const char* path, WriteOptions* 
     memset(writing, 0, sizeof(WriteOptions))
     writing.comment, writing.key = text_of(options.comment), text_of(options.key)
     writing.overwrites, writing.skips_fsync = options.overwrite, options.skip_fsync
-    return (
-        read_names(call, &writing.format, &writing.field, &writing.symmetry, &writing.dialect, &given)
-        or spti_plan_saving(&call.job, text_of(path), writing, given.data)
-    )
+    writing.compression = options.compression
+    if read_names(call, &writing.format, &writing.field, &writing.symmetry, &writing.dialect, &given):
+        return failure(&call.job)
+    cdef spt_status status = spti_plan_saving(&call.job, text_of(path), writing, given.data)
+    if status and writing.format == UNSTATED_FORMAT:
+        spti_explain(&call.job, ". Others need Python, so write .spt and then run: sptstore convert FILE.spt TARGET")
+    return status

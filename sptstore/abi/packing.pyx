@@ -4,10 +4,14 @@ from sptstore.abi.call cimport require, spti_call_begin, spti_call_end, tensor_o
 from sptstore.engine.base cimport SPT_MAX_RANK, SPT_OK, spt_error, spt_options, spt_tensor
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.text cimport span_of
+from sptstore.engine.build.build cimport spti_build
 from sptstore.engine.build.duplicates cimport SUM
-from sptstore.engine.build.packing cimport spti_choose_policy, spti_choose_width, spti_repack
+from sptstore.engine.build.packing cimport spti_choose_policy, spti_choose_width, spti_packed_layout, spti_repack
+from sptstore.engine.model.entries cimport values_of
+from sptstore.engine.model.layout cimport Layout
 from sptstore.engine.model.layout_names cimport spti_layout_parse
 from sptstore.engine.model.tensor cimport Tensor, spti_transpose
+from sptstore.engine.values.casts cimport spti_cast_values
 
 
 cdef extern spt_status spti_packing(Call* call, const char* layout, int ndim, Packing* packing) noexcept nogil:
@@ -17,6 +21,20 @@ cdef extern spt_status spti_packing(Call* call, const char* layout, int ndim, Pa
         (spti_layout_parse(&call.job, span_of(layout), ndim, &packing.layout) if layout else SPT_OK)
         or spti_choose_width(&call.job, call.options.index_width, packing)
         or spti_choose_policy(&call.job, text_of(call.options.duplicates), packing)
+    )
+
+
+cdef extern spt_status spti_pack_entries(
+    Call* call, Entries* entries, const int64_t* shape, const char* layout
+) noexcept nogil:
+    cdef Packing packing
+    cdef Layout target
+    if spti_packing(call, layout if layout else <const char*>"coo", entries.rank, &packing):
+        return failure(&call.job)
+    spti_packed_layout(&packing, &packing.layout, &target)
+    return (
+        spti_cast_values(&call.job, values_of(entries), call.options.dtype or values_of(entries).dtype)
+        or spti_build(&call.job, entries, shape, &target, packing.policy, &call.result)
     )
 
 

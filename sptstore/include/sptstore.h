@@ -7,8 +7,12 @@
  * Ownership. Arguments are borrowed until the function returns. `*out` is one reference, which is the caller's to
  *            give to spt_tensor_release. `layout` and `options` may be NULL.
  * Threads.   There is no global state, and a tensor never changes, so any threads may call any functions at once,
- *            on the same tensor too. A callback runs on the thread that made the call, and must return: no longjmp,
- *            and no exception. Threads that a call starts have ended when it returns.
+ *            on the same tensor or spt_file too; only a reader or a builder is for one thread at a time.
+ *            A callback runs on the thread that made the call, and must return: no longjmp, and no exception. Threads
+ *            that a call starts have ended when it returns.
+ * Indices.   By default they are int32, or int64 where that is too narrow. A layout that states a width of 8, 16 or 32
+ *            bits, as `crdWidth = 32` does, has MLIR's unsigned indices of that width. So has a tensor that was saved
+ *            with one. Look at an array's `dtype`, or set `index_width`.
  */
 #ifndef SPTSTORE_H
 #define SPTSTORE_H
@@ -21,7 +25,7 @@ extern "C" {
 #endif
 
 #define SPT_VERSION "0.1.0"
-#define SPT_ABI_VERSION 2 /* rises when something is added; nothing is removed or changed */
+#define SPT_ABI_VERSION 3 /* rises when something is added; nothing is removed or changed */
 #define SPT_MAX_RANK 64
 
 /* The version of the library that is running, in static storage. */
@@ -118,7 +122,7 @@ typedef struct spt_options {
     size_t struct_size; /* sizeof(spt_options), so that members can be added */
 
     /* Reading and writing */
-    const char *format;   /* "mtx", "tns" or "mlir" */
+    const char *format;   /* "mtx", "tns", "mlir" or "spt" */
     const char *key;      /* which literal of an MLIR module */
     const char *dialect;  /* of .tns: "frostt", "mlir", "parti" or "sptensor" */
     const char *field;    /* "real", "integer", "unsigned-integer", "complex" or "pattern" */
@@ -146,6 +150,19 @@ typedef struct spt_options {
 
     /* Writing, since ABI version 2 */
     int overwrite; /* lets spt_save replace a file that holds more than one tensor */
+
+    /* Since ABI version 3 */
+    const char *compression; /* writing .spt: "packed", or "none" for arrays that can be mapped */
+    int mmap;                /* reading: maps such arrays; the file must then stay unchanged while they live */
+    int part, parts;         /* spt_reader_open: reads only part `part` of `parts`, counted from 0 */
+    const char *temp_dir;    /* running: for what does not fit in memory; by default $TMPDIR or /tmp */
+
+    const char *columns;  /* reading text: the indices, then the value, by number from 0 or title, as "0,1,weight" */
+    int skip_count_check; /* reading text: believes the rows, not the header's count; messages call it `check_count` */
+    const char *triangle; /* "lower" or "upper". Reading: that side alone. Writing: the tensor is that side */
+
+    const char *element_type; /* writing .mlir: such as "i4"; floats may round, and any other change is an error */
+    int omit_encoding;        /* writing .mlir: leaves the layout out, so that the sparsifier can lower the constant */
 } spt_options;
 
 static inline spt_options spt_default_options(void) {
@@ -195,7 +212,9 @@ size_t spt_encoding(const spt_tensor *tensor, char *text, size_t size);
 spt_status spt_entries(const spt_tensor *tensor, int64_t start, int64_t capacity, int64_t *coordinates, void *values,
                        int64_t *count, spt_error *error);
 
-/* ---- Files: .mtx, .tns and .mlir, uncompressed ----
+/* ---- Files: .spt, and uncompressed .mtx, .tns and .mlir ----
+ *
+ * Other formats need the Python package, and are refused with SPT_ERROR_FORMAT and the command that converts them.
  *
  * A `layout` is a name ("csr", "coo", "csf:2,0,1", "bsr:2x3", ...) or MLIR's encoding text. */
 
@@ -222,12 +241,114 @@ spt_status spt_save(const char *path, const spt_tensor *tensor, const spt_option
 spt_status spt_save_stream(spt_write_callback write, void *context, const spt_tensor *tensor,
                            const spt_options *options, spt_error *error);
 
+/* As spt_load and then spt_save, but within `memory_limit`: what does not fit is sorted in `temp_dir`. Only .mlir has
+ * to fit. `options`: reading, packing, running. `target_options`: writing. */
+spt_status spt_convert(const char *source, const char *target, const char *layout, const spt_options *options,
+                       const spt_options *target_options, spt_error *error);
+
+/* What a file says of its tensor. Only the library makes these, and later versions may add members at the end. */
+typedef struct spt_facts {
+    const char *format; /* as the option, like the next four */
+    const char *key;    /* NULL where there is none, as for the next two */
+    const char *dialect;
+    const char *field;
+    const char *symmetry; /* "general" unless the file lists one triangle for both */
+    const char *layout;   /* that loading gives, as spt_encoding has it */
+    const char *comment;  /* ends with a NUL, and may hold others */
+    int64_t comment_size;
+    spt_dtype dtype;
+    int ndim;
+    int has_shape; /* 0 only for a reader of text without a header, until it has read the whole file */
+    int64_t shape[SPT_MAX_RANK];
+    int64_t entries; /* that loading gives, or -1 where only loading can tell, as for a symmetric file */
+    int64_t listed;  /* in the file, so without mirrors, or -1 */
+    int64_t read;    /* how many of those a reader has read so far */
+    const char *warning; /* what had to be guessed or skipped, or NULL */
+} spt_facts;
+
+/* Reads only the header, unless that lacks the shape or the count; then the rows are read too, in bounded memory.
+ * Options: reading, running. */
+spt_status spt_info(const char *path, const spt_options *options, spt_facts **out, spt_error *error);
+void spt_facts_release(spt_facts *facts); /* takes NULL */
+
+/* ---- Reading a file in batches ---- */
+
+typedef struct spt_reader spt_reader;
+
+/* Reads a file's entries in bounded memory: as it lists them, duplicates and padding too, with a symmetric file's
+ * mirrors among them. Text counts from 1 unless it or `index_base` says otherwise, and an index 0 is then an error.
+ *
+ * With `parts`, processes share a regular file: each entry is in exactly one part, for any number of them, and they are
+ * about equally long. No part can see that a text file has lost rows, so check that the parts' `read` add up to
+ * `listed`. Options: reading, running, `dtype`, `part` and `parts`. `progress` is kept until the reader is closed. */
+spt_status spt_reader_open(const char *path, const spt_options *options, spt_reader **out, spt_error *error);
+/* Copies the next entries, at most `capacity`, as spt_entries does. `*count` may be less at any time, and is 0 only at
+ * the end. Once reading has failed, every later call fails in the same way. */
+spt_status spt_reader_next(spt_reader *reader, int64_t capacity, int64_t *coordinates, void *values, int64_t *count,
+                           spt_error *error);
+/* Valid until the reader is closed, and kept up to date. Its `dtype` is that of the values. NULL gives NULL. */
+const spt_facts *spt_reader_facts(const spt_reader *reader);
+void spt_reader_close(spt_reader *reader); /* takes NULL */
+
+/* ---- Selecting ---- */
+
+typedef enum spt_pick_kind { SPT_PICK_ALL = 0, SPT_PICK_RANGE = 1, SPT_PICK_LIST = 2 } spt_pick_kind;
+
+/* The coordinates to take from one dimension, all of them within its extent. They become 0, 1, 2, ... in the result. */
+typedef struct spt_pick {
+    spt_pick_kind kind;
+    int64_t start, stop, step; /* a range ends short of `stop`; `step` may be negative, and 0 means 1 */
+    const int64_t *list;       /* in any order, with repeats */
+    int64_t count;             /* of the list */
+} spt_pick;
+
+static inline spt_pick spt_pick_all(void) {
+    spt_pick pick = {SPT_PICK_ALL, 0, 0, 0, NULL, 0};
+    return pick;
+}
+static inline spt_pick spt_pick_range(int64_t start, int64_t stop) {
+    spt_pick pick = {SPT_PICK_RANGE, start, stop, 1, NULL, 0};
+    return pick;
+}
+static inline spt_pick spt_pick_list(const int64_t *list, int64_t count) {
+    spt_pick pick = {SPT_PICK_LIST, 0, 0, 0, list, count};
+    return pick;
+}
+
+/* Takes every combination of the picks, one for each leading dimension, and all of the others. The rank stays, and
+ * with a NULL layout so do the levels, where they can hold the result. Options: packing, running. */
+spt_status spt_select(const spt_tensor *tensor, const spt_pick *picks, int pick_count, const char *layout,
+                      const spt_options *options, spt_tensor **out, spt_error *error);
+
+typedef struct spt_file spt_file;
+
+/* Opens an .spt file, which stays on disk. It can be used after fork(). Options: reading. */
+spt_status spt_file_open(const char *path, const spt_options *options, spt_file **out, spt_error *error);
+/* As spt_select. It reads and verifies only the blocks that it needs, and the result outlives the file. */
+spt_status spt_file_select(const spt_file *file, const spt_pick *picks, int pick_count, const char *layout,
+                           const spt_options *options, spt_tensor **out, spt_error *error);
+const spt_facts *spt_file_facts(const spt_file *file); /* valid until the file is closed; NULL gives NULL */
+void spt_file_close(spt_file *file);                   /* takes NULL */
+
 /* ---- Making tensors ---- */
 
 /* Copies entries in any order. `coordinates` is `ndim` integer arrays, each as long as `values`. A NULL shape is the
  * smallest that holds them, and a NULL layout is "coo". Options: packing, running. */
 spt_status spt_from_coo(int ndim, const int64_t *shape, const spt_array *coordinates, spt_array values,
                         const char *layout, const spt_options *options, spt_tensor **out, spt_error *error);
+
+typedef struct spt_builder spt_builder;
+
+/* Collects entries in any order, and checks each as it comes. A call that fails adds nothing. */
+spt_status spt_builder_new(int ndim, const int64_t *shape, spt_dtype dtype, spt_builder **out, spt_error *error);
+/* `coordinates` is ndim of them, and `value` points to one element of the builder's type. */
+spt_status spt_builder_insert(spt_builder *builder, const int64_t *coordinates, const void *value, spt_error *error);
+/* Takes arrays as spt_from_coo does, and casts the values to the builder's type. */
+spt_status spt_builder_extend(spt_builder *builder, const spt_array *coordinates, spt_array values, spt_error *error);
+/* What spt_from_coo makes of the entries so far. More may follow. Options: packing, running. */
+spt_status spt_builder_finish(const spt_builder *builder, const char *layout, const spt_options *options,
+                              spt_tensor **out, spt_error *error);
+void spt_builder_release(spt_builder *builder); /* takes NULL */
 
 typedef void (*spt_release_callback)(void *owner);
 

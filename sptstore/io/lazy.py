@@ -13,17 +13,17 @@ from sptstore._core.errors import FormatError
 from sptstore._core.layout import Layout
 from sptstore._core.selection import Selection, from_items, from_key
 from sptstore._core.tensor import Tensor
-from sptstore.io.native.flows import level_sizes
+from sptstore.io.native.flows import ENOUGH_TO_SCAN, level_sizes
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading, Running
 from sptstore.io.streams import Place, name_of, path_of
 from sptstore.io.table import FORMATS, open_tensor
-from sptstore.io.work import ENOUGH_TO_SCAN, Work
+from sptstore.io.work import Work
 
 
 def not_lazy_error(name: str | None) -> FormatError:
     titles = " and ".join(row.title for row in FORMATS.values() if row.is_lazy)
-    return FormatError(f"only {titles} files can be opened lazily; convert the file to .h5 first", name)
+    return FormatError(f"only plain {titles} files on disk can be opened lazily; convert it to .spt first", name)
 
 
 class LazyTensor:

@@ -5,14 +5,11 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 from sptstore._core.call import Call
-from sptstore.io.native.flows import Budget
+from sptstore.io.native.flows import ENOUGH_TO_SCAN, Budget
 from sptstore.io.options import Running
 from sptstore.io.progress import Meter, metered
 
 T = TypeVar("T")
-
-# More memory than this makes no pass over a file faster, unless it sorts.
-ENOUGH_TO_SCAN = 256_000_000
 
 
 class Work(ExitStack):

@@ -31,7 +31,7 @@ def test_the_library_the_header_and_cython_have_the_listed_functions():
     header = (Path(spt.get_include()) / "sptstore.h").read_text()
     assert sorted(symbol for symbol in symbols if symbol.startswith("spt_")) == listed
     assert sorted(re.findall(r"^(?!static|typedef)\w[\w *]*?\b(spt_\w+)\(", header, re.MULTILINE)) == listed
-    assert sorted(capi.__pyx_capi__) == [*listed, "tensor_borrow", "tensor_wrap"]
+    assert sorted(capi.__pyx_capi__) == ["array_view", "check", *listed, "tensor_borrow", "tensor_wrap"]
 
 
 @pytest.mark.parametrize(("language", "standard"), [("c", "c99"), ("c", "c17"), ("c++", "c++11"), ("c++", "c++20")])
@@ -59,6 +59,7 @@ def symmetric():
         (symmetric, "a.tns", {}, "(i, j) -> (i : dense, j floordiv 4 : dense, j mod 4 : structured[3, 4])", "b.mtx"),
         (lambda: symmetric().to_layout("csc"), "a.mlir", {}, "dense", "b.mlir"),
         (lambda: symmetric().to_layout("dense"), "a.mlir", {}, "dense", "b.mtx"),
+        (symmetric, "a.spt", {"comment": "note"}, "csc", "b.spt"),
         # Enough for threads, and for arrays that are mapped.
         (lambda: random_tensor(140_000, (1000, 600), layout="coo_unordered"), "a.mtx", {}, "dense", "b.tns"),
     ],
@@ -68,6 +69,18 @@ def test_each_allocation_can_fail(allocations, tmp_path, make, source, writing, 
     assert int(run(allocations, source, layout, target, cwd=tmp_path)) > 20
     assert sorted(os.listdir(tmp_path)) == [source, target]
     assert spt.load(tmp_path / target).equals(make())
+
+
+@pytest.mark.parametrize(
+    ("source", "writing", "layout", "batch"),
+    [("a.mtx", {"symmetry": "symmetric"}, "csr", 0), ("a.tns", {}, "csc", 5), ("a.spt", {}, "dcsr", 7)],
+)
+def test_each_allocation_can_fail_in_parts_and_beyond_memory(allocations, tmp_path, source, writing, layout, batch):
+    spt.save(tmp_path / source, symmetric(), **writing)
+    environment = os.environ | {"SPTSTORE_BATCH": str(batch)}
+    assert int(run(allocations, source, layout, "c.mtx", "b.spt", cwd=tmp_path, env=environment)) > 100
+    assert sorted(os.listdir(tmp_path)) == [source, "b.spt", "c.mtx"]
+    assert spt.load(tmp_path / "c.mtx").equals(symmetric())
 
 
 def test_numbers_do_not_follow_the_locale(tmp_path):

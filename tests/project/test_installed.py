@@ -100,12 +100,14 @@ wrapped = fibers.as_csf(tensor)
 del tensor
 assert wrapped.values.ctypes.data == address and wrapped.equals(sptstore.load("a.h5"))
 np.testing.assert_raises(TypeError, fibers.slice_sums, None)
-np.testing.assert_raises(ValueError, fibers.slice_sums, sptstore.Tensor.from_dense([1j]))
+np.testing.assert_raises(sptstore.LayoutError, fibers.slice_sums, sptstore.Tensor.from_dense([1j]))
+assert fibers.slice_sums(sptstore.as_tensor(np.zeros((2, 3)))).tolist() == [0, 0]
 """
 
 
-def test_the_cython_example_imports_before_or_after_sptstore():
+def test_the_cython_example_imports_before_or_after_sptstore(wheel, monkeypatch):
     require("cc")
+    monkeypatch.setenv("WHEELS", str(wheel.parent))
     run_console_examples(SECTIONS["Cython"])
     spt.save("a.h5", random_tensor(500, (20, 30, 40), layout="csf"))
     for imports in ("fibers, sptstore", "sptstore, fibers"):

@@ -9,6 +9,8 @@ from sptstore.engine.base.job cimport Job
 cdef enum:
     # The readers' own buffers take this much, however small the limit.
     SMALLEST_LIMIT = 1 << 22
+    # More memory than this makes no pass over a file faster, unless it sorts.
+    SCANNING_LIMIT = 256_000_000
 
 
 cdef struct Budget:

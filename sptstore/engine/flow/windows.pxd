@@ -2,9 +2,13 @@
 
 from sptstore.engine.flow.budget cimport Budget
 from sptstore.engine.flow.flow cimport Flow
+from sptstore.engine.model.level cimport Slots
 from sptstore.engine.model.stored cimport Stored
 
 
 # Every entry in storage order, padding included, checked as it comes; or NULL. The layout has at least one level, and
 # the file outlives the flow. The job's progress is in bytes of values.
 cdef extern Flow* spti_flow_of_stored(const Budget* budget, const Stored* stored) noexcept nogil
+# Makes such a flow, which has values and has not begun, give only those of some slots. What covers a whole array is
+# then not verified.
+cdef extern void spti_narrow_stored_flow(Flow* flow, Slots wanted) noexcept nogil

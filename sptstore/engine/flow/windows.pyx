@@ -2,7 +2,7 @@
 # region's window, listed as a small tensor that the windows make together. There a dense level is compressed, since a
 # window may hold only a part of it.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT64_MAX, int64_t
 
 from sptstore.engine.base cimport (
     MAX_LEVELS, SPT_COMPRESSED, SPT_ERROR_FORMAT, SPT_INT64, SPT_OK, SPT_SINGLETON, SPT_SOA, is_singleton,
@@ -35,6 +35,7 @@ cdef struct Windows:
     Stored stored
     Tensor* outline
     int last                    # the first level of the last region that is walked
+    Slots wanted                # of that region's slots
     bint has_root               # the one slot above level 0 has been taken
     Window windows[MAX_LEVELS]  # at each region's first level
     Array coordinates[MAX_LEVELS]
@@ -100,8 +101,12 @@ cdef spt_status advance(Windows* walk, int number) noexcept nogil:
             return SPT_OK
         if take_parents(walk, number, parents):
             return failure(walk.flow.job)
+        if number == walk.last:
+            window.slots.end = max(window.slots.end, min(walk.wanted.begin, window.children.end))
     # The windows above share half a batch's room, as each costs positions besides its coordinates.
     cdef int64_t length = batch_size(&walk.flow) if number == walk.last else batch_size(&walk.flow) // 2 + 1
+    if number == walk.last:
+        length = min(length, walk.wanted.end - window.slots.end)
     window.slots.begin = window.slots.end
     window.slots.end += min(length, window.children.end - window.slots.end)
     for level in range(number, region_end(layout, number)):
@@ -176,7 +181,7 @@ cdef spt_status check_order(Windows* walk, const Entries* batch) noexcept nogil:
 
 cdef spt_status next_window(Flow* flow, Entries* batch) noexcept nogil:
     cdef Windows* walk = <Windows*>flow
-    if walk.last < 0:
+    if walk.last < 0 or max(walk.windows[walk.last].slots.end, walk.wanted.begin) == walk.wanted.end:
         flow.has_ended = True
     elif advance(walk, walk.last):
         return failure(flow.job)
@@ -217,6 +222,7 @@ cdef extern Flow* spti_flow_of_stored(const Budget* budget, const Stored* stored
     if flow == NULL:
         return NULL
     walk.stored, flow.restart, flow.release = stored[0], restart_windows, release_windows
+    walk.wanted.end = INT64_MAX
     walk.outline = spti_stored_outline(budget.job, stored)
     if walk.outline == NULL:
         spti_flow_close(flow)
@@ -233,3 +239,10 @@ cdef extern Flow* spti_flow_of_stored(const Budget* budget, const Stored* stored
         spti_note_stored_order(flow, &stored.layout)
         flow.is_unique = flow.is_sorted  # which is all that is checked
     return flow
+
+
+cdef extern void spti_narrow_stored_flow(Flow* flow, Slots wanted) noexcept nogil:
+    cdef Windows* walk = <Windows*>flow
+    walk.wanted = wanted
+    walk.stored.verify = NULL
+    flow.count = flow.most = wanted.end - wanted.begin

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <thread>
 
-static_assert(sizeof(long) == 8, "messages print int64_t with %ld");
+static_assert(sizeof(long) == 8, "messages pass an int64_t where their pattern has %ld");
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "digits are scanned as little-endian words");
 
 // NULL when the thread cannot start.

@@ -9,6 +9,8 @@ from sptstore._core.layout import Layout
 from sptstore._core.selection import Selection
 from sptstore._core.tensor import Tensor
 
+ENOUGH_TO_SCAN: int
+
 _T = TypeVar("_T")
 _Role: TypeAlias = Literal["positions", "coordinates", "values"]
 

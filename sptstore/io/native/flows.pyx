@@ -21,7 +21,7 @@ from sptstore.engine.external.unpacked cimport (
     spti_arrange, spti_change_layout, spti_check_unpacked, spti_measure, spti_pack_into, spti_prepare_packing,
     spti_unpack,
 )
-from sptstore.engine.flow.budget cimport spti_admit_on_disk, spti_batch_size, spti_budget
+from sptstore.engine.flow.budget cimport SCANNING_LIMIT, spti_admit_on_disk, spti_batch_size, spti_budget
 from sptstore.engine.flow.chain cimport Parts, spti_flow_chain
 from sptstore.engine.flow.flow cimport UNKNOWN, replace_flow, spti_flow_close, spti_flow_next, spti_flow_rewind
 from sptstore.engine.flow.listing cimport spti_note_stored_order
@@ -36,6 +36,7 @@ from sptstore.engine.model.tensor cimport spti_tensor_new, spti_tensor_release
 # What a tensor came to: its layout with the widths that it would have in memory, the slots in each level, and the last
 # coordinate in level 0.
 Measured = namedtuple("Measured", "layout slots last_outer")
+ENOUGH_TO_SCAN = SCANNING_LIMIT
 ROLES = ("positions", "coordinates", "values")  # by Role
 
 

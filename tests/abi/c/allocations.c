@@ -1,5 +1,6 @@
 /* Fails each allocation in turn through a load, a conversion, an assembly and a save, by standing in for glibc's
- * allocator. Usage: allocations SOURCE LAYOUT TARGET. Prints how many runs failed. */
+ * allocator. Given a MIDDLE.spt, it goes through the calls that take a file in parts instead.
+ * Usage: allocations SOURCE LAYOUT TARGET [MIDDLE.spt]. Prints how many runs failed. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -65,7 +66,55 @@ static spt_status reassemble(spt_tensor *tensor, spt_tensor **out, spt_error *er
                         spt_values(tensor), release_owner, tensor, NULL, out, error);
 }
 
+static spt_status build_from_part(const char *path, spt_options options, spt_builder *builder, spt_error *error) {
+    int64_t coordinates[3 * 64], count = 1;
+    double values[64];
+    spt_reader *reader;
+    if (spt_reader_open(path, &options, &reader, error)) return error->status;
+    const int ndim = spt_reader_facts(reader)->ndim;
+    while (!error->status && !spt_reader_next(reader, 64, coordinates, values, &count, error) && count) {
+        spt_array columns[3], rest = {values + 1, count - 1, 1, SPT_FLOAT64};
+        for (int i = 0; i < ndim; i++) columns[i] = (spt_array){coordinates + ndim + i, count - 1, ndim, SPT_INT64};
+        (void)(spt_builder_insert(builder, coordinates, values, error) ||
+               spt_builder_extend(builder, columns, rest, error));
+    }
+    spt_reader_close(reader);
+    return error->status;
+}
+
+/* Reverses the rows twice, once from a file and once in memory. */
+static spt_status convert_in_parts(char **arguments, spt_error *error) {
+    spt_tensor *built = NULL, *reversed = NULL, *restored = NULL;
+    spt_builder *builder = NULL;
+    spt_file *file = NULL;
+    spt_facts *facts;
+    spt_options options = spt_default_options();
+    options.threads = options.parts = 2;
+    options.skip_fsync = 1;
+    options.dtype = SPT_FLOAT64;
+    if (spt_info(arguments[1], &options, &facts, error)) return error->status;
+    const spt_pick backwards = {SPT_PICK_RANGE, facts->shape[0] - 1, -1, -1, NULL, 0};
+    spt_builder_new(facts->ndim, facts->shape, SPT_FLOAT64, &builder, error);
+    for (; !error->status && options.part < options.parts; options.part++)
+        build_from_part(arguments[1], options, builder, error);
+    (void)(error->status || spt_builder_finish(builder, NULL, &options, &built, error) ||
+           spt_save(arguments[4], built, &options, error) ||
+           spt_convert(arguments[4], arguments[4], arguments[2], &options, &options, error) ||
+           spt_file_open(arguments[4], &options, &file, error) ||
+           spt_file_select(file, &backwards, 1, NULL, &options, &reversed, error) ||
+           spt_select(reversed, &backwards, 1, NULL, &options, &restored, error) ||
+           spt_save(arguments[3], restored, &options, error));
+    spt_facts_release(facts);
+    spt_builder_release(builder);
+    spt_file_close(file);
+    spt_tensor_release(built);
+    spt_tensor_release(reversed);
+    spt_tensor_release(restored);
+    return error->status;
+}
+
 static spt_status convert(char **arguments, spt_error *error) {
+    if (arguments[4]) return convert_in_parts(arguments, error);
     spt_tensor *loaded = NULL, *packed = NULL, *assembled = NULL;
     spt_options options = spt_default_options();
     options.threads = 2;
@@ -100,7 +149,7 @@ int main(int argc, char **argv) {
     spt_error error;
     long failures = 0;
     /* The first run also makes what glibc keeps for later threads. */
-    CHECK(argc == 4 && convert(argv, &error) == SPT_OK);
+    CHECK(argc >= 4 && convert(argv, &error) == SPT_OK);
     const uint64_t expected = file_digest(argv[3]);
     const long blocks = live_blocks, descriptor = next_descriptor();
     for (stays_failed = 0; stays_failed < 2; stays_failed++) {

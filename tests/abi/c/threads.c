@@ -62,6 +62,49 @@ static uint64_t through_sort(const spt_tensor *matrix, const char *unused, int t
     return hash;
 }
 
+static uint64_t through_selection(const spt_tensor *matrix, const char *path, int threads) {
+    const int64_t columns[] = {900, 3, 3, 450};
+    const spt_pick picks[] = {spt_pick_range(100, 900), spt_pick_list(columns, 4)};
+    spt_options options = on_threads(threads);
+    spt_tensor *from_file, *from_memory;
+    spt_file *file;
+    options.memory_limit = 64 << 20;
+    CHECK(spt_convert(path, "converted.spt", "csr", &options, &options, NULL) == SPT_OK);
+    CHECK(spt_file_open("converted.spt", NULL, &file, NULL) == SPT_OK);
+    CHECK(spt_file_select(file, picks, 2, "csr", &options, &from_file, NULL) == SPT_OK);
+    CHECK(spt_select(matrix, picks, 2, "csr", &options, &from_memory, NULL) == SPT_OK);
+    spt_file_close(file);
+    uint64_t hash = digest_and_release(from_file);
+    CHECK(hash == digest_and_release(from_memory));
+    return hash;
+}
+
+static uint64_t through_parts(const spt_tensor *matrix, const char *path, int threads) {
+    spt_options options = on_threads(threads);
+    spt_builder *builder;
+    spt_reader *reader;
+    spt_facts *facts;
+    spt_tensor *built;
+    int64_t pairs[2 * 512], count;
+    double values[512];
+    CHECK(spt_info(path, &options, &facts, NULL) == SPT_OK);
+    CHECK(spt_builder_new(2, facts->shape, facts->dtype, &builder, NULL) == SPT_OK);
+    for (options.parts = 2; options.part < options.parts; options.part++) {
+        CHECK(spt_reader_open(path, &options, &reader, NULL) == SPT_OK);
+        while (spt_reader_next(reader, 512, pairs, values, &count, NULL) == SPT_OK && count) {
+            spt_array columns[] = {{pairs, count, 2, SPT_INT64}, {pairs + 1, count, 2, SPT_INT64}};
+            spt_array stored = {values, count, 1, SPT_FLOAT64};
+            CHECK(spt_builder_extend(builder, columns, stored, NULL) == SPT_OK);
+        }
+        spt_reader_close(reader);
+    }
+    CHECK(spt_builder_finish(builder, "coo_unordered", &options, &built, NULL) == SPT_OK);
+    spt_builder_release(builder);
+    spt_facts_release(facts);
+    CHECK(digest(built) == digest(matrix));
+    return digest_and_release(built);
+}
+
 static void compare(uint64_t (*work)(const spt_tensor *, const char *, int), const spt_tensor *tensor,
                     const char *argument) {
     CHECK(work(tensor, argument, 1) == work(tensor, argument, 4));
@@ -84,9 +127,17 @@ static void cancel(const spt_tensor *matrix) {
 }
 
 static uint64_t expected_of_callers;
+static spt_file *shared_file;
 
 /* Owns a reference, so any caller may be the one to free the tensor. */
 static void *caller(void *tensor) {
+    spt_options options = on_threads(2);
+    spt_pick rows = spt_pick_range(10, 800);
+    spt_tensor *from_file, *from_memory;
+    options.duplicates = "sum";
+    CHECK(spt_file_select(shared_file, &rows, 1, "csr", &options, &from_file, NULL) == SPT_OK);
+    CHECK(spt_select((spt_tensor *)tensor, &rows, 1, "csr", &options, &from_memory, NULL) == SPT_OK);
+    CHECK(digest_and_release(from_file) == digest_and_release(from_memory));
     CHECK(through_layout((spt_tensor *)tensor, "coo", 2) == expected_of_callers);
     spt_tensor_release((spt_tensor *)tensor);
     return NULL;
@@ -94,6 +145,7 @@ static void *caller(void *tensor) {
 
 static void share(spt_tensor *tensor) {
     pthread_t callers[CALLERS];
+    CHECK(spt_file_open("converted.spt", NULL, &shared_file, NULL) == SPT_OK);
     expected_of_callers = through_layout(tensor, "coo", 1);
     for (int i = 0; i < CALLERS; i++) {
         spt_tensor_retain(tensor);
@@ -101,6 +153,7 @@ static void share(spt_tensor *tensor) {
     }
     spt_tensor_release(tensor);
     for (int i = 0; i < CALLERS; i++) pthread_join(callers[i], NULL);
+    spt_file_close(shared_file);
 }
 
 int main(int argc, char **argv) {
@@ -117,6 +170,10 @@ int main(int argc, char **argv) {
     compare(through_sort, matrix, NULL);
     compare(through_file, matrix, "matrix.mtx");
     compare(through_file, matrix, "matrix.mlir");
+    compare(through_file, matrix, "matrix.spt");
+    compare(through_parts, matrix, "matrix.mtx");
+    compare(through_parts, matrix, "matrix.spt");
+    compare(through_selection, matrix, "matrix.mtx");
     compare(through_file, cube, "cube.tns");
     CHECK(spt_to_layout(matrix, "dense", NULL, &dense, NULL) == SPT_OK);
     compare(through_file, dense, "dense.mtx");

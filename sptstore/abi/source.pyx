@@ -1,0 +1,101 @@
+from libc.errno cimport EINTR, errno
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy, memset
+from posix.fcntl cimport O_CLOEXEC, O_RDONLY, open
+from posix.stat cimport S_ISDIR, S_ISREG, fstat, struct_stat
+from posix.unistd cimport close
+
+from formats.opening cimport spti_open_file
+from formats.options cimport spti_dialect_name, spti_field_name
+from formats.table cimport spti_format
+from formats.tensor_file cimport Facts, spti_file_close
+from sptstore.abi.file_options cimport spti_reading
+from sptstore.engine.base cimport SPT_OK
+from sptstore.engine.base.job cimport Job, failure, spti_explain, spti_fail_system, spti_poll
+from sptstore.engine.base.memory cimport spti_allocate
+from sptstore.engine.base.text cimport Span, Text, clear_text, span_length, span_of, spti_append
+from sptstore.engine.model.encoding cimport spti_encoding_print
+from sptstore.engine.ops.symmetry cimport GENERAL, spti_symmetry_name
+
+
+cdef extern spt_status spti_source_over(Call* call, Source* source, Stream stream, const char* path) noexcept nogil:
+    cdef Text given
+    if spti_reading(call, path, &source.reading, &given):
+        return failure(&call.job)
+    source.file = spti_open_file(&call.job, stream, &source.reading, given.data)
+    return SPT_OK if source.file else failure(&call.job)
+
+
+cdef spt_status open_descriptor(Job* job, Source* source, const char* path) noexcept nogil:
+    while True:
+        source.descriptor = open(path, O_RDONLY | O_CLOEXEC)
+        source.has_descriptor = source.descriptor >= 0
+        if source.has_descriptor:
+            return SPT_OK
+        if errno != EINTR:
+            return spti_fail_system(job, "cannot open the file")
+        if spti_poll(job, True):
+            return failure(job)
+
+
+cdef extern spt_status spti_source_open(Call* call, Source* source, const char* path) noexcept nogil:
+    cdef struct_stat status
+    cdef Stream stream
+    if open_descriptor(&call.job, source, path):
+        return failure(&call.job)
+    if fstat(source.descriptor, &status) != 0:
+        return spti_fail_system(&call.job, "cannot open the file")
+    memset(&stream, 0, sizeof(stream))
+    source.is_regular = S_ISREG(status.st_mode)
+    stream.descriptor, stream.size = source.descriptor, status.st_size if source.is_regular else 0
+    if spti_source_over(call, source, stream, path) and S_ISDIR(status.st_mode):
+        return spti_explain(&call.job, "; a folder needs Python, so first run: sptstore convert FOLDER NEW.spt")
+    return SPT_OK if source.file else failure(&call.job)
+
+
+cdef extern void spti_source_close(Source* source) noexcept nogil:
+    spti_file_close(source.file)
+    if source.has_descriptor:
+        close(source.descriptor)
+    source.file = NULL
+    source.has_descriptor = False
+
+
+# `room` is zeroed, so the copy ends with a NUL.
+cdef const char* copy_text(char** room, Span text) noexcept nogil:
+    cdef char* copy = room[0]
+    if span_length(text):
+        memcpy(copy, text.start, span_length(text))
+    room[0] += span_length(text) + 1
+    return copy
+
+
+cdef extern spt_status spti_source_facts(Call* call, const Source* source, spt_facts** out) noexcept nogil:
+    cdef const Facts* known = &source.file.facts
+    cdef Text layout
+    clear_text(&layout)
+    if known.layout.levels:
+        spti_encoding_print(&layout, &known.layout)
+    else:
+        spti_append(&layout, "dense")
+    cdef int64_t text_size = layout.length + 1 + span_length(known.comment) + 1 + span_length(known.key) + 1
+    cdef spt_facts* facts = <spt_facts*>spti_allocate(&call.job, 1, sizeof(spt_facts) + text_size)
+    if facts == NULL:
+        return failure(&call.job)
+    cdef char* room = <char*>(facts + 1)
+    facts.format, facts.dtype = spti_format(source.file.format).name, known.dtype
+    facts.ndim, facts.has_shape = known.ndim, known.has_shape
+    if known.has_shape:
+        memcpy(facts.shape, known.shape, known.ndim * sizeof(int64_t))
+    facts.entries, facts.listed = known.entries, known.rows
+    facts.symmetry = spti_symmetry_name(known.symmetry or GENERAL)
+    if known.field:
+        facts.field = spti_field_name(known.field)
+    if known.dialect:
+        facts.dialect = spti_dialect_name(known.dialect)
+    if known.key.start:
+        facts.key = copy_text(&room, known.key)
+    facts.layout = copy_text(&room, span_of(layout.data))
+    facts.comment, facts.comment_size = copy_text(&room, known.comment), span_length(known.comment)
+    out[0] = facts
+    return SPT_OK

@@ -1,0 +1,105 @@
+"""`make install`, and the examples that are built against what it gives."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+import scipy.sparse.linalg
+from helpers import DATA, ROOT, random_tensor
+from programs import STRICT, require, run
+
+import sptstore as spt
+
+pytestmark = pytest.mark.unsanitized
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    require("make", "cc")
+    if not Path(spt.__file__).is_relative_to(ROOT):
+        pytest.skip("needs the checkout's own build")
+    stage = tmp_path_factory.mktemp("stage")
+    run("make", "-C", ROOT, "--old-file=build", "install", f"DESTDIR={stage}", "PREFIX=/opt/spt")
+    return shutil.move(stage / "opt/spt", tmp_path_factory.mktemp("moved") / "prefix")
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def with_pkg_config(prefix, example, *static):
+    require("pkg-config")
+    flags = run("pkg-config", "--cflags", "--libs", *static, prefix / "lib/pkgconfig/sptstore.pc").split()
+    run("cc", "-std=c99", "-O1", *STRICT, *static, ROOT / f"examples/c/{example}.c", *flags, "-o", example)
+    return f"./{example}"
+
+
+def with_cmake(prefix, folder):
+    require("cmake")
+    run("cmake", "-S", ROOT / "examples" / folder, "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "build")
+
+
+def test_cmake_finds_both_libraries_and_neither_needs_python(prefix):
+    with_cmake(prefix, "c")
+    assert run("build/spmv", ROOT / "examples/ring.mtx", env={}).split()[0] == "-7.5"
+    assert run("build/rows", ROOT / "examples/ring.mtx", "a.spt", 8, 0, env={}).startswith("0 0 3.5\n")
+    assert str(prefix) in run("ldd", "build/spmv") and "sptstore" not in run("ldd", "build/rows")
+    assert "python" not in run("readelf", "-d", prefix / "lib/libsptstore.so").lower()
+
+
+@pytest.mark.linux
+def test_a_static_program_converts_five_times_its_memory_limit_and_reads_rows_back(prefix):
+    program, megabytes, rows = with_pkg_config(prefix, "rows", "--static"), 16, [0, 4321, 9999]
+    assert "no dynamic section" in run("readelf", "-d", program)
+    tensor = random_tensor(5_100_000, (10_000, 50_000), layout="coo_unordered")
+    tensor = spt.Tensor.from_coo(tensor.entries()[0], tensor.values.round(2), tensor.shape, layout="coo_unordered")
+    spt.save("a.tns", tensor, fsync=False)
+    assert min(tensor.nbytes, os.path.getsize("a.tns")) > 5 * megabytes * 1e6
+    # The kernel holds it to the limit too, with room for the program and for rounding up to huge pages.
+    command = f"ulimit -d {2 * megabytes * 1000} && exec {program} a.tns a.spt {megabytes} {' '.join(map(str, rows))}"
+    printed = np.array(run("sh", "-c", command, env={"TMPDIR": "."}).split(), float).reshape(-1, 3)
+    expected = tensor.to_layout("csr")
+    (places, columns), values = expected[rows].entries()
+    np.testing.assert_array_equal(printed.T, [np.take(rows, places), columns, values])
+    assert spt.load("a.spt").equals(expected) and sorted(os.listdir()) == ["a.spt", "a.tns", "rows"]
+
+
+def test_processes_share_a_file(prefix):
+    program, half = with_pkg_config(prefix, "shares"), scipy.sparse.random_array((300, 300), density=0.2, rng=0)
+    matrix = (100 * (half + half.T)).astype(np.int64).tocoo()
+    scipy.io.mmwrite("a.mtx", matrix, symmetry="symmetric")
+    spt.convert("a.mtx", "a.spt", layout="csr")
+    for name, processes in [("a.mtx", 1), ("a.mtx", 5), ("a.spt", 3)]:
+        assert run(program, name, processes) == f"{matrix.nnz} entries, which sum to {matrix.sum()}\n"
+    Path("cut.mtx").write_text("".join(Path("a.mtx").read_text().splitlines(keepends=True)[:-1]))
+    done = subprocess.run([program, "cut.mtx", "3"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "") and "rows, not" in done.stderr
+
+
+def test_eigen_solves_from_one_triangle(prefix):
+    require("c++", "pkg-config")
+    if subprocess.run(["pkg-config", "--exists", "eigen3"]).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Eigen is not installed")
+    with_cmake(prefix, "eigen")
+    half = scipy.sparse.random_array((200, 200), density=0.02, rng=0)
+    matrix = (half + half.T + 20 * scipy.sparse.eye_array(200)).tocsc()
+    scipy.io.mmwrite("a.mtx", matrix, symmetry="symmetric")
+    solution = np.array(run("build/solve", "a.mtx").split(), float)
+    np.testing.assert_allclose(solution, scipy.sparse.linalg.spsolve(matrix, np.ones(200)), rtol=1e-9)
+
+
+def test_a_program_of_the_released_header_runs_unchanged(prefix):
+    spt.convert(ROOT / "examples/ring.mtx", "a.spt")
+    printed = []
+    for headers in (DATA / "released", prefix / "include"):
+        linking = [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lsptstore"]
+        run("cc", "-std=c99", *STRICT, f"-I{headers}", ROOT / "examples/c/spmv.c", *linking, "-o", "spmv")
+        printed += [run("./spmv", name) for name in (ROOT / "examples/ring.mtx", "a.spt")]
+    assert set(printed) == {printed[0]} and printed[0].startswith("-7.5\n")
