@@ -3,7 +3,7 @@
 import re
 import sys
 from fractions import Fraction
-from math import ceil
+from math import ceil, frexp, ldexp
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ BUILD = Path("build")
 GENERATED = BUILD / "generated"
 VERSION: str = re.findall(r'#define SPT_VERSION "(.*)"', (ROOT / "sptstore/include/sptstore.h").read_text())[0]
 LOWEST_POWER, HIGHEST_POWER = -342, 324
+SPLIT_REACH = 270
 
 EXPORTS = '{ global: spt_*; extern "C++" { spti_*; }; local: *; };\n'
 
@@ -65,6 +66,14 @@ def top_128_bits(exponent: int) -> int:
     return ceil(scaled / 2 if scaled >= 2**128 else scaled)
 
 
+def split_power(exponent: int) -> str:
+    """A power of ten as a double of 26 bits, and the double nearest to the rest."""
+    power = Fraction(10) ** exponent
+    significand, scale = frexp(power)
+    head = ldexp(int(significand * 2**26), scale - 26)
+    return f"{{{head.hex()}, {float(power - Fraction(head)).hex()}}}"
+
+
 def powers_of_ten_header() -> str:
     """The tables that formats/numbers/powers.pxd declares."""
     wide = [top_128_bits(exponent) for exponent in range(LOWEST_POWER, HIGHEST_POWER + 1)]
@@ -73,10 +82,14 @@ def powers_of_ten_header() -> str:
         "uint64_t spti_power_low": [f"{power % 2**64:#x}" for power in wide],
         "uint64_t spti_integer_power": [f"{10**exponent}u" for exponent in range(20)],
         "double spti_exact_power": [f"1e{exponent}" for exponent in range(23)],
+        "spti_split spti_split_power": [*map(split_power, range(-SPLIT_REACH, SPLIT_REACH + 1)), "{NAN, NAN}"],
     }
     return "\n".join(
         [
+            "#include <cmath>",
             "#include <cstdint>",
+            "struct spti_split { double head, tail; };",
+            f"enum {{ SPTI_SPLIT_REACH = {SPLIT_REACH} }};",
             f"enum {{ SPTI_LOWEST_POWER = {LOWEST_POWER}, SPTI_HIGHEST_POWER = {HIGHEST_POWER} }};",
             *(f"static constexpr {name}[] = {{{', '.join(items)}}};" for name, items in tables.items()),
             "",

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t
 
+from formats.rows.lines cimport Claim
 from formats.rows.row cimport RowFormat
 from sptstore.engine.base cimport SPT_MAX_RANK
 from sptstore.engine.base.job cimport Job
@@ -12,11 +13,12 @@ from sptstore.engine.model.entries cimport Entries
 # All zeros is empty.
 cdef struct Chunk:
     Bytes text
+    Claim claim         # the rest of the text, still in the file
     int64_t first_line  # its number in the file; 0 when it follows on from the chunk before
     Bytes bitmaps
     Job job             # holds the first bad line, counted from the chunk's start
     int64_t lines
-    Entries entries     # the rows before any bad line, with int64 coordinates
+    Entries entries     # the rows before any bad line, with int32 coordinates until one needs more
     bint has_negative[SPT_MAX_RANK]  # an index 0 gives -1 in a file taken to count from 1
     int64_t high[SPT_MAX_RANK]
 

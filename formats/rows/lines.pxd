@@ -21,6 +21,13 @@ cdef struct Input:
     bint ended
 
 
+# Bytes of a regular file that any thread can read.
+cdef struct Claim:
+    int descriptor
+    int64_t offset
+    int64_t length
+
+
 cdef struct Tokens:
     int64_t count  # only the first MAX_TOKENS are kept
     Span items[MAX_TOKENS]
@@ -29,6 +36,9 @@ cdef struct Tokens:
 # Replaces `text` with about CHUNK_SIZE bytes of whole, ended lines; none at the end of input. A line
 # above MAX_LINE is cut short and ends the input, and spti_check_line_length refuses it.
 cdef extern spt_status spti_read_chunk(Job* job, Input* source, Bytes* text) noexcept nogil
+# The same, but where it can it leaves the bytes in the file. Then `claim` has a length, and they belong after `text`.
+cdef extern spt_status spti_claim_chunk(Job* job, Input* source, Bytes* text, Claim* claim) noexcept nogil
+cdef extern spt_status spti_read_claim(Job* job, const Claim* claim, Bytes* text) noexcept nogil
 # Checks a chunk's first line, the only one that can be long.
 cdef extern spt_status spti_check_line_length(Job* job, Span chunk, int64_t line) noexcept nogil
 # Splits a line without its comment on blanks, or on commas.

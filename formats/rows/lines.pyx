@@ -1,7 +1,15 @@
-from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_OK
-from sptstore.engine.base.job cimport failure, spti_fail
+from libc.errno cimport EINTR, errno
+from libc.stdio cimport SEEK_CUR, SEEK_SET
+from posix.unistd cimport lseek, pread
+
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_ERROR_LIMIT, SPT_OK
+from sptstore.engine.base.job cimport failure, spti_fail, spti_fail_system
 from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_bytes_reserve, spti_read
 from sptstore.engine.base.text cimport span_length, span_of
+
+
+cdef enum:
+    PROBE_SIZE = 1024  # bytes at a chunk's end in which a line is expected to end
 
 
 # The length of the whole lines in `text`, none of which ends before `start`. A CR at the very end
@@ -37,6 +45,44 @@ cdef extern spt_status spti_read_chunk(Job* job, Input* source, Bytes* text) noe
             job, &source.partial_line, span_between(text.buffer.data + whole, text.buffer.data + count))
     if text.length and not is_line_end(text.buffer.data[text.length - 1]):
         return spti_bytes_append(job, text, span_of("\n"))
+    return SPT_OK
+
+
+cdef extern spt_status spti_claim_chunk(Job* job, Input* source, Bytes* text, Claim* claim) noexcept nogil:
+    cdef char probe[PROBE_SIZE]
+    cdef int64_t whole = 0
+    claim.descriptor, claim.length = source.stream.descriptor, 0
+    if source.stream.transfer == NULL and source.stream.size > 0 and not source.ended:
+        claim.offset = lseek(claim.descriptor, 0, SEEK_CUR)
+        if pread(claim.descriptor, probe, PROBE_SIZE, claim.offset + CHUNK_SIZE - PROBE_SIZE) == PROBE_SIZE:
+            whole = whole_lines_length(span_between(probe, probe + PROBE_SIZE), 0)
+    # Streams, long lines and the end of a file are read in turn.
+    if whole == 0:
+        return spti_read_chunk(job, source, text)
+    claim.length = CHUNK_SIZE - PROBE_SIZE + whole
+    if lseek(claim.descriptor, claim.offset + claim.length, SEEK_SET) < 0:
+        return spti_fail_system(job, "cannot read")
+    source.bytes_read += claim.length
+    text.length = 0
+    cdef spt_status status = spti_bytes_append(job, text, contents(&source.partial_line))
+    source.partial_line.length = 0
+    return status
+
+
+cdef extern spt_status spti_read_claim(Job* job, const Claim* claim, Bytes* text) noexcept nogil:
+    cdef int64_t count, done = 0
+    if spti_bytes_reserve(job, text, claim.length):
+        return failure(job)
+    while done < claim.length:
+        count = pread(claim.descriptor, text.buffer.data + text.length + done, claim.length - done, claim.offset + done)
+        if count < 0 and errno != EINTR:
+            return spti_fail_system(job, "cannot read")
+        if count == 0:
+            return spti_fail(job, SPT_ERROR_FORMAT, "the file shrank while it was read")
+        done += max(count, 0)
+    text.length += done
+    if done and not is_line_end(text.buffer.data[text.length - 1]):
+        return spti_fail(job, SPT_ERROR_FORMAT, "the file changed while it was read")
     return SPT_OK
 
 

@@ -1,11 +1,12 @@
+from libc.stdint cimport INT64_MAX
 from libc.string cimport memset
 
 from formats.rows.header cimport Header
 from formats.rows.lines cimport CHUNK_SIZE
-from formats.rows.reader cimport spti_reader_advance, spti_reader_run
+from formats.rows.reader cimport Consumer, spti_reader_advance, spti_reader_run
 from formats.rows.row cimport most_rows
 from sptstore.engine.base cimport SPT_INT64, SPT_OK
-from sptstore.engine.base.array cimport Array, spti_array_detach, spti_array_resize
+from sptstore.engine.base.array cimport Array, spti_array_detach, spti_array_resize, tail
 from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport Job, failure, spti_fail_at
 from sptstore.engine.build.build cimport spti_build
@@ -13,12 +14,17 @@ from sptstore.engine.build.dense cimport spti_check_padding, spti_dense_new, spt
 from sptstore.engine.build.duplicates cimport SUM
 from sptstore.engine.build.widths cimport spti_settle_arrays
 from sptstore.engine.model.entries cimport (
-    release_entries, spti_entries_append, spti_entries_new, spti_entries_shift, spti_entries_trim, values_of,
+    release_entries, spti_entries_new, spti_entries_reserve, spti_entries_trim, values_of,
 )
 from sptstore.engine.model.layout cimport Layout
 from sptstore.engine.model.layout_names cimport COO_UNORDERED, DENSE, spti_family_layout
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_release
+from sptstore.engine.ops.copies cimport spti_copy_shifted
 from sptstore.engine.ops.symmetry cimport GENERAL, spti_append_mirrors, spti_check_one_sided
+from sptstore.engine.platform.threads cimport (
+    pthread_rwlock_destroy, pthread_rwlock_init, pthread_rwlock_rdlock, pthread_rwlock_t, pthread_rwlock_unlock,
+    pthread_rwlock_wrlock,
+)
 
 
 cdef enum:
@@ -33,27 +39,77 @@ cdef struct Load:
     const Header* header
     bint count_is_backed  # by the size of the file
     Entries entries
+    int64_t unshifted      # entries that came before the first index 0
+    pthread_rwlock_t lock  # on those two: shared to fill the columns, and held alone to change them
     Tensor* dense
     int64_t cells_filled
 
 
-cdef spt_status widen_outgrown_columns(Load* load) noexcept nogil:
+cdef void start_load(Load* load, Reader* reader) noexcept nogil:
+    memset(load, 0, sizeof(Load))
+    load.job, load.reader, load.header, load.unshifted = reader.job, reader, &reader.header, INT64_MAX
+    pthread_rwlock_init(&load.lock, NULL)
+
+
+cdef inline bint is_outgrown(const Load* load, int dimension) noexcept nogil:
+    return (
+        not load.header.has_sizes and load.entries.columns[dimension].dtype != SPT_INT64
+        and index_dtype_for(load.reader.tally.high[dimension] + 1) == SPT_INT64)
+
+
+cdef inline bint starts_shifting(const Load* load) noexcept nogil:
+    return load.reader.tally.first_zero_line != 0 and load.unshifted == INT64_MAX
+
+
+cdef spt_status adapt_columns(Load* load, int64_t more) noexcept nogil:
     cdef Array* column
     cdef int dimension
-    for dimension in range(0 if load.header.has_sizes else load.entries.rank):
+    if starts_shifting(load):
+        load.unshifted = load.entries.count
+    for dimension in range(load.entries.rank):
         column = &load.entries.columns[dimension]
-        if column.dtype != SPT_INT64 and index_dtype_for(load.reader.tally.high[dimension] + 1) == SPT_INT64:
+        if is_outgrown(load, dimension):
             column.length = load.entries.count
             if spti_array_detach(load.job, column, SPT_INT64) or spti_array_resize(
                 load.job, column, values_of(&load.entries).length
             ):
                 return failure(load.job)
-    return SPT_OK
+    return spti_entries_reserve(load.job, &load.entries, more)
 
 
-cdef spt_status gather(void* context, const Entries* batch) noexcept nogil:
+cdef spt_status find_place(void* context, const Entries* batch, int64_t* place) noexcept nogil:
     cdef Load* load = <Load*>context
-    return widen_outgrown_columns(load) or spti_entries_append(load.job, &load.entries, batch)
+    cdef bint changes = load.entries.count + batch.count > values_of(&load.entries).length or starts_shifting(load)
+    cdef int dimension
+    for dimension in range(load.entries.rank):
+        changes |= is_outgrown(load, dimension)
+    if changes:
+        pthread_rwlock_wrlock(&load.lock)
+    cdef spt_status status = adapt_columns(load, batch.count)
+    if changes:
+        pthread_rwlock_unlock(&load.lock)
+    place[0] = load.entries.count
+    load.entries.count += batch.count if status == SPT_OK else 0
+    return status
+
+
+cdef void copy_to_place(void* context, const Entries* batch, int64_t place) noexcept nogil:
+    cdef Load* load = <Load*>context
+    cdef Array target
+    cdef int column
+    pthread_rwlock_rdlock(&load.lock)
+    for column in range(batch.rank + 1):
+        target = tail(&load.entries.columns[column], place)
+        spti_copy_shifted(&target, &batch.columns[column], batch.count, column < batch.rank and place >= load.unshifted)
+    pthread_rwlock_unlock(&load.lock)
+
+
+cdef void shift_first_entries(Load* load) noexcept nogil:
+    cdef Array* column
+    cdef int dimension
+    for dimension in range(load.entries.rank if load.unshifted < INT64_MAX else 0):
+        column = &load.entries.columns[dimension]
+        spti_copy_shifted(column, column, load.unshifted, 1)
 
 
 cdef inline bint is_mirrored(const Header* header) noexcept nogil:
@@ -69,11 +125,9 @@ cdef spt_status build_unordered(Load* load, const int64_t* shape, Tensor** out) 
 
 
 cdef spt_status load_coordinates(Load* load, Tensor** out) noexcept nogil:
-    cdef int dimension
-    if spti_reader_run(load.reader, gather, load):
+    if spti_reader_run(load.reader, Consumer(find_place, copy_to_place, load)):
         return failure(load.job)
-    for dimension in range(load.entries.rank):
-        spti_entries_shift(&load.entries, dimension, 0, load.reader.tally.shift)
+    shift_first_entries(load)
     if is_mirrored(load.header) and spti_check_one_sided(load.job, &load.entries, load.header.rows.base):
         return failure(load.job)
     return spti_entries_trim(load.job, &load.entries) or build_unordered(load, load.reader.tally.shape, out)
@@ -98,10 +152,11 @@ cdef spt_status move_to_dense(Load* load) noexcept nogil:
     return status
 
 
-cdef spt_status gather_cells(void* context, const Entries* batch) noexcept nogil:
+cdef spt_status gather_cells(void* context, const Entries* batch, int64_t* place) noexcept nogil:
     cdef Load* load = <Load*>context
-    if gather(load, batch):
+    if find_place(load, batch, place):
         return failure(load.job)
+    copy_to_place(load, batch, place[0])
     if load.count_is_backed or load.reader.tally.rows > load.header.count // BACKING_SHARE:
         return move_to_dense(load)
     return SPT_OK
@@ -109,7 +164,7 @@ cdef spt_status gather_cells(void* context, const Entries* batch) noexcept nogil
 
 cdef spt_status load_array(Load* load, Tensor** out) noexcept nogil:
     cdef spt_status status = (
-        spti_reader_run(load.reader, gather_cells, load) or move_to_dense(load)
+        spti_reader_run(load.reader, Consumer(gather_cells, NULL, load)) or move_to_dense(load)
         or spti_check_padding(load.job, load.dense, load.cells_filled) or spti_settle_arrays(load.job, load.dense)
     )
     return deliver(status, load.dense, out)
@@ -120,14 +175,13 @@ cdef extern spt_status spti_load_text(Reader* reader, Tensor** out) noexcept nog
     cdef int64_t size = reader.prelude.input.stream.size
     cdef int64_t room = most_rows(&header.rows, size)
     cdef Load load
-    memset(&load, 0, sizeof(load))
-    load.job, load.reader, load.header = reader.job, reader, header
-    load.count_is_backed = 0 <= header.count <= room
     # A short file is read all the same, to say exactly where it ends.
     if header.count > room and size > CHUNK_SIZE:
         return spti_fail_at(
-            load.job, header.line, "the header declares %ld entries, but the file ends after at most %ld",
+            reader.job, header.line, "the header declares %ld entries, but the file ends after at most %ld",
             header.count, room)
+    start_load(&load, reader)
+    load.count_is_backed = 0 <= header.count <= room
     cdef int64_t capacity = 0
     if header.count > 0 and not header.is_array:
         capacity = header.count if load.count_is_backed else min(header.count, <int64_t>ON_TRUST)
@@ -137,20 +191,21 @@ cdef extern spt_status spti_load_text(Reader* reader, Tensor** out) noexcept nog
         return load_array(&load, out) if header.is_array else load_coordinates(&load, out)
     finally:
         release_entries(&load.entries)
+        pthread_rwlock_destroy(&load.lock)
 
 
 cdef extern spt_status spti_load_rows(Reader* reader, int64_t rows, Entries* out) noexcept nogil:
     cdef const Header* header = &reader.header
     cdef Load load
-    cdef int dimension
-    memset(&load, 0, sizeof(load))
-    load.job, load.reader, load.header = reader.job, reader, header
+    start_load(&load, reader)
     cdef spt_status status = (
         spti_entries_new(
             load.job, &load.entries, header.ndim, header.sizes, header.rows.dtype, min(rows, <int64_t>ON_TRUST))
-        or spti_reader_advance(reader, rows, gather, &load) or spti_entries_trim(load.job, &load.entries)
+        or spti_reader_advance(reader, rows, Consumer(find_place, copy_to_place, &load))
+        or spti_entries_trim(load.job, &load.entries)
     )
-    for dimension in range(header.ndim if status == SPT_OK else 0):
-        spti_entries_shift(&load.entries, dimension, 0, reader.tally.first_zero_line != 0)
+    if status == SPT_OK:
+        shift_first_entries(&load)
+    pthread_rwlock_destroy(&load.lock)
     out[0] = load.entries
     return status

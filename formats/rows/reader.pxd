@@ -1,5 +1,5 @@
-# The one reader of .mtx and .tns: bytes in bounded chunks, parsed on any thread, checked and handed
-# to a consumer in order.
+# The one reader of .mtx and .tns: bytes in bounded chunks, read and parsed on any thread, checked and
+# handed to a consumer in order.
 
 from libc.stdint cimport int64_t
 
@@ -16,7 +16,12 @@ from sptstore.engine.model.entries cimport Entries
 
 
 # `batch` is borrowed, has the tensor's rank, and is not yet mirrored or shifted (see Tally).
-ctypedef spt_status (*Consumer)(void* context, const Entries* batch) noexcept nogil
+cdef struct Consumer:
+    # On the calling thread, in order. It may leave the work on the batch to `finish`, which gets its `place`.
+    spt_status (*take)(void* context, const Entries* batch, int64_t* place) noexcept nogil
+    # On any thread, or NULL.
+    void (*finish)(void* context, const Entries* batch, int64_t place) noexcept nogil
+    void* context
 
 
 cdef struct Reader:
@@ -25,8 +30,8 @@ cdef struct Reader:
     Header header
     Tally tally
     Consumer consumer
-    void* context
     Chunk* chunks[MAX_SLOTS]
+    int64_t places[MAX_SLOTS]
     int64_t room  # rows that this run may still read, with each chunk in flight taken to be full
     bint ended
 
@@ -34,9 +39,8 @@ cdef struct Reader:
 # Reads the header. The reader is NULL on failure, and otherwise uses `job` until it is closed.
 cdef extern Reader* spti_reader_open(Job* job, Stream stream, const ReadOptions* options) noexcept nogil
 # Reads the rest, once. The job's progress is in bytes.
-cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer, void* context) noexcept nogil
+cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer) noexcept nogil
 # Reads on for at most `rows` rows, or one chunk if that has more. Once the reader has `ended`, the
 # caller finishes its tally.
-cdef extern spt_status spti_reader_advance(
-    Reader* reader, int64_t rows, Consumer consumer, void* context) noexcept nogil
+cdef extern spt_status spti_reader_advance(Reader* reader, int64_t rows, Consumer consumer) noexcept nogil
 cdef extern void spti_reader_close(Reader* reader) noexcept nogil

@@ -4,7 +4,7 @@ from libc.string cimport memcpy
 
 from formats.rows.chunk cimport spti_chunk_release, spti_parse_chunk
 from formats.rows.header cimport spti_read_header
-from formats.rows.lines cimport CHUNK_SIZE
+from formats.rows.lines cimport CHUNK_SIZE, spti_claim_chunk
 from formats.rows.prelude cimport spti_next_data, spti_prelude_close
 from formats.rows.row cimport most_rows
 from formats.rows.tally cimport spti_tally_finish, spti_tally_start, spti_tally_take
@@ -12,7 +12,8 @@ from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_allocate
-from sptstore.engine.base.pipeline cimport Stages, spti_run_pipeline
+from sptstore.engine.base.pipeline cimport Stages, spti_run_finishing_pipeline
+from sptstore.engine.base.text cimport span_length
 from sptstore.engine.model.entries cimport values_of
 
 
@@ -28,6 +29,13 @@ cdef extern Reader* spti_reader_open(Job* job, Stream stream, const ReadOptions*
     return reader
 
 
+cdef spt_status next_text(Job* job, Prelude* prelude, Chunk* chunk) noexcept nogil:
+    chunk.claim.length = chunk.first_line = 0
+    if prelude.taken < prelude.held or prelude.lines_read or span_length(prelude.unread):
+        return spti_next_data(job, prelude, &chunk.text, &chunk.first_line)
+    return spti_claim_chunk(job, &prelude.input, &chunk.text, &chunk.claim)
+
+
 cdef spt_status read_chunk(void* context, int slot, bint* filled) noexcept nogil:
     cdef Reader* reader = <Reader*>context
     if reader.room < most_rows(&reader.header.rows, CHUNK_SIZE):
@@ -35,11 +43,11 @@ cdef spt_status read_chunk(void* context, int slot, bint* filled) noexcept nogil
     if reader.chunks[slot] == NULL:
         reader.chunks[slot] = <Chunk*>spti_allocate(reader.job, 1, sizeof(Chunk))
     cdef Chunk* chunk = reader.chunks[slot]
-    if chunk == NULL or spti_next_data(reader.job, &reader.prelude, &chunk.text, &chunk.first_line):
+    if chunk == NULL or next_text(reader.job, &reader.prelude, chunk):
         return failure(reader.job)
     reader.job.done, reader.job.total = reader.prelude.input.bytes_read, reader.prelude.input.stream.size
-    reader.room -= most_rows(&reader.header.rows, chunk.text.length)
-    reader.ended = chunk.text.length == 0
+    reader.room -= most_rows(&reader.header.rows, chunk.text.length + chunk.claim.length)
+    reader.ended = chunk.text.length + chunk.claim.length == 0
     filled[0] = not reader.ended
     return SPT_OK
 
@@ -49,6 +57,13 @@ cdef void parse_chunk(void* context, int slot) noexcept nogil:
     spti_parse_chunk(&reader.header.rows, reader.header.rank, reader.chunks[slot])
 
 
+cdef void view_batch(const Reader* reader, int slot, Entries* batch) noexcept nogil:
+    cdef const Entries* entries = &reader.chunks[slot].entries
+    batch.rank, batch.count = reader.header.ndim, entries.count
+    memcpy(batch.columns, entries.columns, batch.rank * sizeof(Array))
+    values_of(batch)[0] = values_of(entries)[0]
+
+
 cdef spt_status hand_on(void* context, int slot) noexcept nogil:
     cdef Reader* reader = <Reader*>context
     cdef Chunk* chunk = reader.chunks[slot]
@@ -56,26 +71,26 @@ cdef spt_status hand_on(void* context, int slot) noexcept nogil:
     if spti_tally_take(reader.job, &reader.tally, &reader.header, chunk):
         return failure(reader.job)
     reader.room += most_rows(&reader.header.rows, chunk.text.length) - chunk.entries.count
-    batch.rank, batch.count = reader.header.ndim, chunk.entries.count
-    memcpy(batch.columns, chunk.entries.columns, batch.rank * sizeof(Array))
-    values_of(&batch)[0] = values_of(&chunk.entries)[0]
-    return reader.consumer(reader.context, &batch)
+    view_batch(reader, slot, &batch)
+    return reader.consumer.take(reader.consumer.context, &batch, &reader.places[slot])
 
 
-cdef extern spt_status spti_reader_advance(
-    Reader* reader, int64_t rows, Consumer consumer, void* context
-) noexcept nogil:
-    cdef Stages stages
-    reader.room = max(rows, most_rows(&reader.header.rows, CHUNK_SIZE))
-    reader.consumer, reader.context = consumer, context
-    stages.produce, stages.work, stages.consume, stages.context = read_chunk, parse_chunk, hand_on, reader
-    return spti_run_pipeline(reader.job, stages)
+cdef void finish_batch(void* context, int slot) noexcept nogil:
+    cdef Reader* reader = <Reader*>context
+    cdef Entries batch
+    if reader.consumer.finish:
+        view_batch(reader, slot, &batch)
+        reader.consumer.finish(reader.consumer.context, &batch, reader.places[slot])
 
 
-cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer, void* context) noexcept nogil:
+cdef extern spt_status spti_reader_advance(Reader* reader, int64_t rows, Consumer consumer) noexcept nogil:
+    reader.room, reader.consumer = max(rows, most_rows(&reader.header.rows, CHUNK_SIZE)), consumer
+    return spti_run_finishing_pipeline(reader.job, Stages(read_chunk, parse_chunk, hand_on, reader), finish_batch)
+
+
+cdef extern spt_status spti_reader_run(Reader* reader, Consumer consumer) noexcept nogil:
     return (
-        spti_reader_advance(reader, INT64_MAX, consumer, context)
-        or spti_tally_finish(reader.job, &reader.tally, &reader.header)
+        spti_reader_advance(reader, INT64_MAX, consumer) or spti_tally_finish(reader.job, &reader.tally, &reader.header)
     )
 
 

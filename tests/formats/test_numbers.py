@@ -14,7 +14,9 @@ import sptstore as spt
 
 
 def scanned(tokens, field="real", **options):
-    return read(f"%%MatrixMarket vector array {field} general\n{len(tokens)}\n" + "\n".join(tokens), **options).values
+    """The blanks keep the tokens from the start of the text, where the fast path would not take a long one."""
+    header = f"%%MatrixMarket vector array {field} general\n{len(tokens)}\n"
+    return read(header + " " * 40 + "\n".join(tokens), **options).values
 
 
 def printed(values):
@@ -104,7 +106,7 @@ def test_every_short_token_reads_the_same_among_plain_rows_as_alone(either_path,
 
     for token in map("".join, itertools.product("-+.09e/", repeat=length)):
         for field in ("real", "integer"):
-            assert outcome(["7"] * 12 + [token] + ["7"] * 4, 12, field) == outcome([f"{token} %"], 0, field)
+            assert outcome(["7"] * 28 + [token] + ["7"] * 4, 28, field) == outcome([f"{token}%"], 0, field)
 
 
 @pytest.mark.parametrize("places", range(8))

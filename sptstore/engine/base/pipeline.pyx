@@ -14,52 +14,65 @@ cdef enum:
     SERIAL_ITEMS = 2  # a stream this short starts no thread
 
 
+cdef enum Stage:
+    WAITING
+    WORKED
+    THROUGH
+
+
 cdef struct Pipeline:
     Stages stages
+    SlotTask finish
     int slots
-    int64_t consumed
+    int64_t retired  # items whose slots are free again
     int helpers_wanted
     int helpers_started
-    void* helpers[MAX_PIPELINE_THREADS]
-    # The lock guards the rest. consumed <= claimed <= produced <= consumed + slots.
+    void* helpers[MAX_SLOTS]
+    # The lock guards the rest. retired <= finishing <= consumed <= working <= produced <= retired + slots.
     pthread_mutex_t lock
-    pthread_cond_t item_produced
-    pthread_cond_t item_worked
+    pthread_cond_t task_added
+    pthread_cond_t task_done
     int64_t produced
-    int64_t claimed
-    bint worked[MAX_SLOTS]
+    int64_t working    # items whose work has begun
+    int64_t consumed
+    int64_t finishing
+    Stage stage[MAX_SLOTS]
     bint closed
 
 
-# Entered and left with the lock held.
-cdef void work_on_next(Pipeline* line) noexcept nogil:
-    cdef int slot = line.claimed % line.slots
-    line.claimed += 1
+# Entered and left with the lock held. False if there is nothing to do.
+cdef bint run_next_task(Pipeline* line) noexcept nogil:
+    cdef bint finishes = line.finishing < line.consumed
+    cdef int64_t* begun = &line.finishing if finishes else &line.working
+    cdef SlotTask task = line.finish if finishes else line.stages.work
+    if not finishes and line.working == line.produced:
+        return False
+    cdef int slot = begun[0] % line.slots
+    begun[0] += 1
     pthread_mutex_unlock(&line.lock)
-    line.stages.work(line.stages.context, slot)
+    task(line.stages.context, slot)
     pthread_mutex_lock(&line.lock)
-    line.worked[slot] = True
-    pthread_cond_signal(&line.item_worked)
+    line.stage[slot] = THROUGH if finishes else WORKED
+    pthread_cond_signal(&line.task_done)
+    return True
 
 
 cdef void help_until_closed(void* context) noexcept nogil:
     cdef Pipeline* line = <Pipeline*>context
     pthread_mutex_lock(&line.lock)
     while not line.closed:
-        if line.claimed < line.produced:
-            work_on_next(line)
-        else:
-            pthread_cond_wait(&line.item_produced, &line.lock)
+        if not run_next_task(line):
+            pthread_cond_wait(&line.task_added, &line.lock)
     pthread_mutex_unlock(&line.lock)
 
 
 cdef void publish(Pipeline* line) noexcept nogil:
     cdef void* helper
     pthread_mutex_lock(&line.lock)
-    line.worked[line.produced % line.slots] = False
+    line.stage[line.produced % line.slots] = WAITING
     line.produced += 1
     pthread_mutex_unlock(&line.lock)
-    pthread_cond_signal(&line.item_produced)
+    pthread_cond_signal(&line.task_added)
     if line.produced > SERIAL_ITEMS and line.helpers_started < line.helpers_wanted:
         helper = thread_start(help_until_closed, line)
         if helper:
@@ -69,58 +82,76 @@ cdef void publish(Pipeline* line) noexcept nogil:
             line.helpers_wanted = line.helpers_started
 
 
-# Whether the oldest item is ready. Unless the caller has better things to do, it works or waits.
-cdef bint oldest_is_ready(Pipeline* line, bint idle) noexcept nogil:
-    cdef int slot = line.consumed % line.slots
+cdef void pass_on(Pipeline* line) noexcept nogil:
     pthread_mutex_lock(&line.lock)
-    if idle and not line.worked[slot]:
-        if line.claimed < line.produced:
-            work_on_next(line)
-        else:
-            pthread_cond_wait(&line.item_worked, &line.lock)
-    cdef bint ready = line.worked[slot]
+    if line.finish == NULL:
+        line.stage[line.consumed % line.slots] = THROUGH
+        line.finishing += 1
+    line.consumed += 1
     pthread_mutex_unlock(&line.lock)
-    return ready
+    if line.finish:
+        pthread_cond_signal(&line.task_added)
+
+
+cdef inline bint can_consume(const Pipeline* line) noexcept nogil:
+    return line.consumed < line.produced and line.stage[line.consumed % line.slots] == WORKED
+
+
+cdef inline bint can_retire(const Pipeline* line) noexcept nogil:
+    return line.retired < line.consumed and line.stage[line.retired % line.slots] == THROUGH
+
+
+# Frees slots, and tells whether the next item can be consumed. An idle caller first does a task, or waits for one.
+cdef bint catch_up(Pipeline* line, bint is_idle) noexcept nogil:
+    pthread_mutex_lock(&line.lock)
+    if is_idle and not can_consume(line) and not can_retire(line) and not run_next_task(line):
+        pthread_cond_wait(&line.task_done, &line.lock)
+    while can_retire(line):
+        line.retired += 1
+    cdef bint is_ready = can_consume(line)
+    pthread_mutex_unlock(&line.lock)
+    return is_ready
 
 
 cdef spt_status drive(Job* job, Pipeline* line) noexcept nogil:
     cdef spt_status producing = SPT_OK
     cdef bint more = True, has_room
-    while more or line.consumed < line.produced:
-        has_room = more and line.produced - line.consumed < line.slots
+    while more or line.retired < line.produced:
+        has_room = more and line.produced - line.retired < line.slots
         if has_room:
             more = False
             producing = line.stages.produce(line.stages.context, line.produced % line.slots, &more)
             more = more and producing == SPT_OK
             if more:
                 publish(line)
-        if line.consumed < line.produced and oldest_is_ready(line, not has_room):
+        if catch_up(line, not has_room):
             if line.stages.consume(line.stages.context, line.consumed % line.slots) or spti_poll(job, False):
                 return failure(job)
-            line.consumed += 1
+            pass_on(line)
     return producing
 
 
-cdef extern spt_status spti_run_pipeline(Job* job, Stages stages) noexcept nogil:
+cdef extern spt_status spti_run_finishing_pipeline(Job* job, Stages stages, SlotTask finish) noexcept nogil:
     cdef Pipeline line
-    cdef int i, threads = min(spti_thread_count(job), <int>MAX_PIPELINE_THREADS)
+    cdef int i, threads = min(spti_thread_count(job), <int>MAX_SLOTS)
     memset(&line, 0, sizeof(line))
-    line.stages = stages
-    line.slots = 1 if threads == 1 else 2 * threads + 4
+    line.stages, line.finish = stages, finish
+    # One in work and one waiting for each thread, and spares for the two ends.
+    line.slots = 1 if threads == 1 else min(2 * threads + 4, <int>MAX_SLOTS)
     line.helpers_wanted = threads - 1
     pthread_mutex_init(&line.lock, NULL)
-    pthread_cond_init(&line.item_produced, NULL)
-    pthread_cond_init(&line.item_worked, NULL)
+    pthread_cond_init(&line.task_added, NULL)
+    pthread_cond_init(&line.task_done, NULL)
 
     cdef spt_status status = drive(job, &line)
 
     pthread_mutex_lock(&line.lock)
     line.closed = True
     pthread_mutex_unlock(&line.lock)
-    pthread_cond_broadcast(&line.item_produced)
+    pthread_cond_broadcast(&line.task_added)
     for i in range(line.helpers_started):
         thread_join(line.helpers[i])
-    pthread_cond_destroy(&line.item_worked)
-    pthread_cond_destroy(&line.item_produced)
+    pthread_cond_destroy(&line.task_done)
+    pthread_cond_destroy(&line.task_added)
     pthread_mutex_destroy(&line.lock)
     return status

@@ -16,25 +16,26 @@ SPTI_AVX2 inline __m256i spti_join_eights(__m256i fours) {
     return _mm256_add_epi64(_mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)), _mm256_srli_epi64(fours, 32));
 }
 
-// From the low half of each 64-bit lane.
-SPTI_AVX2 inline __m256d spti_to_doubles(__m256i lanes) {
-    lanes = _mm256_permutevar8x32_epi32(lanes, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0));
-    return _mm256_cvtepi32_pd(_mm256_castsi256_si128(lanes));
+// The low half of each 64-bit lane.
+SPTI_AVX2 inline __m128i spti_low_halves(__m256i lanes) {
+    return _mm256_castsi256_si128(_mm256_permutevar8x32_epi32(lanes, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0)));
 }
+SPTI_AVX2 inline void spti_store_four(int64_t *out, __m256i lanes) { _mm256_storeu_si256(reinterpret_cast<__m256i *>(out), lanes); }
+SPTI_AVX2 inline void spti_store_four(int32_t *out, __m256i lanes) { _mm_storeu_si128(reinterpret_cast<__m128i *>(out), spti_low_halves(lanes)); }
 
-SPTI_AVX2 inline void spti_classify_vectors(const char *text, int64_t blocks, spti_byte_classes *out) {
-    for (int64_t block = 0; block < blocks; ++block) {
-        spti_byte_classes classes{};
-        for (int shift = 0; shift < 64; shift += 32, text += 32) {
-            __m256i bytes = spti_load_32(text);
-            __m256i from_lowest = _mm256_add_epi8(bytes, _mm256_set1_epi8(128 - '0'));
-            classes.blank |= spti_bits(_mm256_or_si256(spti_equal(bytes, ' '), spti_equal(bytes, '\t'))) << shift;
-            classes.carriage_return |= spti_bits(spti_equal(bytes, '\r')) << shift;
-            classes.line_feed |= spti_bits(spti_equal(bytes, '\n')) << shift;
-            classes.digit |= spti_bits(_mm256_cmpgt_epi8(_mm256_set1_epi8(-128 + 10), from_lowest)) << shift;
-        }
-        out[block] = classes;
+// Of 64 bytes.
+SPTI_AVX2 inline spti_byte_classes spti_classify_vectors(const char *text) {
+    // Each space, at the place of its low four bits.
+    const __m256i spaces = _mm256_broadcastsi128_si256(_mm_setr_epi8(' ', 0, 0, 0, 0, 0, 0, 0, 0, '\t', '\n', 0, 0, '\r', 0, 0));
+    spti_byte_classes classes{};
+    for (int shift = 0; shift < 64; shift += 32) {
+        __m256i bytes = spti_load_32(text + shift);
+        classes.space |= spti_bits(_mm256_cmpeq_epi8(bytes, _mm256_shuffle_epi8(spaces, bytes))) << shift;
+        classes.carriage_return |= spti_bits(spti_equal(bytes, '\r')) << shift;
+        classes.line_feed |= spti_bits(spti_equal(bytes, '\n')) << shift;
+        classes.comma |= spti_bits(spti_equal(bytes, ',')) << shift;
     }
+    return classes;
 }
 
 // Four tokens, `stride` edges apart, one in each 64-bit lane.
@@ -54,35 +55,42 @@ struct spti_four_tokens {
 };
 
 // Their values less `base`. False unless each is one to eight digits.
-SPTI_AVX2 inline bool spti_four_integers(const char *text, const uint32_t *edges, int64_t stride, int64_t base, int64_t *out) {
+template <class Integer>
+SPTI_AVX2 inline bool spti_four_integers(const char *text, const uint32_t *edges, int64_t stride, int64_t base, Integer *out) {
     spti_four_tokens tokens(text, edges, stride);
     __m256i digits = tokens.right_aligned();
-    _mm256_storeu_si256(reinterpret_cast<__m256i *>(out), spti_join_eights(spti_join_fours(digits)) - base);
+    spti_store_four(out, spti_join_eights(spti_join_fours(digits)) - base);
     return tokens.fit(digits);
 }
 
-// False unless each is at most eight bytes: digits, with perhaps a minus and a point. The digits and
-// the power of ten are both exact, so their quotient is correctly rounded.
-SPTI_AVX2 inline bool spti_four_reals(const char *text, const uint32_t *edges, int64_t stride, double *out) {
+// False unless each is at most eight bytes: digits, with perhaps a minus and a point. Each is its
+// numerator over its denominator, which has the sign.
+SPTI_AVX2 inline bool spti_four_reals(const char *text, const uint32_t *edges, int64_t stride, int32_t *numerators, int32_t *denominators) {
     spti_four_tokens tokens(text, edges, stride);
     __m256i minus = (tokens.bytes & 0xFF) == ('-' ^ '0');
-    tokens.bytes &= ~(minus & 0xFF);
-    __m256i bytes = tokens.right_aligned(), point = spti_equal(bytes, '.' ^ '0'), has_point = point != 0;
-    __m256i whole = (point - 1) & ~point & has_point, fraction = ~(whole << 8 | 0xFF) & has_point;
-    __m256i digits = (bytes & whole) << 8 | (bytes & (fraction | ~has_point));
+    tokens.bytes = _mm256_andnot_si256(_mm256_srli_epi64(minus, 56), tokens.bytes);
+    __m256i bytes = tokens.right_aligned(), point = spti_equal(bytes, '.' ^ '0') & _mm256_set1_epi8(1);
+    __m256i fraction = (point | -point) << 8, no_point = point == 0;
+    __m256i digits = _mm256_blendv_epi8(bytes << 8, bytes, fraction | no_point);
     __m256i places = _mm256_sad_epu8(fraction & _mm256_set1_epi8(1), _mm256_setzero_si256());
     __m256i powers = _mm256_permutevar8x32_epi32(_mm256_setr_epi32(1, 10, 100, 1000, 10000, 100000, 1000000, 10000000), places);
-    __m256d values = spti_to_doubles(spti_join_eights(spti_join_fours(digits))) / spti_to_doubles(powers);
-    _mm256_storeu_pd(out, _mm256_or_pd(values, _mm256_castsi256_pd(_mm256_slli_epi64(minus, 63))));
-    return tokens.fit(digits) && !spti_bits(7 - tokens.spare + minus + has_point);
+    spti_store_four(numerators, spti_join_eights(spti_join_fours(digits)));
+    spti_store_four(denominators, (powers ^ minus) - minus);
+    return tokens.fit(digits) & !spti_bits(7 - tokens.spare + minus + ~no_point);
 }
 
-// The last `count` digits before `end`, at most 32, as four numbers of eight digits. The last
-// `adjacent` of them come after a point. Reads the 33 bytes before `end`.
-SPTI_AVX2 inline void spti_join_around_point(const char *end, uint64_t adjacent, uint64_t count, uint64_t *groups) {
-    static constexpr int64_t ramp[8] = {0, 0, 0, 0, -1, -1, -1, -1};
+// One bit for each of the 32 bytes before `end`.
+SPTI_AVX2 inline uint64_t spti_points_before(const char *end) { return spti_bits(spti_equal(spti_load_32(end - 32), '.')); }
+
+// The last `count` digits before `end`, at most 32, as four numbers of eight digits: two in each word, the earlier in its
+// low half. The last `adjacent` digits come after a point. False if one is no digit. Reads the 33 bytes before `end`.
+SPTI_AVX2 inline bool spti_join_around_point(const char *end, uint64_t adjacent, uint64_t count, uint64_t *high, uint64_t *low) {
+    alignas(64) static constexpr int64_t ramp[8] = {0, 0, 0, 0, -1, -1, -1, -1};
     const char *last = reinterpret_cast<const char *>(ramp);
     __m256i bytes = _mm256_blendv_epi8(spti_load_32(end - 33), spti_load_32(end - 32), spti_load_32(last + adjacent));
-    __m256i digits = _mm256_and_si256(_mm256_and_si256(bytes, _mm256_set1_epi8(15)), spti_load_32(last + count));
-    _mm256_storeu_si256(reinterpret_cast<__m256i *>(groups), spti_join_eights(spti_join_fours(digits)));
+    __m256i digits = (bytes ^ _mm256_set1_epi8('0')) & spti_load_32(last + count), fours = spti_join_fours(digits);
+    __m256i eights = _mm256_madd_epi16(_mm256_packus_epi32(fours, fours), _mm256_set1_epi32(0x00012710));
+    _mm_storel_epi64(reinterpret_cast<__m128i *>(high), _mm256_castsi256_si128(eights));
+    _mm_storel_epi64(reinterpret_cast<__m128i *>(low), _mm256_extracti128_si256(eights, 1));
+    return !spti_bits(_mm256_adds_epu8(digits, _mm256_set1_epi8(128 - 10)));
 }

@@ -1,5 +1,5 @@
-// Vector forms of the byte comparisons and digit joins that classify.pyx and plain_numbers.pyx also have in portable
-// form. Nothing here may run unless spti_wants_vectors().
+// Vector forms of the byte comparisons and digit joins that formats/numbers also has in portable form.
+// Nothing here may run unless spti_wants_vectors().
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,8 @@
 
 // One bit for each of 64 bytes.
 struct spti_byte_classes {
-    uint64_t blank, carriage_return, line_feed, digit;
+    uint64_t space;  // a blank, a tab, or one of the next two
+    uint64_t carriage_return, line_feed, comma;
 };
 
 #if defined(__x86_64__)
@@ -16,8 +17,10 @@ struct spti_byte_classes {
 #elif defined(__aarch64__)
 #include "neon.h"
 #else
-inline void spti_classify_vectors(const char *, int64_t, spti_byte_classes *) {}
-inline bool spti_four_integers(const char *, const uint32_t *, int64_t, int64_t, int64_t *) { return false; }
-inline bool spti_four_reals(const char *, const uint32_t *, int64_t, double *) { return false; }
-inline void spti_join_around_point(const char *, uint64_t, uint64_t, uint64_t *) {}
+inline spti_byte_classes spti_classify_vectors(const char *) { return {}; }
+template <class Integer>
+inline bool spti_four_integers(const char *, const uint32_t *, int64_t, int64_t, Integer *) { return false; }
+inline bool spti_four_reals(const char *, const uint32_t *, int64_t, int32_t *, int32_t *) { return false; }
+inline uint64_t spti_points_before(const char *) { return 0; }
+inline bool spti_join_around_point(const char *, uint64_t, uint64_t, uint64_t *, uint64_t *) { return false; }
 #endif

@@ -1,4 +1,4 @@
-# Threads and locks, for the two schedulers in parallel.pyx and pipeline.pyx.
+# Threads and locks.
 
 cdef extern from "support.h" nogil:
     void* thread_start "spti_thread_start"(void (*run)(void*) noexcept nogil, void* argument)
@@ -10,6 +10,13 @@ cdef extern from "<pthread.h>" nogil:
         pass
     ctypedef struct pthread_cond_t:
         pass
+    ctypedef struct pthread_rwlock_t:
+        pass
+    int pthread_rwlock_init(pthread_rwlock_t* lock, void* attributes)
+    int pthread_rwlock_destroy(pthread_rwlock_t* lock)
+    int pthread_rwlock_rdlock(pthread_rwlock_t* lock)
+    int pthread_rwlock_wrlock(pthread_rwlock_t* lock)
+    int pthread_rwlock_unlock(pthread_rwlock_t* lock)
     int pthread_mutex_init(pthread_mutex_t* mutex, void* attributes)
     int pthread_mutex_destroy(pthread_mutex_t* mutex)
     int pthread_mutex_lock(pthread_mutex_t* mutex)
