@@ -69,6 +69,7 @@ cdef struct Job:
     int64_t next_poll     # monotonic nanoseconds
     int64_t merged        # duplicates folded into another entry so far
     bint has_spilled      # to disk
+    void* crew            # threads that outlast one loop (crew.pxd), or NULL
     int system_error      # the errno behind SPT_ERROR_SYSTEM
     spt_error error
     Details details

@@ -1,8 +1,7 @@
-from libc.stdlib cimport calloc, free
-
 from sptstore.engine.base cimport SPT_OK, atomic_load, atomic_store, ceil_div, fetch_add
+from sptstore.engine.base.crew cimport Crew, spti_begin_shift, spti_crew_close, spti_crew_open, spti_end_shift
 from sptstore.engine.base.job cimport spti_poll, spti_thread_count
-from sptstore.engine.platform.threads cimport thread_join, thread_start
+from sptstore.engine.platform.threads cimport pthread_mutex_lock, pthread_mutex_unlock
 
 
 cdef struct Loop:
@@ -12,17 +11,20 @@ cdef struct Loop:
     int64_t grain
     int64_t next_range  # claimed in order, so every range below a faulty one is finished
     int64_t stopped
+    Crew* crew          # NULL without helpers
+    int64_t fault       # under the crew's lock
 
 
-cdef struct Worker:
-    Loop* loop
-    int number
-    int64_t fault
-    void* thread
+cdef void note_fault(Loop* loop, int64_t fault) noexcept nogil:
+    atomic_store(&loop.stopped, 1)
+    if loop.crew:
+        pthread_mutex_lock(&loop.crew.lock)
+    loop.fault = fault if loop.fault == NO_FAULT else min(fault, loop.fault)
+    if loop.crew:
+        pthread_mutex_unlock(&loop.crew.lock)
 
 
-cdef bint run_next_range(Worker* worker) noexcept nogil:
-    cdef Loop* loop = worker.loop
+cdef bint run_next_range(Loop* loop, int worker) noexcept nogil:
     cdef Range part
     if atomic_load(&loop.stopped):
         return False
@@ -31,22 +33,16 @@ cdef bint run_next_range(Worker* worker) noexcept nogil:
     if part.begin >= loop.count:
         return False
     part.end = min(loop.count, part.begin + loop.grain)
-    part.worker = worker.number
-    worker.fault = loop.task(loop.context, part)
-    if worker.fault != NO_FAULT:
-        atomic_store(&loop.stopped, 1)
+    part.worker = worker
+    cdef int64_t fault = loop.task(loop.context, part)
+    if fault != NO_FAULT:
+        note_fault(loop, fault)
     return True
 
 
-cdef void run_ranges(void* worker) noexcept nogil:
-    while run_next_range(<Worker*>worker):
+cdef void run_ranges(void* loop, int worker) noexcept nogil:
+    while run_next_range(<Loop*>loop, worker):
         pass
-
-
-cdef void prepare(Worker* worker, Loop* loop, int number) noexcept nogil:
-    worker.loop = loop
-    worker.number = number
-    worker.fault = NO_FAULT
 
 
 cdef extern int spti_worker_count(Job* job, int64_t count, int64_t grain) noexcept nogil:
@@ -58,32 +54,21 @@ cdef extern int spti_worker_count(Job* job, int64_t count, int64_t grain) noexce
 cdef extern spt_status spti_for_ranges(
     Job* job, int64_t count, int64_t grain, RangeTask task, void* context, int64_t* fault
 ) noexcept nogil:
-    cdef Loop loop
-    cdef Worker caller
+    cdef Loop loop = Loop(task, context, count, grain, 0, 0, NULL, NO_FAULT)
     cdef spt_status status = SPT_OK
-    cdef int i, started = 0, wanted = spti_worker_count(job, count, grain) - 1
-    cdef Worker* helpers = <Worker*>calloc(wanted, sizeof(Worker)) if wanted else NULL
-    loop.task, loop.context, loop.count, loop.grain = task, context, count, grain
-    loop.next_range = loop.stopped = 0
-    prepare(&caller, &loop, 0)
-
-    # Whatever threads cannot be had, the caller does their work.
-    while helpers and started < wanted:
-        prepare(&helpers[started], &loop, started + 1)
-        helpers[started].thread = thread_start(run_ranges, &helpers[started])
-        if helpers[started].thread == NULL:
-            break
-        started += 1
-    while status == SPT_OK and run_next_range(&caller):
+    cdef int helpers = spti_worker_count(job, count, grain) - 1
+    cdef Crew crew
+    if helpers:
+        spti_crew_open(job, &crew)
+        loop.crew = <Crew*>job.crew
+        spti_begin_shift(job, helpers, run_ranges, &loop)
+    while status == SPT_OK and run_next_range(&loop, 0):
         status = spti_poll(job, False)
     if status != SPT_OK:
         atomic_store(&loop.stopped, 1)
-
-    for i in range(started):
-        thread_join(helpers[i].thread)
-        if helpers[i].fault != NO_FAULT and (caller.fault == NO_FAULT or helpers[i].fault < caller.fault):
-            caller.fault = helpers[i].fault
-    free(helpers)
+    if helpers:
+        spti_end_shift(job)
+        spti_crew_close(job, &crew)
     if fault:
-        fault[0] = caller.fault
+        fault[0] = loop.fault
     return status
