@@ -1,5 +1,4 @@
-// Solves A x = (1, 1, 1, ...) for a symmetric matrix. Only its lower triangle is in memory, and Eigen copies none of it
-// to see it.
+// Solves A x = (1, 1, 1, ...) for a symmetric matrix. Only its lower triangle is loaded, and Eigen maps those arrays.
 #include <cstdio>
 #include <cstring>
 #include <memory>

@@ -34,7 +34,7 @@ def wheel(tmp_path_factory):
 def environment(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("env")
     run(sys.executable, "-m", "venv", folder)
-    run(folder / "bin/python", "-I", "-m", "pip", "install", "--no-compile", wheel, "Cython", "setuptools>=77")
+    run(folder / "bin/python", "-I", "-m", "pip", "install", "--no-compile", wheel)
     return folder
 
 
@@ -107,7 +107,7 @@ assert fibers.slice_sums(sptstore.as_tensor(np.zeros((2, 3)))).tolist() == [0, 0
 
 def test_the_cython_example_imports_before_or_after_sptstore(wheel, monkeypatch):
     require("cc")
-    monkeypatch.setenv("WHEELS", str(wheel.parent))
+    monkeypatch.setenv("WHEEL", str(wheel))
     run_console_examples(SECTIONS["Cython"])
     spt.save("a.h5", random_tensor(500, (20, 30, 40), layout="csf"))
     for imports in ("fibers, sptstore", "sptstore, fibers"):

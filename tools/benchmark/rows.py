@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from tools.benchmark import h5ad, operations
+from tools.benchmark import h5ad, operations, spt
 from tools.benchmark.data import CELLS, ORDER_8, SEVEN_DIGITS, SQUARE, WIDE, Data
 from tools.benchmark.hdf5 import convert_under_limit, read_hdf5, write_hdf5
 from tools.benchmark.layouts import coo_to_csf, coo_to_csr, csr_to_csc, sort_any_order, sort_order_3, sort_order_5
@@ -108,6 +108,16 @@ ROWS = [
         )
         for axis, line in enumerate(("row", "column"))
         for packing in (None, "gzip")
+    ),
+    Row("Load .spt, beside a gzip .h5ad", "anndata", 15, partial(spt.load_counts, compression="gzip")),
+    Row("Load .spt, beside a plain .h5ad", "anndata", 2, partial(spt.load_counts, compression=None)),
+    Row("Save .spt, beside a gzip .h5ad", "anndata", 25, spt.save_counts),
+    Row("256 random rows of an .spt", "anndata", 6, partial(spt.random_rows, open_theirs=spt.backed_h5ad)),
+    Row("256 random rows of an .spt", "BPCells", None, partial(spt.random_rows, open_theirs=spt.write_bpcells)),
+    *(
+        Row(f"{verb} .spt, {name}", "our plain HDF5", target, partial(prepare, make=make))
+        for name, make in spt.TENSORS.items()
+        for verb, target, prepare in (("Load", 1, spt.load_beside_hdf5), ("Save", None, spt.save_beside_hdf5))
     ),
     Row("Parse and print sparse<>, a tenth of the entries", "mlir-opt", 10, parse_and_print_literal),
     Row("Load a dense_resource, ten bytes an entry", "mlir-opt", 5, load_resource),

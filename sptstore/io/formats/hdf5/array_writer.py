@@ -23,9 +23,9 @@ GZIP = {"shuffle": True, "compression": "gzip", "compression_opts": 1}
 def contiguous_dataset(group: Node, name: str, array: NDArray[Any]) -> Node:
     """HDF5 holds a small write back until the dataset closes, and crashes if the disk is full by then.
 
-    A `NewFile` hides that failure. In a caller's own file, the room is taken first.
+    A `NewFile` hides that failure. In a caller's own file, the room is taken first, which macOS cannot do.
     """
-    if array.size == 0 or group.file.driver != "sec2":
+    if array.size == 0 or group.file.driver != "sec2" or not hasattr(os, "posix_fallocate"):
         return group.create_dataset(name, array.shape, array.dtype)
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)

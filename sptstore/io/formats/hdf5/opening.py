@@ -121,7 +121,7 @@ def open_natively(descriptor: int) -> Node:
     access.set_fapl_log(b"", 0, 0)
     with suppress(AttributeError):  # HDF5 has had this setting since 1.10.7 and 1.12.1.
         access.set_file_locking(False, True)
-    return h5py.File(h5py.h5f.open(b"/proc/self/fd/%d" % descriptor, h5py.h5f.ACC_RDONLY, access))
+    return h5py.File(h5py.h5f.open(b"/dev/fd/%d" % descriptor, h5py.h5f.ACC_RDONLY, access))
 
 
 def close_natively(file: OpenedFile) -> None:
@@ -179,7 +179,7 @@ def open_copy(source: Source, stack: ExitStack) -> OpenedFile:
 
 def reopened(descriptor: int, stack: ExitStack) -> int:
     """A descriptor that shares neither its life nor its locks with the given one."""
-    return stack.enter_context(io.FileIO(f"/proc/self/fd/{descriptor}")).fileno()
+    return stack.enter_context(io.FileIO(f"/dev/fd/{descriptor}")).fileno()
 
 
 def open_file_object(file: Any, start: int, source: Source, stack: ExitStack) -> OpenedFile:
