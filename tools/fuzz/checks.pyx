@@ -4,14 +4,13 @@ from libc.string cimport memcmp, memset, strcmp, strlen
 from posix.stdlib cimport putenv
 
 from sptstore.abi.call cimport tensor_of
-from sptstore.abi.source cimport read_span
 from sptstore.engine.base cimport (
     SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_ERROR_MEMORY, SPT_OK, spt_default_options, spt_index_base,
 )
 from sptstore.engine.base.array cimport Array, element, index_at
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.memory cimport spti_buffer_release
-from sptstore.engine.base.stream cimport Bytes, contents, spti_bytes_append
+from sptstore.engine.base.stream cimport Bytes, contents, read_span, spti_bytes_append
 from sptstore.engine.base.text cimport span_length
 from sptstore.engine.model.tensor cimport Tensor, without_gaps
 from sptstore.engine.ops.compare cimport spti_equals
