@@ -1,4 +1,4 @@
-# From a stream of any native format to an open file.
+# Opening a stream of any native format as a file.
 
 from formats.options cimport ReadOptions
 from formats.tensor_file cimport TensorFile

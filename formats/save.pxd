@@ -10,7 +10,7 @@ from sptstore.engine.base.text cimport Span
 # Sets the options' format from the file's name unless it is stated, and refuses what that format does not take.
 # `given` lists the options that were set, of those that only some formats take.
 cdef extern spt_status spti_plan_saving(Job* job, Span name, WriteOptions* options, const char* given) noexcept nogil
-# To the writing's stream.
+# Writes to the writing's stream.
 cdef extern spt_status spti_write_tensor(Writing* writing) noexcept nogil
-# Atomically, and destroying nothing that the options do not allow.
+# Writes a file atomically, and destroys nothing that the options do not allow.
 cdef extern spt_status spti_save_file(Writing* writing, const char* path) noexcept nogil

@@ -1,7 +1,7 @@
 from libc.string cimport memmove
 
-from formats.mlir.element cimport Element, blob_size, extend_part
-from formats.mlir.hex cimport Digits, spti_decode_digits, spti_take_digits
+from formats.mlir.element cimport Element, blob_size, extend_part, part_count
+from formats.mlir.hex cimport HexDigits, spti_decode_digits, spti_take_digits
 from formats.mlir.literal cimport BLOB, RESOURCE, UNPACKED_BLOB, spti_literal_new_values
 from formats.mlir.scalar_printer cimport print_hex
 from sptstore.engine.base cimport SPT_OK, ceil_div, saturated_product, saturated_sum
@@ -10,16 +10,18 @@ from sptstore.engine.base.lexer cimport back_at, spti_syntax_error
 
 
 cdef inline int64_t bytes_for(const Element* element, int64_t count) noexcept nogil:
-    return saturated_product(count, blob_size(element) << element.is_complex)
+    return saturated_product(count, blob_size(element) * part_count(element))
 
 
-cdef spt_status refuse_size(Lexer* lexer, const Literal* literal, const Digits* digits, int64_t needed) noexcept nogil:
+cdef spt_status refuse_size(
+    Lexer* lexer, const Literal* literal, const HexDigits* digits, int64_t needed
+) noexcept nogil:
     return spti_syntax_error(
         back_at(lexer, digits.quote), "the blob has %ld bytes, but %ld values take %ld", digits.count // 2,
         literal.count, needed)
 
 
-cdef spt_status check_truth_values(Lexer* lexer, const Digits* digits, Literal* literal) noexcept nogil:
+cdef spt_status check_truth_values(Lexer* lexer, const HexDigits* digits, Literal* literal) noexcept nogil:
     cdef unsigned char* values = <unsigned char*>literal.values.data
     cdef int64_t i
     for i in range(literal.values.length):
@@ -33,7 +35,7 @@ cdef spt_status check_truth_values(Lexer* lexer, const Digits* digits, Literal* 
 
 # Reads `length` values that take whole bytes, from byte `start` on.
 cdef spt_status read_bytes(
-    Lexer* lexer, const Digits* digits, int64_t start, int64_t length, Literal* literal
+    Lexer* lexer, const HexDigits* digits, int64_t start, int64_t length, Literal* literal
 ) noexcept nogil:
     cdef const Element* element = &literal.element
     cdef int64_t i, size = blob_size(element)
@@ -46,13 +48,13 @@ cdef spt_status read_bytes(
         return check_truth_values(lexer, digits, literal)
     if element.width != 8 * element.part_size:
         # From the end, so that no part is overwritten before it has moved.
-        for i in reversed(range(length << element.is_complex)):
+        for i in reversed(range(length * part_count(element))):
             memmove(out + i * element.part_size, out + i * size, size)
             extend_part(element, out + i * element.part_size)
     return SPT_OK
 
 
-cdef spt_status read_bits(Lexer* lexer, const Digits* digits, Literal* literal) noexcept nogil:
+cdef spt_status read_bits(Lexer* lexer, const HexDigits* digits, Literal* literal) noexcept nogil:
     cdef int64_t i, size = digits.count // 2, packed = ceil_div(literal.count, 8)
     cdef unsigned char only_byte = 0
     if size == 1 and spti_decode_digits(lexer, digits, 0, 1, &only_byte):
@@ -77,7 +79,7 @@ cdef spt_status read_bits(Lexer* lexer, const Digits* digits, Literal* literal) 
 
 cdef extern spt_status spti_read_blob(Lexer* lexer, const Original* original, Literal* literal) noexcept nogil:
     cdef int64_t one = bytes_for(&literal.element, 1), needed = bytes_for(&literal.element, literal.count)
-    cdef Digits digits
+    cdef HexDigits digits
     if spti_take_digits(lexer, original, &digits):
         return failure(lexer.job)
     literal.notation = BLOB
@@ -93,7 +95,7 @@ cdef extern spt_status spti_read_resource(
 ) noexcept nogil:
     cdef int64_t needed = saturated_sum(ALIGNMENT_SIZE, bytes_for(&literal.element, literal.count))
     cdef unsigned char alignment[ALIGNMENT_SIZE]
-    cdef Digits digits
+    cdef HexDigits digits
     if spti_take_digits(lexer, original, &digits):
         return failure(lexer.job)
     literal.notation = RESOURCE
@@ -137,7 +139,7 @@ cdef extern char* spti_print_blob(
         return print_bits(out, part, count)
     if element.width == 8 * element.part_size:
         return encode(out, part, count * literal.values.size)
-    for _i in range(count << element.is_complex):
+    for _i in range(count * part_count(element)):
         out = print_hex(encode(out, part, top), part[top] & ((1 << (element.width - 8 * top)) - 1))
         part += element.part_size
     return out

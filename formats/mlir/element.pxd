@@ -41,8 +41,12 @@ cdef extern bint spti_element_named(Span name, Element* element) noexcept nogil
 cdef extern void spti_dtype_element_name(Text* text, spt_dtype dtype) noexcept nogil
 
 
+cdef inline int part_count(const Element* element) noexcept nogil:
+    return 2 if element.is_complex else 1
+
+
 cdef inline int value_size(const Element* element) noexcept nogil:
-    return element.part_size << element.is_complex
+    return element.part_size * part_count(element)
 
 
 # Bytes of a part in a hex blob.

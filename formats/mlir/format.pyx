@@ -11,7 +11,7 @@ from formats.mlir.module.constants cimport Module, constant_count
 from formats.mlir.module.edit cimport spti_edit_module
 from formats.mlir.module.keys cimport spti_module_key, spti_module_pick
 from formats.mlir.module.reading cimport (
-    DATA_PRESENT, TYPE_ONLY, VALUES, Depth, spti_module_close, spti_module_open, spti_module_read,
+    DATA_PRESENT, TYPE_ONLY, VALUES, Thoroughness, spti_module_close, spti_module_open, spti_module_read,
 )
 from formats.options cimport ReadOptions
 from formats.rows.lines cimport take_line
@@ -96,10 +96,10 @@ cdef void describe_nothing(Facts* facts) noexcept nogil:
     spti_family_layout(&facts.layout, DENSE, 0)
 
 
-cdef spt_status read_type(ModuleFile* own, Job* job, Depth depth) noexcept nogil:
+cdef spt_status read_type(ModuleFile* own, Job* job, Thoroughness thoroughness) noexcept nogil:
     cdef Body body
     spti_literal_release(&own.type)
-    return spti_module_read(job, &own.module, own.number, depth, &own.type, &body)
+    return spti_module_read(job, &own.module, own.number, thoroughness, &own.type, &body)
 
 
 # A constant without data is still described. One without a type is refused, unless that would stop a list.

@@ -8,7 +8,7 @@ from sptstore.engine.base.lexer cimport Lexer
 
 
 # What follows the 0x of a string.
-cdef struct Digits:
+cdef struct HexDigits:
     const char* quote         # that opens the string, in the lexer's text
     int64_t count             # even
     const Original* original  # that has them, or NULL if the lexer's text does
@@ -16,7 +16,7 @@ cdef struct Digits:
 
 
 # Passes the string that starts at the cursor. `original` is NULL unless the lexer's text is its outline.
-cdef extern spt_status spti_take_digits(Lexer* lexer, const Original* original, Digits* digits) noexcept nogil
+cdef extern spt_status spti_take_digits(Lexer* lexer, const Original* original, HexDigits* digits) noexcept nogil
 # Decodes `size` bytes from byte `start` on, and refuses any other character than a digit.
 cdef extern spt_status spti_decode_digits(
-    Lexer* lexer, const Digits* digits, int64_t start, int64_t size, unsigned char* out) noexcept nogil
+    Lexer* lexer, const HexDigits* digits, int64_t start, int64_t size, unsigned char* out) noexcept nogil

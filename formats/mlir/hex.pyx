@@ -6,7 +6,8 @@ from formats.mlir.scalar_reader cimport digit_value, is_hex_digit
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport Job, failure
 from sptstore.engine.base.lexer cimport (
-    Landmark, back_at, lexer_over, spti_expected, spti_file_offset, spti_locate, spti_syntax_error, spti_take_string,
+    Landmark, back_at, lexer_over, spti_expected, spti_file_offset, spti_landmark_at, spti_syntax_error,
+    spti_take_string,
 )
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.parallel cimport NO_FAULT, Range, spti_for_ranges, spti_worker_count
@@ -26,7 +27,7 @@ cdef extern from "vector.h" nogil:
 
 
 cdef struct Decoding:
-    const Digits* digits
+    const HexDigits* digits
     int64_t start
     unsigned char* out
     char* scratch  # for each worker, the digits of a step
@@ -52,7 +53,7 @@ cdef int64_t count_digits(const char* text, int64_t length) noexcept nogil:
 
 
 # Some digits, which are read into `scratch` if need be. NULL on failure.
-cdef const char* fetch(Job* job, const Digits* digits, int64_t first, int64_t count, char* scratch) noexcept nogil:
+cdef const char* fetch(Job* job, const HexDigits* digits, int64_t first, int64_t count, char* scratch) noexcept nogil:
     if digits.original == NULL:
         return digits.quote + <int>PREFIX + first
     if spti_original_read(job, digits.original, digits.offset + first, scratch, count):
@@ -79,13 +80,13 @@ cdef int64_t decode_share(void* context, Range share) noexcept nogil:
 
 
 # Reports the character at `number`, or that the digits end there.
-cdef spt_status refuse_digit(const Lexer* lexer, const Digits* digits, int64_t number) noexcept nogil:
+cdef spt_status refuse_digit(const Lexer* lexer, const HexDigits* digits, int64_t number) noexcept nogil:
     cdef char scratch[SHOWN]
     cdef int64_t count = min(digits.count - number, <int64_t>SHOWN)
     cdef const char* text = fetch(lexer.job, digits, number, count, scratch)
     if text == NULL:
         return failure(lexer.job)
-    cdef Landmark place = spti_locate(lexer, digits.quote)
+    cdef Landmark place = spti_landmark_at(lexer, digits.quote)
     place.offset = 0
     place.column += PREFIX + number
     cdef Lexer excerpt = lexer_over(lexer.job, span_between(text, text + count), lexer.status)
@@ -98,7 +99,7 @@ cdef spt_status refuse_digit(const Lexer* lexer, const Digits* digits, int64_t n
     return spti_expected(&excerpt, "a hex digit")
 
 
-cdef extern spt_status spti_take_digits(Lexer* lexer, const Original* original, Digits* digits) noexcept nogil:
+cdef extern spt_status spti_take_digits(Lexer* lexer, const Original* original, HexDigits* digits) noexcept nogil:
     cdef Span inside
     digits.quote = lexer.at
     if spti_take_string(lexer, &inside):
@@ -117,7 +118,7 @@ cdef extern spt_status spti_take_digits(Lexer* lexer, const Original* original, 
 
 
 cdef extern spt_status spti_decode_digits(
-    Lexer* lexer, const Digits* digits, int64_t start, int64_t size, unsigned char* out
+    Lexer* lexer, const HexDigits* digits, int64_t start, int64_t size, unsigned char* out
 ) noexcept nogil:
     cdef Decoding decoding = Decoding(digits=digits, start=start, out=out, scratch=NULL, step=min(size, <int64_t>STEP))
     cdef int64_t fault = NO_FAULT

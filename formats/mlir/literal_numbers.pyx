@@ -1,7 +1,9 @@
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from formats.mlir.element cimport FLOATING, STRINGS, Element, extend_part, extends_sign, is_widened, value_dtype
+from formats.mlir.element cimport (
+    FLOATING, STRINGS, Element, extend_part, extends_sign, is_widened, part_count, value_dtype,
+)
 from formats.mlir.literal cimport spti_literal_new_values
 from formats.mlir.wide cimport LARGEST_PART
 from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_INT64, SPT_NO_DTYPE, SPT_OK, SPT_UINT64, spt_dtype
@@ -36,7 +38,7 @@ cdef extern spt_status spti_literal_numbers(Job* job, const Literal* literal, Ar
         return SPT_OK
     if spti_admit(job, length * spti_dtype_size(dtype), "the values") or spti_array_new(job, numbers, dtype, length):
         return failure(job)
-    cdef int parts = 2 if element.is_complex else 1
+    cdef int parts = part_count(element)
     for i in range(length * parts):
         memcpy(&bits, literal.values.data + i * element.part_size, element.part_size)
         spti_store_number(

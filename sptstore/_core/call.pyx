@@ -129,7 +129,7 @@ cdef class Call:
         self.progress(STEPS[<int>self.job.step], done, total)
 
     def begin_writing(self):
-        """For a writer in Python that has a whole tensor."""
+        """Start the progress of a writer in Python that has a whole tensor."""
         self.job.step, self.job.done, self.job.total = WRITING, 0, 0
 
     cdef spt_status fail_with(self, object exception) noexcept:

@@ -24,12 +24,12 @@ import numpy as np
 cdef enum:
     MAX_RANK = 32         # HDF5's own
     QUICK_COPY = 1 << 16  # bytes that are copied sooner than the GIL is handed over and back
-    WINDOW = 1 << 16      # bytes that are read at once for several short runs
+    WINDOW = 1 << 16      # bytes that are read at once for several short moves
     WIDEST_GAP = 1 << 12  # reading this many unwanted bytes costs about as much as another system call
     ENDS_EARLY = -1
 
 
-# A chunk's part of the array. Its rows run along the last dimension.
+# A chunk's part of the array. Its rows lie along the last dimension.
 cdef struct Box:
     int64_t first  # element of the array
     int64_t rows
@@ -42,7 +42,7 @@ cdef struct Cursor:
 
 
 # Wanted elements that are neighbours both in a chunk and in the target. All is in bytes.
-cdef struct Run:
+cdef struct Move:
     int64_t source
     int64_t target
     int64_t size
@@ -94,7 +94,7 @@ cdef class Picking:
         self.set_ranges(starts, stops, math.prod(shape), len(target))
 
     cdef int set_grid(self, list shape, list chunk) except -1:
-        # A last dimension that is not cut only makes the one before it longer, and so the runs.
+        # A last dimension that is not cut only makes the one before it longer, and so the moves.
         while len(shape) > 1 and shape[len(shape) - 1] == chunk[len(chunk) - 1]:
             shape.append(shape.pop() * shape.pop())
             chunk.append(chunk.pop() * chunk.pop())
@@ -206,7 +206,7 @@ cdef class Picking:
             middle = low + (high - low) // 2
         return low
 
-    cdef inline bint next_run(self, const Box* box, Cursor* at, Run* run) noexcept nogil:
+    cdef inline bint next_move(self, const Box* box, Cursor* at, Move* move) noexcept nogil:
         """Rows and ranges both ascend, so each in turn skips ahead to the other."""
         cdef int64_t first, last, begin, inside = 0, count = self.stops.size()
         while at.row < box.rows and at.range < count:
@@ -218,9 +218,9 @@ cdef class Picking:
                 at.row = self.row_ending_after(box, at.row + 1, self.starts[at.range])
             else:
                 begin = max(first, self.starts[at.range])
-                run.source = (inside + begin - first) * self.itemsize
-                run.target = (self.offsets[at.range] + begin - self.starts[at.range]) * self.itemsize
-                run.size = (min(last, self.stops[at.range]) - begin) * self.itemsize
+                move.source = (inside + begin - first) * self.itemsize
+                move.target = (self.offsets[at.range] + begin - self.starts[at.range]) * self.itemsize
+                move.size = (min(last, self.stops[at.range]) - begin) * self.itemsize
                 if self.stops[at.range] <= last:
                     at.range += 1
                 else:
@@ -233,18 +233,18 @@ cdef class Picking:
         cdef int64_t taken = 0, count = self.chunk_bytes // self.itemsize
         cdef Cursor at = Cursor(0, 0)
         cdef Box box
-        cdef Run run
+        cdef Move move
         self.find_box(number, &box)
-        while self.next_run(&box, &at, &run):
-            if room and run.size == self.chunk_bytes:
-                spti_unshuffle(self.data + run.target, content, count, self.itemsize)
-                return run.size
+        while self.next_move(&box, &at, &move):
+            if room and move.size == self.chunk_bytes:
+                spti_unshuffle(self.data + move.target, content, count, self.itemsize)
+                return move.size
             if room:
                 spti_unshuffle(room, content, count, self.itemsize)
                 content = room
                 room = NULL
-            memcpy(self.data + run.target, content + run.source, run.size)
-            taken += run.size
+            memcpy(self.data + move.target, content + move.source, move.size)
+            taken += move.size
         return taken
 
     def take(self, list numbers not None, list contents not None):
@@ -281,23 +281,23 @@ cdef class Picking:
         cdef char window[WINDOW]
         cdef int64_t begin = 0, end = 0  # the part of the chunk that the window holds
         cdef Cursor ahead, at = Cursor(0, 0)
-        cdef Run run, later
+        cdef Move move, later
         cdef Box box
         cdef int failure = 0
         self.find_box(number, &box)
-        while not failure and self.next_run(&box, &at, &run):
-            taken[0] += run.size
-            if run.source >= end:
-                ahead, begin, end = at, run.source, run.source + run.size
-                while self.next_run(&box, &ahead, &later):
+        while not failure and self.next_move(&box, &at, &move):
+            taken[0] += move.size
+            if move.source >= end:
+                ahead, begin, end = at, move.source, move.source + move.size
+                while self.next_move(&box, &ahead, &later):
                     if later.source - end > WIDEST_GAP or later.source + later.size - begin > WINDOW:
                         break
                     end = later.source + later.size
-                if end - begin == run.size:
-                    failure = read_exactly(descriptor, self.data + run.target, run.size, address + begin)
+                if end - begin == move.size:
+                    failure = read_exactly(descriptor, self.data + move.target, move.size, address + begin)
                     continue
                 failure = read_exactly(descriptor, window, end - begin, address + begin)
-            memcpy(self.data + run.target, window + run.source - begin, run.size)
+            memcpy(self.data + move.target, window + move.source - begin, move.size)
         return failure
 
     def read(self, int descriptor, const int64_t[:] numbers not None, const int64_t[:] addresses not None):

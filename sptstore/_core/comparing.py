@@ -1,4 +1,4 @@
-"""Where two tensors differ."""
+"""Finding the cells in which two tensors differ."""
 
 import math
 import operator

@@ -20,7 +20,7 @@ cdef enum:
     LISTED_NAME = 100  # bytes of one key in it
 
 
-cdef struct Key:
+cdef struct NumberedName:
     Span name
     char suffix[24]  # "#", any int64 and a NUL
 
@@ -28,8 +28,8 @@ cdef struct Key:
 ctypedef bint (*Matcher)(const Constant* constant, Span key) noexcept nogil
 
 
-cdef Key numbered_name(const Constant* constant) noexcept nogil:
-    cdef Key key
+cdef NumberedName numbered_name(const Constant* constant) noexcept nogil:
+    cdef NumberedName key
     key.name = constant.name
     key.suffix[0] = 0
     if constant.repeat:
@@ -37,8 +37,8 @@ cdef Key numbered_name(const Constant* constant) noexcept nogil:
     return key
 
 
-cdef Key listed_key(const Constant* constant) noexcept nogil:
-    cdef Key key = numbered_name(constant)
+cdef NumberedName listed_key(const Constant* constant) noexcept nogil:
+    cdef NumberedName key = numbered_name(constant)
     if constant.has_own_symbol:
         key.name = constant.symbol
         key.suffix[0] = 0
@@ -46,12 +46,12 @@ cdef Key listed_key(const Constant* constant) noexcept nogil:
 
 
 cdef void append_key(Text* text, const Constant* constant) noexcept nogil:
-    cdef Key key = listed_key(constant)
+    cdef NumberedName key = listed_key(constant)
     spti_append(text, "%.*s%s", <int>min(span_length(key.name), <int64_t>LISTED_NAME), key.name.start, key.suffix)
 
 
 cdef extern spt_status spti_module_key(Job* job, const Module* module, int64_t number, Bytes* key) noexcept nogil:
-    cdef Key listed = listed_key(constant_at(module, number))
+    cdef NumberedName listed = listed_key(constant_at(module, number))
     if module.is_bare:
         return SPT_OK
     return spti_bytes_append(job, key, listed.name) or spti_bytes_append(job, key, span_of(listed.suffix))
@@ -78,7 +78,7 @@ cdef bint is_any(const Constant* _constant, Span _key) noexcept nogil:
 
 
 cdef bint has_numbered_name(const Constant* constant, Span key) noexcept nogil:
-    cdef Key own = numbered_name(constant)
+    cdef NumberedName own = numbered_name(constant)
     cdef int64_t length = span_length(own.name)
     key = without_sigil(key)
     return (

@@ -19,7 +19,7 @@ cdef enum:
     SEEK_BLOCK = 128     # bytes that are compared at once
 
 
-cdef enum Region:
+cdef enum Surrounding:
     CODE
     COMMENT
     STRING
@@ -48,7 +48,7 @@ cdef struct Outliner:
     int64_t after_slash    # the same for a slash in code
     int64_t escaped        # the same for a backslash in a string
     int64_t last_landmark  # in the outline
-    Region region
+    Surrounding surrounding
     Landmark quote         # that opened the string
     bint is_in_body
     int64_t bulk_start     # in the outline, of the body or string that may be left out
@@ -81,9 +81,9 @@ cdef const char* seek(Span text, Stops stops) noexcept nogil:
 
 
 cdef Stops current_stops(const Outliner* outliner) noexcept nogil:
-    if outliner.region == COMMENT:
+    if outliner.surrounding == COMMENT:
         return Stops(c'\n', c'\n', c'\n')
-    if outliner.region == STRING:
+    if outliner.surrounding == STRING:
         return Stops(c'"', c'\\', c'\\')
     return Stops(c'"', c'/', c'>' if outliner.is_in_body else c'<')
 
@@ -121,17 +121,17 @@ cdef spt_status end_bulk(Outliner* outliner) noexcept nogil:
 
 
 # Passes some bytes, and copies them as far as the bulk's limit.
-cdef spt_status advance(Outliner* outliner, Span run) noexcept nogil:
+cdef spt_status advance(Outliner* outliner, Span some) noexcept nogil:
     cdef Bytes* text = &outliner.outline.text
-    cdef int64_t kept = max(min(span_length(run), outliner.bulk_limit - outliner.offset), 0)
-    if spti_bytes_append(outliner.job, text, span_between(run.start, run.start + kept)):
+    cdef int64_t kept = max(min(span_length(some), outliner.bulk_limit - outliner.offset), 0)
+    if spti_bytes_append(outliner.job, text, span_between(some.start, some.start + kept)):
         return failure(outliner.job)
-    outliner.offset += span_length(run)
-    if kept == span_length(run) or outliner.is_in_body or starts_with(bulk_so_far(outliner), "0x"):
+    outliner.offset += span_length(some)
+    if kept == span_length(some) or outliner.is_in_body or starts_with(bulk_so_far(outliner), "0x"):
         return SPT_OK
     # A string that is no blob may be a name, so it stays whole.
     outliner.bulk_limit = INT64_MAX
-    return spti_bytes_append(outliner.job, text, span_between(run.start + kept, run.end))
+    return spti_bytes_append(outliner.job, text, span_between(some.start + kept, some.end))
 
 
 cdef bint ends_with_keyword(Span text) noexcept nogil:
@@ -153,10 +153,10 @@ cdef spt_status refuse_open_string(const Outliner* outliner) noexcept nogil:
 
 
 cdef spt_status take_line_end(Outliner* outliner, Span stop) noexcept nogil:
-    if outliner.region == STRING and stop.start[0] == c'\n' and outliner.offset != outliner.escaped:
+    if outliner.surrounding == STRING and stop.start[0] == c'\n' and outliner.offset != outliner.escaped:
         return refuse_open_string(outliner)
-    if outliner.region == COMMENT:
-        outliner.region = CODE
+    if outliner.surrounding == COMMENT:
+        outliner.surrounding = CODE
     outliner.line_start = outliner.offset + 1
     if stop.start[0] == c'\r':
         outliner.after_return = outliner.offset + 1
@@ -171,14 +171,14 @@ cdef spt_status take_in_string(Outliner* outliner, Span stop) noexcept nogil:
     if stop.start[0] == c'\\':
         outliner.escaped = outliner.offset + 1
         return advance(outliner, stop)
-    outliner.region = CODE
+    outliner.surrounding = CODE
     if not outliner.is_in_body and end_bulk(outliner):
         return failure(outliner.job)
     return advance(outliner, stop)
 
 
 cdef spt_status open_string(Outliner* outliner, Span stop) noexcept nogil:
-    outliner.region, outliner.quote = STRING, here(outliner)
+    outliner.surrounding, outliner.quote = STRING, here(outliner)
     # A body that is a blob is left out as a blob, so that it can be decoded without its text.
     if outliner.is_in_body and span_length(bulk_so_far(outliner)) == 0:
         outliner.is_in_body = False
@@ -204,7 +204,7 @@ cdef spt_status take_stop(Outliner* outliner, Span stop) noexcept nogil:
     cdef char byte = stop.start[0]
     if byte in (c'\n', c'\r'):
         return take_line_end(outliner, stop)
-    if outliner.region == STRING:
+    if outliner.surrounding == STRING:
         return take_in_string(outliner, stop)
     if byte == c'"':
         return open_string(outliner, stop)
@@ -215,7 +215,7 @@ cdef spt_status take_stop(Outliner* outliner, Span stop) noexcept nogil:
             return failure(outliner.job)
         outliner.is_in_body = False
     elif outliner.offset == outliner.after_slash:
-        outliner.region = COMMENT
+        outliner.surrounding = COMMENT
     else:
         outliner.after_slash = outliner.offset + 1
     return advance(outliner, stop)
@@ -258,7 +258,7 @@ cdef spt_status admit_copy(Outliner* outliner) noexcept nogil:
         "to reach the others, give the module as a plain file", outliner.machine.memory_limit)
 
 
-cdef spt_status take_piece(Outliner* outliner, Span chunk) noexcept nogil:
+cdef spt_status take_and_admit(Outliner* outliner, Span chunk) noexcept nogil:
     cdef const Outline* outline = outliner.outline
     return (
         (take_start(outliner, &chunk) if outline.landmarks.length == 0 else SPT_OK) or take_chunk(outliner, chunk)
@@ -280,11 +280,11 @@ cdef spt_status take_stream(Outliner* outliner, Stream* stream, bint keeps_origi
             job.done, job.total = outliner.offset // 2, stream.size
             if spti_original_add(job, &outliner.outline.original, stream, chunk):
                 return failure(job)
-        if take_piece(outliner, chunk):
+        if take_and_admit(outliner, chunk):
             return failure(job)
     if keeps_original:
         job.total = outliner.offset
-    return refuse_open_string(outliner) if outliner.region == STRING else add_landmark(outliner)
+    return refuse_open_string(outliner) if outliner.surrounding == STRING else add_landmark(outliner)
 
 
 # `head` starts at NULL unless the text is only skimmed.
@@ -298,7 +298,7 @@ cdef spt_status make_outline(Job* job, Span head, Stream* stream, Outline* outli
     outliner.after_return = outliner.after_slash = outliner.escaped = -1
     outliner.bulk_limit = INT64_MAX
     cdef spt_status status = (
-        (take_piece(&outliner, head) if head.start else SPT_OK)
+        (take_and_admit(&outliner, head) if head.start else SPT_OK)
         or take_stream(&outliner, stream, head.start == NULL, buffer)
     )
     free(buffer)

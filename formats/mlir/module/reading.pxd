@@ -11,7 +11,7 @@ from sptstore.engine.base.stream cimport Stream
 
 
 # How much of a constant is read.
-cdef enum Depth:
+cdef enum Thoroughness:
     TYPE_ONLY
     DATA_PRESENT  # also refuses a constant whose values are plainly not to be had
     VALUES
@@ -21,4 +21,5 @@ cdef enum Depth:
 cdef extern spt_status spti_module_open(Job* job, Stream* stream, Module* module) noexcept nogil
 cdef extern void spti_module_close(Module* module) noexcept nogil
 cdef extern spt_status spti_module_read(
-    Job* job, const Module* module, int64_t number, Depth depth, Literal* literal, Body* body) noexcept nogil
+    Job* job, const Module* module, int64_t number, Thoroughness thoroughness, Literal* literal, Body* body
+) noexcept nogil

@@ -1,20 +1,20 @@
 from libc.string cimport memset
 
 from formats.mlir.blob cimport spti_read_resource
-from formats.mlir.module.constants cimport Constant, constant_at
 from formats.mlir.definitions cimport Definition
 from formats.mlir.element cimport STRINGS
-from formats.mlir.module.keys cimport spti_name_constant
 from formats.mlir.literal cimport DENSE_LITERAL
 from formats.mlir.literal_reader cimport spti_literal_read_body, spti_literal_read_type, spti_require_values
 from formats.mlir.literal_type cimport spti_require_supported
-from formats.mlir.original cimport spti_original_read
+from formats.mlir.module.constants cimport Constant, constant_at
+from formats.mlir.module.keys cimport spti_name_constant
 from formats.mlir.module.outline cimport Outline, outline_lexer, spti_outline_close, spti_outline_read
 from formats.mlir.module.scan cimport spti_module_scan
+from formats.mlir.original cimport spti_original_read
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_admit, spti_explain
 from sptstore.engine.base.lexer cimport (
-    Landmark, Lexer, back_at, lexer_over, spti_expect_end, spti_file_offset, spti_locate, spti_syntax_error,
+    Landmark, Lexer, back_at, lexer_over, spti_expect_end, spti_file_offset, spti_landmark_at, spti_syntax_error,
 )
 from sptstore.engine.base.memory cimport Buffer, spti_buffer_new, spti_buffer_release
 from sptstore.engine.base.text cimport Quote, Span, span_between, span_length, spells, spti_quote, starts_with
@@ -54,7 +54,7 @@ cdef spt_status read_from_original(
 
 
 cdef spt_status read_body(Lexer* lexer, const Outline* outline, Span inside, Literal* literal) noexcept nogil:
-    cdef Landmark opening = spti_locate(lexer, inside.start - 1)
+    cdef Landmark opening = spti_landmark_at(lexer, inside.start - 1)
     cdef int64_t length = spti_file_offset(lexer, inside.end) - opening.file_offset - 1
     cdef bint is_blob = literal.kind == DENSE_LITERAL and literal.element.kind != STRINGS and starts_with(inside, '"')
     if is_blob or length == span_length(inside):
@@ -63,7 +63,7 @@ cdef spt_status read_body(Lexer* lexer, const Outline* outline, Span inside, Lit
 
 
 cdef spt_status read_resource(
-    Lexer* lexer, const Outline* outline, const Definition* resource, Depth depth, Literal* literal
+    Lexer* lexer, const Outline* outline, const Definition* resource, Thoroughness thoroughness, Literal* literal
 ) noexcept nogil:
     cdef Quote quote
     if literal.element.kind == STRINGS:
@@ -71,14 +71,14 @@ cdef spt_status read_resource(
     if spti_require_supported(lexer, literal):
         return failure(lexer.job)
     cdef spt_status status = spti_read_resource(
-        back_at(lexer, resource.value), &outline.original, depth == VALUES, literal)
+        back_at(lexer, resource.value), &outline.original, thoroughness == VALUES, literal)
     if status == SPT_ERROR_FORMAT:
         spti_explain(lexer.job, ", in the resource %q", spti_quote(&quote, resource.name))
     return status
 
 
 cdef spt_status read_constant(
-    Job* job, const Module* module, const Constant* constant, Depth depth, Literal* literal, Body* body
+    Job* job, const Module* module, const Constant* constant, Thoroughness thoroughness, Literal* literal, Body* body
 ) noexcept nogil:
     cdef Lexer lexer = outline_lexer(job, &module.outline, constant.value)
     cdef Quote quote
@@ -86,21 +86,21 @@ cdef spt_status read_constant(
         return failure(job)
     if module.is_bare and constant.resource == NULL and spti_expect_end(&lexer):
         return failure(job)
-    if depth == TYPE_ONLY:
+    if thoroughness == TYPE_ONLY:
         return SPT_OK
     if constant.resource:
-        return read_resource(back_at(&lexer, constant.value), &module.outline, constant.resource, depth, literal)
+        return read_resource(back_at(&lexer, constant.value), &module.outline, constant.resource, thoroughness, literal)
     if constant.resource_name.start and not spells(constant.resource_name, "__elided__"):
         return spti_syntax_error(
             back_at(&lexer, constant.value), "the file lacks the resource %q, so the constant has no data",
             spti_quote(&quote, constant.resource_name))
     if spti_require_values(&lexer, literal, body):
         return failure(job)
-    return read_body(&lexer, &module.outline, body.inside, literal) if depth == VALUES else SPT_OK
+    return read_body(&lexer, &module.outline, body.inside, literal) if thoroughness == VALUES else SPT_OK
 
 
 cdef extern spt_status spti_module_read(
-    Job* job, const Module* module, int64_t number, Depth depth, Literal* literal, Body* body
+    Job* job, const Module* module, int64_t number, Thoroughness thoroughness, Literal* literal, Body* body
 ) noexcept nogil:
-    cdef spt_status status = read_constant(job, module, constant_at(module, number), depth, literal, body)
+    cdef spt_status status = read_constant(job, module, constant_at(module, number), thoroughness, literal, body)
     return spti_name_constant(job, module, number) if status == SPT_ERROR_FORMAT else status

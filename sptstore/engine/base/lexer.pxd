@@ -47,7 +47,7 @@ cdef extern spt_status spti_expect_end(Lexer* lexer) noexcept nogil
 cdef extern spt_status spti_refuse_nesting(Lexer* lexer) noexcept nogil
 # Where a byte of the text is in its file.
 cdef extern int64_t spti_file_offset(const Lexer* lexer, const char* place) noexcept nogil
-cdef extern Landmark spti_locate(const Lexer* lexer, const char* place) noexcept nogil
+cdef extern Landmark spti_landmark_at(const Lexer* lexer, const char* place) noexcept nogil
 # Fails at the cursor, with its line and column.
 cdef extern spt_status spti_syntax_error(Lexer* lexer, const char* pattern, ...) noexcept nogil
 # Fails there as "expected <what>, found ...".

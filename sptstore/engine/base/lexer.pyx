@@ -164,7 +164,7 @@ cdef extern int64_t spti_file_offset(const Lexer* lexer, const char* place) noex
     return landmark.file_offset + (place - lexer.start - landmark.offset)
 
 
-cdef extern Landmark spti_locate(const Lexer* lexer, const char* place) noexcept nogil:
+cdef extern Landmark spti_landmark_at(const Lexer* lexer, const char* place) noexcept nogil:
     cdef Landmark found = last_landmark(lexer, place)
     cdef const char* byte = lexer.start + found.offset
     found.file_offset += place - byte
@@ -179,7 +179,7 @@ cdef extern Landmark spti_locate(const Lexer* lexer, const char* place) noexcept
 
 cdef extern spt_status spti_syntax_error(Lexer* lexer, const char* pattern, ...) noexcept nogil:
     cdef va_list arguments
-    cdef Landmark place = spti_locate(lexer, lexer.at)
+    cdef Landmark place = spti_landmark_at(lexer, lexer.at)
     spti_fail(lexer.job, lexer.status, "column %ld: ", place.column)
     lexer.job.error.line = place.line
     lexer.job.details.column = place.column

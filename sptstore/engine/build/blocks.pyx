@@ -91,7 +91,7 @@ cdef inline void place_value(const Band* band, int64_t slot, int64_t block, int6
     copy_value(band.target + cell * band.size, band.source + slot * band.size, band.size)
 
 
-# For rows whose entries lie far apart. Returns the block after the last.
+# This suits rows whose entries lie far apart. Returns the block after the last.
 cdef inline int64_t merge_rows(const Band* band, const index* columns, bint fills) noexcept nogil:
     cdef int64_t row, slot, end, start, lowest = band.lowest, block = band.first_block
     while lowest < INT64_MAX:
@@ -136,7 +136,9 @@ cdef inline int64_t mark_blocks(const Band* band, const index* columns, int64_t 
         while fills and bits:
             set_index(&band.numbers, block, first + word * WORD + trailing_zeros(bits))
             block, bits = block + 1, bits & (bits - 1)
-    for row in range(band.height if fills else 0):
+    if not fills:
+        return block
+    for row in range(band.height):
         for slot in range(band.rows[row].begin, band.rows[row].end):
             number = quotient(columns[slot] - start, reciprocal)
             bits = marks[number // WORD] & ((<uint64_t>1 << number % WORD) - 1)

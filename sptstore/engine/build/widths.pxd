@@ -21,6 +21,6 @@ cdef extern spt_status spti_plan_widths(
     Job* job, const int64_t* shape, Layout* layout, int64_t entries, IndexTypes* types) noexcept nogil
 # Raises `largest` to what the tensor's coordinate width must hold.
 cdef extern spt_status spti_largest_coordinate(Job* job, const Tensor* tensor, int64_t* largest) noexcept nogil
-# Closes open widths, converts index arrays to them, interleaves AoS runs, and copies whatever is
+# Closes open widths, converts index arrays to them, interleaves AoS regions, and copies whatever is
 # only borrowed. Arrays that are right already stay shared.
 cdef extern spt_status spti_settle_arrays(Job* job, Tensor* tensor) noexcept nogil

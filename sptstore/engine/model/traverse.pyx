@@ -64,7 +64,7 @@ cdef extern bint spti_next_strip(
     return strip.count > 0
 
 
-cdef struct Listing:
+cdef struct Expansion:
     const Tensor* tensor
     const Array* columns  # absent ones are not wanted
     const Array* values   # these two are NULL unless zeros are skipped
@@ -72,18 +72,18 @@ cdef struct Listing:
 
 
 cdef int64_t list_range(void* context, Range part) noexcept nogil:
-    cdef Listing* listing = <Listing*>context
-    cdef int64_t cursor = part.begin, place = listing.offsets[part.number] if listing.offsets else part.begin
+    cdef Expansion* expansion = <Expansion*>context
+    cdef int64_t cursor = part.begin, place = expansion.offsets[part.number] if expansion.offsets else part.begin
     cdef Strip strip
     cdef Array values
     cdef int dimension
-    while spti_next_strip(listing.tensor, &cursor, part.end, listing.offsets != NULL, &strip):
-        for dimension in range(listing.tensor.layout.ndim):
-            if listing.columns[dimension].size:
-                spti_store_indices(&listing.columns[dimension], place, strip.count, strip_column(&strip, dimension))
-        if listing.values:
-            values = tail(listing.values, place)
-            spti_gather_elements(&values, &listing.tensor.values, strip.slots, strip.count)
+    while spti_next_strip(expansion.tensor, &cursor, part.end, expansion.offsets != NULL, &strip):
+        for dimension in range(expansion.tensor.layout.ndim):
+            if expansion.columns[dimension].size:
+                spti_store_indices(&expansion.columns[dimension], place, strip.count, strip_column(&strip, dimension))
+        if expansion.values:
+            values = tail(expansion.values, place)
+            spti_gather_elements(&values, &expansion.tensor.values, strip.slots, strip.count)
         place += strip.count
     return NO_FAULT
 
@@ -98,15 +98,15 @@ cdef bint is_shallow(const Layout* layout) noexcept nogil:
 
 # In such a layout a level's coordinates are stored for every value, or else they are the parents of the next level.
 cdef int64_t list_shallow_range(void* context, Range part) noexcept nogil:
-    cdef Listing* listing = <Listing*>context
-    cdef const Tensor* tensor = listing.tensor
+    cdef Expansion* expansion = <Expansion*>context
+    cdef const Tensor* tensor = expansion.tensor
     cdef const Array* column
     cdef int64_t strip[STRIP]
     cdef int64_t* wide
     cdef int64_t start, count
     cdef int level
     for level in range(tensor.layout.levels):
-        column = &listing.columns[tensor.layout.order[level]]
+        column = &expansion.columns[tensor.layout.order[level]]
         start = part.begin
         while column.size and start < part.end:
             count, wide = min(<int64_t>STRIP, part.end - start), <int64_t*>strip
@@ -123,31 +123,31 @@ cdef int64_t list_shallow_range(void* context, Range part) noexcept nogil:
 
 
 cdef extern spt_status spti_fill_coordinates(Job* job, const Tensor* tensor, const Array* columns) noexcept nogil:
-    cdef Listing listing
-    memset(&listing, 0, sizeof(listing))
-    listing.tensor, listing.columns = tensor, columns
+    cdef Expansion expansion
+    memset(&expansion, 0, sizeof(expansion))
+    expansion.tensor, expansion.columns = tensor, columns
     if is_shallow(&tensor.layout):
         # Two threads that share a huge page of the result would both clear it.
-        return spti_for_ranges(job, tensor.values.length, 4 * GRAIN, list_shallow_range, &listing, NULL)
-    return spti_for_ranges(job, tensor.values.length, GRAIN, list_range, &listing, NULL)
+        return spti_for_ranges(job, tensor.values.length, 4 * GRAIN, list_shallow_range, &expansion, NULL)
+    return spti_for_ranges(job, tensor.values.length, GRAIN, list_range, &expansion, NULL)
 
 
 cdef spt_status list_nonzero(Job* job, const Tensor* tensor, Entries* entries) noexcept nogil:
-    cdef Listing listing
+    cdef Expansion expansion
     cdef int64_t count = 0
-    listing.offsets = <int64_t*>spti_allocate(job, ceil_div(tensor.values.length, GRAIN), sizeof(int64_t))
+    expansion.offsets = <int64_t*>spti_allocate(job, ceil_div(tensor.values.length, GRAIN), sizeof(int64_t))
     try:
-        if listing.offsets == NULL or spti_count_nonzero_values(job, &tensor.values, listing.offsets, &count):
+        if expansion.offsets == NULL or spti_count_nonzero_values(job, &tensor.values, expansion.offsets, &count):
             return failure(job)
         if count == tensor.values.length:
             return list_all(job, tensor, entries)
         if spti_entries_new(job, entries, tensor.layout.ndim, tensor.shape, tensor.dtype, count):
             return failure(job)
         entries.count = count
-        listing.tensor, listing.columns, listing.values = tensor, entries.columns, values_of(entries)
-        return spti_for_ranges(job, tensor.values.length, GRAIN, list_range, &listing, NULL)
+        expansion.tensor, expansion.columns, expansion.values = tensor, entries.columns, values_of(entries)
+        return spti_for_ranges(job, tensor.values.length, GRAIN, list_range, &expansion, NULL)
     finally:
-        free(listing.offsets)
+        free(expansion.offsets)
 
 
 # The last region has a slot for each value, so its coordinates are columns already.

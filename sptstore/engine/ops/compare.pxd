@@ -19,7 +19,7 @@ cdef struct Tolerance:
     double absolute
 
 
-# For tensors of one shape. `b`'s values are first mirrored by `mirror`.
+# Finds where two tensors of one shape first differ. `b`'s values are first mirrored by `mirror`.
 cdef extern spt_status spti_first_difference(
     Job* job, const Tensor* a, const Tensor* b, Symmetry mirror, Difference* difference) noexcept nogil
 # Counts the cells whose values are neither equal nor close, and lists the lowest `room` of them.

@@ -111,17 +111,17 @@ cdef extern spt_status spti_first_difference(
 
 
 # A real part as two doubles, whose sum holds any 64-bit integer exactly.
-cdef struct Split:
+cdef struct TwoDoubles:
     double high
     double low
 
 
-cdef inline Split real_part(Number number, double scale) noexcept nogil:
+cdef inline TwoDoubles real_part(Number number, double scale) noexcept nogil:
     if not number.is_integer:
-        return Split(high=scale * number.real, low=0)
+        return TwoDoubles(high=scale * number.real, low=0)
     cdef int64_t low = number.magnitude % (1 << 11)
     scale = -scale if number.negative else scale
-    return Split(high=scale * (number.magnitude - low), low=scale * low)
+    return TwoDoubles(high=scale * (number.magnitude - low), low=scale * low)
 
 
 cdef bint is_close(Number a, Number b, Tolerance tolerance) noexcept nogil:
@@ -131,7 +131,7 @@ cdef bint is_close(Number a, Number b, Tolerance tolerance) noexcept nogil:
         return False
     # Near the largest double, a gap or a modulus would overflow.
     cdef double scale = 0.25 if max(fabs(a.real), fabs(a.imag), fabs(b.real), fabs(b.imag)) > 1e307 else 1
-    cdef Split one = real_part(a, scale), other = real_part(b, scale)
+    cdef TwoDoubles one = real_part(a, scale), other = real_part(b, scale)
     cdef double gap = hypot((one.high - other.high) + (one.low - other.low), scale * a.imag - scale * b.imag)
     return gap <= scale * tolerance.absolute + tolerance.relative * hypot(other.high + other.low, scale * b.imag)
 

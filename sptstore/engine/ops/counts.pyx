@@ -21,7 +21,7 @@ cdef enum:
     ENTRIES_PER_CELL = 8  # below this, a table for each thread costs more than it saves
 
 
-cdef struct Tally:
+cdef struct Counting:
     const Counts* counts
     const Entries* batch
     const Tensor* tensor
@@ -43,9 +43,9 @@ cdef extern spt_status spti_counts_new(
         or spti_array_new(job, &counts.totals, SPT_INT64, cells))
 
 
-cdef inline void add_cells(const Tally* tally, int worker, const int64_t* cells, int64_t count) noexcept nogil:
-    cdef const Array* totals = &tally.counts.totals
-    cdef int64_t* table = tally.spare + (worker - 1) * totals.length if worker else <int64_t*>totals.data
+cdef inline void add_cells(const Counting* counting, int worker, const int64_t* cells, int64_t count) noexcept nogil:
+    cdef const Array* totals = &counting.counts.totals
+    cdef int64_t* table = counting.spare + (worker - 1) * totals.length if worker else <int64_t*>totals.data
     cdef int64_t i
     for i in range(count):
         table[cells[i]] += 1
@@ -61,9 +61,9 @@ cdef inline void add_dimension(int64_t* cells, const int64_t* column, int64_t st
             cells[i] += column[i] * stride
 
 
-cdef int64_t tally_entries(void* context, Range part) noexcept nogil:
-    cdef Tally* tally = <Tally*>context
-    cdef const Entries* batch = tally.batch
+cdef int64_t counting_entries(void* context, Range part) noexcept nogil:
+    cdef Counting* counting = <Counting*>context
+    cdef const Entries* batch = counting.batch
     cdef int64_t slots[STRIP]
     cdef int64_t cells[STRIP]
     cdef int64_t column[STRIP]
@@ -76,68 +76,68 @@ cdef int64_t tally_entries(void* context, Range part) noexcept nogil:
             spti_nonzero_slots(values_of(batch), start, length, slots)
         memset(cells, 0, sizeof(cells))
         for dimension in range(batch.rank):
-            if tally.counts.strides[dimension] == 0:
+            if counting.counts.strides[dimension] == 0:
                 continue
             if count < length:
                 spti_gather_indices(&batch.columns[dimension], slots, count, column)
             else:
                 spti_load_indices(&batch.columns[dimension], start, count, column)
-            add_dimension(cells, column, tally.counts.strides[dimension], count)
-        add_cells(tally, part.worker, cells, count)
+            add_dimension(cells, column, counting.counts.strides[dimension], count)
+        add_cells(counting, part.worker, cells, count)
         start += length
     return NO_FAULT
 
 
-cdef int64_t tally_strips(void* context, Range part) noexcept nogil:
-    cdef Tally* tally = <Tally*>context
+cdef int64_t counting_strips(void* context, Range part) noexcept nogil:
+    cdef Counting* counting = <Counting*>context
     cdef int64_t cells[STRIP]
     cdef int64_t cursor = part.begin
     cdef Strip strip
     cdef int dimension
-    while spti_next_strip(tally.tensor, &cursor, part.end, True, &strip):
+    while spti_next_strip(counting.tensor, &cursor, part.end, True, &strip):
         memset(cells, 0, sizeof(cells))
-        for dimension in range(tally.counts.ndim):
-            add_dimension(cells, strip_column(&strip, dimension), tally.counts.strides[dimension], strip.count)
-        add_cells(tally, part.worker, cells, strip.count)
+        for dimension in range(counting.counts.ndim):
+            add_dimension(cells, strip_column(&strip, dimension), counting.counts.strides[dimension], strip.count)
+        add_cells(counting, part.worker, cells, strip.count)
     return NO_FAULT
 
 
-cdef spt_status tally_on_threads(Job* job, Tally* tally, int64_t count, RangeTask task) noexcept nogil:
-    cdef int64_t* totals = <int64_t*>tally.counts.totals.data
-    cdef int64_t worker, cell, cells = tally.counts.totals.length
+cdef spt_status counting_on_threads(Job* job, Counting* counting, int64_t count, RangeTask task) noexcept nogil:
+    cdef int64_t* totals = <int64_t*>counting.counts.totals.data
+    cdef int64_t worker, cell, cells = counting.counts.totals.length
     cdef int threads = job.threads
     cdef int workers = min(<int64_t>spti_worker_count(job, count, GRAIN), 1 + count // ENTRIES_PER_CELL // cells)
-    tally.spare = <int64_t*>spti_allocate(job, (workers - 1) * cells, sizeof(int64_t))
-    if tally.spare == NULL:
+    counting.spare = <int64_t*>spti_allocate(job, (workers - 1) * cells, sizeof(int64_t))
+    if counting.spare == NULL:
         return failure(job)
     job.threads = workers
-    cdef spt_status status = spti_for_ranges(job, count, GRAIN, task, tally, NULL)
+    cdef spt_status status = spti_for_ranges(job, count, GRAIN, task, counting, NULL)
     job.threads = threads
     for worker in range(workers - 1):
         for cell in range(cells):
-            totals[cell] += tally.spare[worker * cells + cell]
-    free(tally.spare)
+            totals[cell] += counting.spare[worker * cells + cell]
+    free(counting.spare)
     return status
 
 
 cdef extern spt_status spti_count_entries(Job* job, Counts* counts, const Entries* batch) noexcept nogil:
     cdef Array values = filled(batch, batch.rank)
     cdef int64_t count = 0
-    cdef Tally tally
+    cdef Counting counting
     if batch.count == 0:
         return SPT_OK
     if counts.totals.length > 1:
-        tally.counts, tally.batch = counts, batch
-        return tally_on_threads(job, &tally, batch.count, tally_entries)
+        counting.counts, counting.batch = counts, batch
+        return counting_on_threads(job, &counting, batch.count, counting_entries)
     cdef spt_status status = spti_count_nonzero_values(job, &values, NULL, &count)
     (<int64_t*>counts.totals.data)[0] += count
     return status
 
 
 # Each slot of the outermost level has a stretch of the values to itself.
-cdef int64_t tally_outermost(void* context, Range part) noexcept nogil:
-    cdef Tally* tally = <Tally*>context
-    cdef const Tensor* tensor = tally.tensor
+cdef int64_t counting_outermost(void* context, Range part) noexcept nogil:
+    cdef Counting* counting = <Counting*>context
+    cdef const Tensor* tensor = counting.tensor
     cdef const Array* coordinates = &tensor.levels[0].coordinates
     cdef int64_t* total
     cdef int64_t end, count, start = part.begin, slot = part.begin
@@ -148,7 +148,7 @@ cdef int64_t tally_outermost(void* context, Range part) noexcept nogil:
     while start < part.end:
         end = min(first_slot(tensor.levels, 0, slot + 1, last), part.end)
         count = spti_count_nonzero_slots(&tensor.values, start, end - start) if has_zeros else end - start
-        total = <int64_t*>tally.counts.totals.data
+        total = <int64_t*>counting.counts.totals.data
         total += index_at(coordinates, slot) if has_coordinates(tensor.layout.types[0]) else slot
         # Only a stretch at either end can reach into another thread's range.
         if start == part.begin or end == part.end:
@@ -177,8 +177,8 @@ cdef bint has_every_column(const Counts* counts, const Entries* stored) noexcept
 
 cdef spt_status count_unique(Job* job, Counts* counts, const Tensor* tensor) noexcept nogil:
     cdef Entries stored
-    cdef Tally tally
-    tally.counts, tally.tensor = counts, tensor
+    cdef Counting counting
+    counting.counts, counting.tensor = counts, tensor
     if tensor.values.length == 0:
         return SPT_OK
     spti_share_columns(tensor, &stored)
@@ -186,8 +186,8 @@ cdef spt_status count_unique(Job* job, Counts* counts, const Tensor* tensor) noe
         if has_every_column(counts, &stored):
             return spti_count_entries(job, counts, &stored)
         if keeps_only_outermost(counts, tensor):
-            return spti_for_ranges(job, tensor.values.length, GRAIN, tally_outermost, &tally, NULL)
-        return tally_on_threads(job, &tally, tensor.values.length, tally_strips)
+            return spti_for_ranges(job, tensor.values.length, GRAIN, counting_outermost, &counting, NULL)
+        return counting_on_threads(job, &counting, tensor.values.length, counting_strips)
     finally:
         release_entries(&stored)
 

@@ -28,7 +28,7 @@ cdef struct Join:
 
 
 # Where one tensor's slots under one parent go.
-cdef struct Piece:
+cdef struct Share:
     const Tensor* source
     int64_t first  # in the source
     int64_t count
@@ -86,47 +86,47 @@ cdef inline bint has_positions_below(const Join* join) noexcept nogil:
     return join.level + 1 < join.result.layout.levels and has_positions(join.result.layout.types[join.level + 1])
 
 
-cdef inline void copy_array(const Array* target, const Array* source, const Piece* piece, int64_t shift) noexcept nogil:
-    cdef Array to = tail(target, piece.place), start = tail(source, piece.first)
-    spti_copy_shifted(&to, &start, piece.count, shift)
+cdef inline void copy_array(const Array* target, const Array* source, const Share* share, int64_t shift) noexcept nogil:
+    cdef Array to = tail(target, share.place), start = tail(source, share.first)
+    spti_copy_shifted(&to, &start, share.count, shift)
 
 
-cdef void copy_piece(const Join* join, Piece piece, Range part) noexcept nogil:
+cdef void copy_share(const Join* join, Share share, Range part) noexcept nogil:
     cdef const Level* target = &join.result.levels[join.level]
-    cdef const Level* source = &piece.source.levels[join.level]
-    cdef int64_t skipped = max(part.begin - piece.place, 0)
-    piece.count = min(piece.count, part.end - piece.place) - skipped
-    if piece.count <= 0:
+    cdef const Level* source = &share.source.levels[join.level]
+    cdef int64_t skipped = max(part.begin - share.place, 0)
+    share.count = min(share.count, part.end - share.place) - skipped
+    if share.count <= 0:
         return
-    piece.first, piece.place = piece.first + skipped, piece.place + skipped
+    share.first, share.place = share.first + skipped, share.place + skipped
     if has_coordinates(target.type):
-        copy_array(&target.coordinates, &source.coordinates, &piece, piece.shift)
+        copy_array(&target.coordinates, &source.coordinates, &share, share.shift)
     if has_positions_below(join):
-        spti_copy_ends(&target[1], piece.place, &source[1], piece.first, piece.count, piece.step)
+        spti_copy_ends(&target[1], share.place, &source[1], share.first, share.count, share.step)
     elif join.level + 1 == join.result.layout.levels:
-        copy_array(&join.result.values, &piece.source.values, &piece, 0)
+        copy_array(&join.result.values, &share.source.values, &share, 0)
 
 
 cdef int64_t copy_slots(void* context, Range part) noexcept nogil:
     cdef Join* join = <Join*>context
     cdef int64_t parent = parent_of(join, part.begin)
     cdef int64_t below = result_slot(join, parent, join.level + 1) if has_positions_below(join) else 0
-    cdef Piece piece
+    cdef Share share
     cdef int number
-    piece.place, piece.step = result_slot(join, parent, join.level), 0
-    while piece.place < part.end:
-        piece.shift = 0
+    share.place, share.step = result_slot(join, parent, join.level), 0
+    while share.place < part.end:
+        share.shift = 0
         for number in range(join.count):
-            piece.source = source_at(join, number)
-            piece.first = source_slot(join, piece.source, parent, join.level)
-            piece.count = source_slot(join, piece.source, parent + 1, join.level) - piece.first
+            share.source = source_at(join, number)
+            share.first = source_slot(join, share.source, parent, join.level)
+            share.count = source_slot(join, share.source, parent + 1, join.level) - share.first
             if has_positions_below(join):
-                piece.step = below - source_slot(join, piece.source, parent, join.level + 1)
-                below = piece.step + source_slot(join, piece.source, parent + 1, join.level + 1)
-            copy_piece(join, piece, part)
-            piece.place += piece.count
+                share.step = below - source_slot(join, share.source, parent, join.level + 1)
+                below = share.step + source_slot(join, share.source, parent + 1, join.level + 1)
+            copy_share(join, share, part)
+            share.place += share.count
             if join.level == join.top:
-                piece.shift += piece.source.levels[join.top].size
+                share.shift += share.source.levels[join.top].size
         parent += 1
     return NO_FAULT
 
@@ -153,7 +153,7 @@ cdef void copy_rows(const Array* target, int64_t width, const Array* source, int
             spti_copy_elements(&to, &start, own)
 
 
-# For dense tensors with so few cells under each parent that finding the pieces would cost more than copying them.
+# This suits dense tensors with so few cells under a parent that finding the shares costs more than copying them.
 cdef int64_t copy_tiles(void* context, Range part) noexcept nogil:
     cdef Join* join = <Join*>context
     cdef int64_t own, rows, column, width = join.result.values.length // join.parents, row = part.begin

@@ -19,7 +19,8 @@ cdef extern from "vector.h" nogil:
 # AVX2 cannot convert between doubles and 64-bit integers. But the doubles around 1.5 * 2^52 are consecutive integers
 # with consecutive bits, so adding that number converts any integer of 52 bits, its sign included.
 cdef inline uint64_t pivot_bits() noexcept nogil:
-    return <uint64_t>0x4338 << 48
+    cdef uint64_t exponent = 1023 + 52, one_half = <uint64_t>1 << 51  # with a double's bias, above 52 bits of fraction
+    return exponent << 52 | one_half
 
 
 cdef inline uint64_t reach() noexcept nogil:

@@ -1,4 +1,4 @@
-from libc.math cimport fabs, floor, isinf, isnan
+from libc.math cimport fabs, floor, isinf, isnan, ldexp
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t
 
 from sptstore.engine.base cimport SPT_BOOL, SPT_FLOAT32, SPT_FLOAT64, SPT_INT8, SPT_INT16, SPT_INT32, SPT_INT64
@@ -54,7 +54,7 @@ cdef inline Loss make_integer(Number* number) noexcept nogil:
         return NO_LOSS
     if number.imag != 0:
         return DROPS_IMAGINARY
-    if not fabs(number.real) < 18446744073709551616.0:
+    if not fabs(number.real) < ldexp(1, 64):
         return OUT_OF_RANGE
     if number.real != floor(number.real):
         return DROPS_FRACTION
