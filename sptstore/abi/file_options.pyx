@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
+from formats.mlir.file cimport spti_check_element_type
 from formats.options cimport (
     FROM_ONE, FROM_ZERO, UNSTATED_FORMAT, Dialect, Field, Format, spti_choose_dialect, spti_choose_field,
     spti_choose_symmetry,
@@ -74,8 +75,14 @@ cdef extern spt_status spti_writing(Call* call, const char* path, WriteOptions* 
     writing.comment, writing.key = text_of(options.comment), text_of(options.key)
     writing.overwrites, writing.skips_fsync = options.overwrite, options.skip_fsync
     writing.compression = options.compression
-    if read_names(call, &writing.format, &writing.field, &writing.symmetry, &writing.dialect, &given):
+    writing.element_type, writing.omits_encoding = text_of(options.element_type), options.omit_encoding
+    if (
+        read_names(call, &writing.format, &writing.field, &writing.symmetry, &writing.dialect, &given)
+        or spti_check_element_type(&call.job, writing.element_type)
+    ):
         return failure(&call.job)
+    note_given(&given, options.element_type != NULL, "element_type")
+    note_given(&given, options.omit_encoding, "encoding")
     cdef spt_status status = spti_plan_saving(&call.job, text_of(path), writing, given.data)
     if status and writing.format == UNSTATED_FORMAT:
         spti_explain(&call.job, ". Others need Python, so write .spt and then run: sptstore convert FILE.spt TARGET")

@@ -6,6 +6,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import c_files
 import c_library as c
 import numpy as np
 import pytest
@@ -157,19 +158,12 @@ def test_a_compressed_module_and_writers_at_once():
     assert gzip.decompress(path.read_bytes()).decode() == text.replace("<0>", "<1>")
 
 
-def overwriting(**members):
-    class SecondOptions(c.Options):
-        _fields_ = (("overwrite", c.c.c_int),)
-
-    return c.c.pointer(SecondOptions(struct_size=c.c.sizeof(SecondOptions), overwrite=1, **members))
-
-
 def test_the_command_and_c_edit_too():
     shutil.copy(DATA / "resources.mlir", PATH)
     spt.save("new.tns", spt.as_tensor([0, 9], layout="coo"), comment="is not carried")
     assert not cli.run(["convert", "new.tns", str(PATH), "--target-key", "g", "--force", "--quiet"])
     assert PATH.read_text() == (DATA / "resources.mlir").read_text().replace("FFFF0700", "00000900")
-    c.call("save", PATH, c.from_memory(b"dense<[-1, 7]> : tensor<2xi64>"), overwriting(key=b"early"))
+    c.call("save", PATH, c.from_memory(b"dense<[-1, 7]> : tensor<2xi64>"), c_files.options(key="early", overwrite=1))
     assert PATH.read_text() == (DATA / "resources.mlir").read_text()
 
 
@@ -198,6 +192,17 @@ def test_another_type_is_written_on_request():
     for format, element in [("mlir", "int4"), ("mlir", "i8>\n#b = 1"), ("mlir", "!my.string"), ("tns", "i8")]:
         with pytest.raises(ValueError, match="`element_type`"):
             written([1], format, element_type=element)
+
+
+def test_c_writes_the_same_types():
+    Path("a.mlir").write_text(f"sparse<[[0, 1]], 4> : tensor<1x2xi4, {CSR}>")
+    for members, options in [({}, {}), ({"omit_encoding": 1}, {"encoding": False}), [{"element_type": "tf32"}] * 2]:
+        spt.convert("a.mlir", "python.mlir", **options)
+        c.call("convert", Path("a.mlir"), Path("c.mlir"), None, None, c_files.options(**members))
+        assert Path("c.mlir").read_text() == Path("python.mlir").read_text()
+    for name, members in [("c.mlir", {"element_type": "int4"}), ("c.tns", {"omit_encoding": 1})]:
+        with pytest.raises(c.Failure, match=r"`element_type`|`encoding`"):
+            c.call("convert", Path("a.mlir"), Path(name), None, None, c_files.options(**members))
 
 
 def test_a_literal_is_saved_as_it_is():
