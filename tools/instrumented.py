@@ -13,8 +13,9 @@ from typing import NamedTuple
 from setuptools import Extension
 
 import setup
-from tools.library_build import BUILD, GENERATED, LINUX, MACOS, System
+from tools.library_build import BUILD, GENERATED, LINUX, MACOS, ROOT, System, write_if_changed
 
+PRECOMPILED = ROOT / "tools" / "precompiled.h"
 SANITIZED = ["-O1", "-g1", "-fPIC", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all", "-w"]
 
 
@@ -28,6 +29,7 @@ class Build(NamedTuple):
     compiler: list[str]
     flags: list[str]
     system: System = LINUX
+    precompiles: bool = True
 
     @property
     def folder(self) -> Path:
@@ -37,8 +39,7 @@ class Build(NamedTuple):
     def is_sanitized(self) -> bool:
         return any(flag.startswith("-fsanitize=") for flag in self.flags)
 
-    def compile_source(self, source: str) -> Path:
-        target = self.folder / Path(source).relative_to(GENERATED).with_suffix(".o")
+    def make(self, target: Path, source: str, *flags: str) -> Path:
         if setup.is_out_of_date(target, source):
             target.parent.mkdir(parents=True, exist_ok=True)
             macros = {**dict(library().define_macros), "SPTI_MAPS_PAGES": str(int(not self.is_sanitized))}
@@ -46,13 +47,25 @@ class Build(NamedTuple):
             self.run(
                 *(f"-D{name}={value}" for name, value in macros.items()),
                 *(f"-I{folder}" for folder in includes),
-                *("-c", source, "-o", target),
+                *(*flags, "-c", source, "-o", target),
             )
         return target
 
+    def precompile(self) -> list[str]:
+        """The flags that use the precompiled header."""
+        header = self.folder / PRECOMPILED.name
+        write_if_changed(header, PRECOMPILED.read_text())
+        self.make(header.with_suffix(".h.gch"), str(header), "-x", "c++-header")
+        return ["-include", str(header)]
+
     def compile(self, sources: Sequence[str]) -> list[Path]:
+        flags = self.precompile() if self.precompiles else []
+
+        def compile_source(source: str) -> Path:
+            return self.make(self.folder / Path(source).relative_to(GENERATED).with_suffix(".o"), source, *flags)
+
         with ThreadPoolExecutor(setup.JOBS) as pool:
-            return list(pool.map(self.compile_source, sorted(sources, key=os.path.getsize, reverse=True)))
+            return list(pool.map(compile_source, sorted(sources, key=os.path.getsize, reverse=True)))
 
     def run(self, *arguments: str | Path) -> None:
         # Under -fwrapv signed overflow is defined, so UBSan would not report it.
@@ -78,7 +91,9 @@ class Build(NamedTuple):
 
 ADDRESS = Build("address", ["g++"], [*SANITIZED, "-fsanitize=address,undefined,float-cast-overflow"])
 THREAD = Build("thread", ["g++"], [*SANITIZED, "-fsanitize=thread"])
-FUZZER = Build("fuzzer", ["clang++"], [*SANITIZED, "-fsanitize=address,undefined,fuzzer-no-link", "-O2"])
+FUZZER = Build(
+    "fuzzer", ["clang++"], [*SANITIZED, "-fsanitize=address,undefined,fuzzer-no-link", "-O2"], precompiles=False
+)
 
 AARCH64 = Build("aarch64", ["aarch64-linux-gnu-g++"], ["-O1"])
 # The other compiler, with the fallbacks that stand in for Linux's own calls.
@@ -89,4 +104,5 @@ APPLE_SILICON = Build(
     [sys.executable, "-m", "ziglang", "c++", "-target", "aarch64-macos.13.3"],
     ["-O0", "-fno-sanitize=undefined", "-Wno-everything", "-Werror=format"],
     MACOS,
+    precompiles=False,
 )
