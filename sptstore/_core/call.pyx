@@ -113,7 +113,9 @@ cdef class Call:
 
     def admit(self, size, str what not None):
         """Refuse to make something of `size` bytes that is above the memory limit."""
-        self.check(spti_admit(&self.job, min(size, INT64_MAX), what.encode()))
+        # The caller knows which of the call's files it is about.
+        if spti_admit(&self.job, min(size, INT64_MAX), what.encode()):
+            raise LimitError(failure_message(&self.job))
 
     @property
     def has_spilled(self):

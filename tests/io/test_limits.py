@@ -5,6 +5,7 @@ import json
 import re
 
 import h5py
+import numpy as np
 import pytest
 from helpers import BANNER, run_python
 
@@ -98,3 +99,31 @@ def outcomes(tmp_path_factory):
 @pytest.mark.parametrize("call", REFUSALS)
 def test_a_limit_is_refused_under_caps(outcomes, call):
     assert re.match(REFUSALS[call], outcomes[call]), outcomes[call]
+
+
+def long_comment_line(path):
+    path.write_text(f"{BANNER}2 2 1\n%{'x' * 3_000_000}\n1 1 1\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.mtx", long_comment_line),
+        ("a.mtx", lambda path: spt.save(path, np.eye(2), comment="x\n" * 2_000_000)),
+        ("a.h5", lambda path: spt.save(path, np.eye(2), comment="x" * 3_000_000)),
+    ],
+    ids=["a line", "a comment in text", "a comment in HDF5"],
+)
+def test_text_that_is_held_whole_counts_against_the_limit(tmp_path, name, write):
+    write(source := tmp_path / name)
+    with pytest.raises(spt.LimitError, match="memory_limit") as caught:
+        spt.convert(source, tmp_path / "out.h5", memory_limit="8MB")
+    assert caught.value.path == str(source)
+    spt.convert(source, tmp_path / "out.h5", memory_limit="100MB")
+
+
+def test_a_cast_counts_against_the_limit(tmp_path):
+    spt.save(path := tmp_path / "a.h5", np.ones(1_000_000, np.int8))
+    assert spt.load(path, dtype="int16", memory_limit="5MB").dtype == np.int16
+    with pytest.raises(spt.LimitError, match="memory_limit"):
+        spt.load(path, dtype="complex128", memory_limit="5MB")

@@ -26,6 +26,8 @@ from sptstore.io.progress import Report
 from sptstore.io.streams import Source
 from sptstore.io.work import Work
 
+COMMENT_COPIES = 4  # as HDF5, its JSON and Python hold it, and as it is written
+
 
 class StoredTensor(PythonFile):
     is_lazy = True
@@ -122,4 +124,9 @@ def open_tensors(source: Source | Node, work: Work, reading: Reading) -> list[St
     file = open_file(source, work)
     with file.reading():
         nodes = tensors_under(file.root) if reading.every_key else [choose(file.root, reading.key)]
-        return [StoredTensor(node, reading, file) for node in nodes]
+        tensors = [StoredTensor(node, reading, file) for node in nodes]
+        if reading.wants_comment:
+            work.call.admit(
+                COMMENT_COPIES * sum(len(each.facts.comment or "") for each in tensors), "the file's comment"
+            )
+        return tensors
