@@ -3,6 +3,7 @@
 import ctypes as c
 import errno
 import io
+import re
 
 import numpy as np
 import pytest
@@ -41,6 +42,7 @@ LAYOUTS = [
     "bsr:2x3",
     "#sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : loose_compressed), posWidth = 16, crdWidth = 8 }>",
 ]
+STATUSES = {spt.FormatError: "ERROR_FORMAT", spt.LayoutError: "ERROR_LAYOUT", spt.LimitError: "ERROR_LIMIT"}
 ONE = np.ones(1, np.int32)
 
 
@@ -72,6 +74,11 @@ def fails(status, match):
     return pytest.raises(Failure, match=match, check=lambda failure: failure.status == CONSTANTS[status])
 
 
+def fails_like(error):
+    """With the status of Python's error, and with its words."""
+    return fails(STATUSES[type(error)], re.escape(error.args[0][:100]))
+
+
 @cases("text.jsonl")
 def test_a_file_loads_or_fails_as_in_python(case, tmp_path):
     path = tmp_path / f"case{case['suffix']}"
@@ -79,7 +86,7 @@ def test_a_file_loads_or_fails_as_in_python(case, tmp_path):
     try:
         tensor = spt.load(path)
     except spt.Error as error:
-        with pytest.raises(Failure) as failure:
+        with fails_like(error) as failure:
             Handle("load", path, None, None)
         assert not failure.value.line or failure.value.line == (error.line or 1)
     else:
@@ -92,8 +99,8 @@ def test_a_literal_loads_or_fails_as_in_python(case, packing):
     members = {"format": "mlir", "memory_limit": 10**6, **packing}
     try:
         tensor = read(case["text"], **members)
-    except spt.Error:
-        with pytest.raises(Failure):
+    except spt.Error as error:
+        with fails_like(error):
             from_memory(case["text"].encode(), **members)
     else:
         assert_same(from_memory(case["text"].encode(), **members), tensor)
