@@ -1,5 +1,6 @@
 # What the front end asks of a format. Each format fills one of these in, and table.pyx lists it.
 
+from formats.labels cimport Labels
 from formats.mlir.literal cimport Literal
 from formats.options cimport ReadOptions, WriteOptions
 from formats.tensor_file cimport TensorFile
@@ -26,6 +27,7 @@ cdef struct Writing:
     Unpacked* unpacked
     const WriteOptions* options
     Stream* stream
+    const Labels* labels    # for a format that takes `labels`; or NULL
     const Literal* literal  # in place of the tensor, for a format that takes `element_type`; else NULL
     Stream* old             # the module that the file holds, from its first byte, where that is edited; else NULL
 

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t
 
+from formats.labels cimport Labels
 from formats.options cimport Dialect, Field, Format
 from sptstore.engine.base cimport SPT_MAX_RANK, spt_dtype, spt_status
 from sptstore.engine.base.job cimport Job
@@ -52,6 +53,8 @@ cdef struct TensorFile:
     # Leaves `stored.read` NULL if the arrays cannot be read in parts after all.
     spt_status (*stored)(TensorFile* file, Job* job, Stored* stored) noexcept nogil
     spt_status (*choose)(TensorFile* file, Job* job, int64_t number) noexcept nogil
+    # Fills in empty labels, which the caller releases before the file. A stream gives them once, before its entries.
+    spt_status (*labels)(TensorFile* file, Job* job, Labels* labels) noexcept nogil
     void (*release)(TensorFile* file) noexcept nogil
     void* source      # freed with the file
 

@@ -14,7 +14,7 @@ from sptstore._core.sort import sort_coo
 from sptstore._core.tensor import Literal, Tensor, parse_literal
 from sptstore.io.facts import TensorInfo
 from sptstore.io.files import convert, load, open, save
-from sptstore.io.inspecting import check, info, iter_entries
+from sptstore.io.inspecting import check, info, iter_entries, read_labels
 from sptstore.io.lazy import LazyTensor
 
 __all__ = [
@@ -43,6 +43,7 @@ __all__ = [
     "num_elements",
     "open",
     "parse_literal",
+    "read_labels",
     "save",
     "sort_coo",
 ]

@@ -2,10 +2,13 @@ from libc.stdint cimport INT32_MAX, int64_t, uint32_t
 from libc.string cimport memcpy, memset, strcmp
 
 from formats.file_format cimport CERTAIN, LAST_RESORT, NO_MATCH, Match, Writing
+from formats.labels cimport Labels
 from formats.options cimport ReadOptions, comment_to_write
 from formats.spt cimport CHECKSUM_SIZE
 from formats.spt.checksum cimport spti_checksum
-from formats.spt.file cimport SptFile, spti_spt_close, spti_spt_open, spti_spt_recognises, spti_spt_spill
+from formats.spt.file cimport (
+    SptFile, spti_spt_close, spti_spt_labels, spti_spt_open, spti_spt_recognises, spti_spt_spill,
+)
 from formats.spt.header cimport array_size
 from formats.spt.input cimport is_seekable, spti_take_at
 from formats.spt.load cimport spti_spt_load
@@ -102,6 +105,10 @@ cdef spt_status prepare_flow(TensorFile* file, const Budget* budget, Flow** _out
     return SPT_OK
 
 
+cdef spt_status read_labels(TensorFile* file, Job* job, Labels* labels) noexcept nogil:
+    return spti_spt_labels(job, (<OpenSpt*>file).spt, labels)
+
+
 cdef void release_spt(TensorFile* file) noexcept nogil:
     spti_spt_close((<OpenSpt*>file).spt)
 
@@ -125,6 +132,7 @@ cdef spt_status open_spt(Job* job, Stream* stream, const ReadOptions* options, T
     if file == NULL or spti_spt_open(job, stream, &own.spt):
         return failure(job)
     file.load, file.flow, file.stored, file.release = load_spt, prepare_flow, describe_arrays, release_spt
+    file.labels = read_labels
     own.maps, own.is_on_disk = options.maps, is_seekable(stream)
     own.header_checksum = spti_checksum(0, contents(&own.spt.header_bytes), own.spt.is_vector)
     spti_spt_stored(own.spt, &own.arrays)
@@ -158,7 +166,7 @@ cdef spt_status write_unpacked(Writing* writing, bint is_packed) noexcept nogil:
         or spti_spt_sink_begin(
             tensor.flow.budget, tensor.flow.shape, tensor.flow.dtype, &tensor.layout, is_packed, &sink)
         or spti_pack_into(tensor, &sink, &packed)
-        or spti_spt_sink_finish(&sink, writing.stream, comment_to_write(writing.options), NULL)
+        or spti_spt_sink_finish(&sink, writing.stream, comment_to_write(writing.options), writing.labels)
     )
     spti_spt_sink_release(&sink)
     return status
@@ -169,13 +177,13 @@ cdef spt_status write_spt(Writing* writing) noexcept nogil:
     if writing.tensor == NULL:
         return write_unpacked(writing, is_packed)
     return spti_spt_save(
-        writing.job, writing.stream, writing.tensor, is_packed, comment_to_write(writing.options), NULL)
+        writing.job, writing.stream, writing.tensor, is_packed, comment_to_write(writing.options), writing.labels)
 
 
 cdef extern void spti_spt_format(FileFormat* row) noexcept nogil:
     row.name = "spt"
     row.title = row.suffixes = ".spt"
-    row.writing_options = "compression"
+    row.writing_options = "compression labels"
     row.compressions = "packed none"
     row.is_lazy = row.keeps_layout = row.writes_unpacked = True
     row.match, row.open, row.write = match_spt, open_spt, write_spt

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Format = Literal["mtx", "tns", "hdf5", "mlir", "spt"]
+Format = Literal["mtx", "tns", "hdf5", "mlir", "spt", "10x"]
 Field = Literal["real", "integer", "unsigned-integer", "complex", "pattern"]
 Symmetry = Literal["general", "symmetric", "skew-symmetric", "hermitian"]
 Dialect = Literal["frostt", "mlir", "parti", "sptensor"]

@@ -8,7 +8,7 @@ from typing import Literal
 # A kind, and the text as Python shows it. "advice" is the "; " between the cause and the advice.
 Part = tuple[Literal["text", "option", "quote", "array", "advice"], str]
 
-MARKUP = re.compile(r"(`\w+`|`\{\w+\}`|; )")
+MARKUP = re.compile(r"(`\w+(?:=False)?`|`\{\w+\}`|; )")
 
 
 def fill(template: str, fields: Mapping[str, object]) -> Iterator[Part]:
@@ -30,8 +30,8 @@ def fill(template: str, fields: Mapping[str, object]) -> Iterator[Part]:
 class Message:
     """A template, as for `str.format`, and its fields.
 
-    In the template, a name or a field in backticks is an option, a string shown by `!r` is the quoted input, and "; "
-    ends the cause and starts the advice. A field is only ever text, unless it is a Message itself.
+    In the template, a name or a field in backticks is an option, perhaps with "=False". A string shown by `!r` is the
+    quoted input, and "; " ends the cause and starts the advice. A field is only text, unless it is a Message itself.
     """
 
     __module__ = "sptstore._errors"
@@ -65,7 +65,7 @@ class Message:
 
     @property
     def options(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(text[1:-1] for kind, text in self.parts if kind == "option"))
+        return tuple(dict.fromkeys(text[1:-1].removesuffix("=False") for kind, text in self.parts if kind == "option"))
 
     @property
     def quoted(self) -> str | None:

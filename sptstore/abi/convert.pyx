@@ -3,10 +3,11 @@ from libc.string cimport memset
 
 from formats.convert cimport spti_prepare
 from formats.file_format cimport Writing
+from formats.labels cimport Labels, spti_labels_release
 from formats.options cimport PATTERN, WriteOptions
 from formats.save cimport spti_save_file
 from formats.table cimport spti_format
-from formats.tensor_file cimport Facts
+from formats.tensor_file cimport Facts, TensorFile
 from sptstore.abi.call cimport Call, require, spti_call_begin, spti_call_end
 from sptstore.abi.file_options cimport spti_writing
 from sptstore.abi.packing cimport spti_packing
@@ -23,6 +24,7 @@ cdef struct Conversion:
     Budget budget
     Source source
     WriteOptions options
+    Labels labels
     Unpacked unpacked  # unless the call's result is the tensor
 
 
@@ -44,6 +46,9 @@ cdef spt_status convert(
     work.source.reading.keeps_comment = work.options.comment.start == NULL
     if spti_source_open(call, &work.source, source):
         return failure(&call.job)
+    cdef TensorFile* file = work.source.file
+    if file.labels and file.labels(file, &call.job, &work.labels):
+        return failure(&call.job)
     cdef const Facts* facts = &work.source.file.facts
     work.options.source_comment, work.options.source_symmetry = facts.comment, facts.symmetry
     work.options.source_element_type = facts.element_type
@@ -56,6 +61,7 @@ cdef spt_status convert(
         return failure(&call.job)
     memset(&writing, 0, sizeof(writing))
     writing.job, writing.options, writing.tensor = &call.job, &work.options, call.result
+    writing.labels = &work.labels
     if call.result == NULL:
         writing.unpacked = &work.unpacked
     return spti_save_file(&writing, target)
@@ -73,5 +79,6 @@ cdef public spt_status spt_convert(
         or plan_writing(&call, target, target_options, &work.options) or convert(&call, &work, source, target, layout)
     )
     spti_flow_close(work.unpacked.flow)
+    spti_labels_release(&work.labels)
     spti_source_close(&work.source)
     return spti_call_end(&call, status, NULL, error)

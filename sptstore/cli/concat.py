@@ -4,6 +4,7 @@ import argparse
 
 from sptstore.cli import convert
 from sptstore.cli.flags import FILE_HELP
+from sptstore.io.joining import USUAL_AXIS
 
 EXAMPLES = """\
 sptstore concat monday.mtx.gz tuesday.mtx.gz -o week.h5 --layout csr
@@ -15,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] IN... -o OUT"
     parser.add_argument("sources", metavar="IN", nargs="+", help=FILE_HELP)
     parser.add_argument("-o", "--output", dest="target", metavar="OUT", required=True, help=convert.TARGET_HELP)
-    parser.add_argument("--axis", dest="concat_axis", type=int, default=0, metavar="N", help="the dimension (0)")
+    meaning = "the dimension: by default 0, or the cells of single-cell files"
+    parser.add_argument("--axis", dest="concat_axis", type=int, default=USUAL_AXIS, metavar="N", help=meaning)
     convert.add_options(parser)
 
 

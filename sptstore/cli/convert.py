@@ -20,6 +20,7 @@ from sptstore.io.table import format_to_write
 EXAMPLES = """\
 sptstore convert web.mtx.gz web.h5 --layout csr --compression gzip
 sptstore convert nell-2.tns.gz nell-2.h5 --layout csf --memory-limit 2GB
+sptstore convert filtered_feature_bc_matrix/ sample.h5ad
 sptstore convert cells.h5ad - --source-key layers/counts --to mtx | head"""
 FLAG = converting_flag
 TARGET_HELP = "a file, or - for standard output"
@@ -28,6 +29,7 @@ TARGET_HELP = "a file, or - for standard output"
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
     parser.add_argument("--quiet", action="store_true", help="show no progress, and do not say what was written")
+    parser.add_argument("--no-labels", dest="labels", action="store_false", help="drop the names of the indices")
     add_group(parser, Running, FLAG)
     add_group(parser.add_argument_group("reading"), Reading, FLAG, "source")
     add_group(parser.add_argument_group("packing", "Text is written in the layout's order."), Packing, FLAG)
@@ -42,16 +44,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser)
 
 
-def report(target: str, summary: Summary, seconds: float) -> None:
+def report(target: str, files: Sequence[str], summary: Summary, seconds: float) -> None:
     written = summary.written
     notes = [f"{shape_text(written.shape)} {written.dtype}", counted(written.entries, "entry", "entries")]
     if summary.shows_layout:
         notes.append(layout_text(written.layout))
+    if summary.turned_to:
+        notes.append(f"transposed to {summary.turned_to}")
     if summary.expanded:
         notes.append(f"{summary.expanded} triangle expanded")
     if written.merged:
         notes.append(f"{counted(written.merged, 'duplicate')} merged")
-    size = size_text(os.path.getsize(target))
+    size = size_text(sum(map(os.path.getsize, files)))
     line = f"wrote {target}: {', '.join(notes)} ({size} in {seconds:.2f} s{', through spill files' * summary.spilled})"
     print(printable(line), file=sys.stderr)
 
@@ -89,21 +93,29 @@ def keep_the_rest(target: str, is_edit: bool) -> None:
         ) from None
 
 
+def files_of(target: str, format: FileFormat, key: str | None) -> list[str]:
+    """The files that hold the tensor at a target, if they exist."""
+    if target == "-":
+        return []
+    return format.files_of(target, key) if format.files_of else [target] * os.path.isfile(target)
+
+
 def convert(sources: Sequence[str], arguments: argparse.Namespace) -> None:
     target, format = arguments.target, target_format(arguments)
     if target == "-" or not adds_key(target, format, arguments.target_key):
         if any(is_onto_itself(source, target) for source in sources):
             keep_the_rest(target, format.can_edit and arguments.target_key is not None)
-        if not arguments.force and target != "-" and is_replaced(target):
-            keep_existing(target)
+        for file in files_of(target, format, arguments.target_key):
+            if not arguments.force and is_replaced(file):
+                keep_existing(file)
     start, places = time.perf_counter(), [source_named(source) for source in sources]
     summary = convert_files(
         places[0] if arguments.concat_axis is None else places,
         target_named(target, format.is_text),
         {**vars(arguments), "overwrite": arguments.force, "progress": not arguments.quiet},
     )
-    if not arguments.quiet and target != "-" and os.path.isfile(target):
-        report(target, summary, time.perf_counter() - start)
+    if not arguments.quiet and (files := files_of(target, format, arguments.target_key)):
+        report(target, files, summary, time.perf_counter() - start)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -31,6 +31,8 @@ SHORT_FLAGS = {"source_format": "--from", "target_format": "--to", "overwrite": 
 
 def converting_flag(option: str) -> str:
     """The flag for an argument of `sptstore.convert`."""
+    if option.endswith("=False"):
+        return f"--no-{converting_flag(option.removesuffix('=False'))[2:]}"
     return SHORT_FLAGS.get(option, "--" + option.replace("_", "-"))
 
 

@@ -1,12 +1,11 @@
 """Show a tensor's first entries."""
 
 import argparse
-from contextlib import closing
 
-import sptstore
 from sptstore.cli import parsers
 from sptstore.cli.flags import FILE_HELP, add_reading, given, reading_flag, source_named
-from sptstore.cli.terminal import print_table
+from sptstore.cli.terminal import print_table, printable
+from sptstore.io.entries import first_entries
 from sptstore.io.options import Reading
 
 EXAMPLES = """\
@@ -23,12 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    source, options = source_named(arguments.source), given(arguments, Reading)
-    with closing(sptstore.iter_entries(source, batch_size=max(arguments.entries, 1), **options)) as batches:
-        first = next(batches, None)
-    if first is None:
+    head = first_entries(source_named(arguments.source), arguments.entries, Reading.of(given(arguments, Reading)))
+    if head is None:
         print("the tensor has no entries")
         return
-    coords, values = first[0][:, : arguments.entries], first[1][: arguments.entries]
-    rows = [(f"({', '.join(map(str, at))})", str(value)) for at, value in zip(coords.T.tolist(), values, strict=True)]
-    print_table([("at (from 0)", "value"), *rows])
+    places = [f"({', '.join(map(str, at))})" for at in head.coords.T.tolist()]
+    columns = [["at (from 0)", *places], ["value", *map(str, head.values)]]
+    for dimension, names in enumerate(head.names):
+        columns += [] if names is None else [[f"name {dimension}", *map(printable, names)]]
+    print_table(list(zip(*columns, strict=True)))

@@ -20,7 +20,7 @@ sptstore info nell-2.tns --scan
 sptstore info cells.h5ad --json | jq '.[].key'"""
 FLAG = reading_flag
 UNKNOWN = "unknown without --scan"
-COMMENT_LINES = 20
+COMMENT_LINES, NAME_WIDTH = 20, 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,6 +62,14 @@ def scan_rows(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
     yield "size as", ", ".join(f"{name} {size_text(size)}" for name, size in (tensor.layout_bytes or {}).items())
 
 
+def label_rows(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
+    for dimension, (table, extent) in enumerate(zip(tensor.first_labels or (), tensor.shape or (), strict=False)):
+        if table:
+            names, *_ = table.values()
+            text = ", ".join(name[:NAME_WIDTH] for name in names) + ", ..." * (extent > len(names))
+            yield f"names {dimension}", text + (f" (with {', '.join(list(table)[1:])})" if len(table) > 1 else "")
+
+
 def rows_of(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
     yield from {"key": tensor.key, "format": tensor.format, "dialect": tensor.dialect}.items()
     yield "problem", tensor.problem
@@ -79,6 +87,7 @@ def rows_of(tensor: TensorInfo) -> Iterator[tuple[str, object]]:
     yield "entries", unknown if tensor.number_of_entries is None else tensor.number_of_entries
     yield "density", density_text(tensor)
     yield "layout", tensor.layout and layout_text(tensor.layout)
+    yield from label_rows(tensor)
     if tensor.layout_bytes is not None:
         yield from scan_rows(tensor)
     lines = (tensor.comment or "").split("\n")

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from sptstore import Error, Layout
 from sptstore._core.arrays import value_type
+from sptstore.io.labels.selecting import Listed, read_list
 
 
 def integers(text: str) -> tuple[int, ...]:
@@ -50,20 +51,15 @@ def layout(text: str) -> str:
     return text
 
 
-def listed_in(path: str) -> list[int]:
-    """The indices in a file that has one on each line."""
+def listed_in(path: str) -> Listed:
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            lines = file.read().split("\n")
-    except (OSError, UnicodeError) as error:
-        raise argparse.ArgumentTypeError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-    for number, line in enumerate(lines, 1):
-        if not re.fullmatch(r"\s*(-?[0-9]+)?\s*", line):
-            raise argparse.ArgumentTypeError(f"{path}, line {number}: expected an index, not {line[:40]!r}")
-    return [int(line) for line in lines if line.strip()]
+        return read_list(path)
+    except (OSError, Error) as error:
+        cause = f"cannot read {path}: {error.strerror}" if isinstance(error, OSError) else str(error)
+        raise argparse.ArgumentTypeError(cause) from None
 
 
-def item(text: str) -> slice | list[int]:
+def item(text: str) -> slice | list[int] | Listed:
     if text.startswith("@"):
         return listed_in(text[1:])
     with suppress(ValueError, TypeError):
@@ -75,5 +71,5 @@ def item(text: str) -> slice | list[int]:
     raise argparse.ArgumentTypeError(f"expected a slice such as 0:1000 or ::2, an index, or @FILE, not {text!r}")
 
 
-def selection(text: str) -> tuple[slice | list[int], ...]:
+def selection(text: str) -> tuple[slice | list[int] | Listed, ...]:
     return tuple(map(item, text.split(",")))

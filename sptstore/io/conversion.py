@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sptstore._core.errors import Message, OptionError, on_side
+from sptstore._core.errors import FormatError, Message, OptionError, on_side
 from sptstore.io.interrupts import watching_signals
 from sptstore.io.joining import JoinedFiles
+from sptstore.io.labels.carrying import rearranged, say_something
+from sptstore.io.labels.names import Labels, Orientation
 from sptstore.io.leftovers import warn_of_leftovers
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import SIDED, Packing, Reading, Running, Writing
@@ -21,6 +23,7 @@ class Summary(NamedTuple):
     shows_layout: bool  # one was asked for, and the target records it
     expanded: str | None  # the symmetry of a source whose triangle was written out in full
     spilled: bool
+    turned_to: Orientation | None  # where the target's convention is the transpose of the source's
 
 
 def check_sources(source: Place | Sequence[Place], concat_axis: int | None) -> None:
@@ -31,27 +34,51 @@ def check_sources(source: Place | Sequence[Place], concat_axis: int | None) -> N
 
 
 def open_sources(source: Any, concat_axis: int | None, work: Work, reading: Reading) -> OpenFile:
-    if concat_axis is not None:
-        return JoinedFiles(source if isinstance(source, list | tuple) else [source], concat_axis, work, reading)
-    file = open_tensor(source, work, reading)
-    warn_of_leftovers(source, reading.key, file)
-    return file
+    if concat_axis is None:
+        return open_tensor(source, work, reading)
+    return JoinedFiles(source if isinstance(source, list | tuple) else [source], concat_axis, work, reading)
+
+
+def labels_to_carry(file: OpenFile, target: Target, reading: Reading, work: Work, lost: list[str]) -> Labels:
+    """What the target cannot hold is added to `lost`."""
+    try:
+        labels = file.labels(work)
+        lost += file.lost_labels
+        if not target.takes_labels:
+            lost += ["the labels"] * say_something(labels)
+            return ()
+    except FormatError:
+        # Files that are joined must agree in any case, but one file's faulty names matter only if they are written.
+        if target.takes_labels or isinstance(file, JoinedFiles):
+            raise
+        lost.append("the labels")
+        return ()
+    return target.fitted(rearranged(labels, reading, file.whole_shape(work)), lost) if any(labels) else ()
 
 
 def convert_files(source: Place | Sequence[Place], place: Place, arguments: Mapping[str, Any]) -> Summary:
     """`arguments` are `convert`'s, of which any may be left out."""
     check_sources(source, arguments.get("concat_axis"))
-    packing = Packing.of(arguments)
+    packing, labels = Packing.of(arguments), arguments.get("labels", True)
+    carries_labels = labels is True or labels is None
     with on_side("source", SIDED):
         reading = Reading.of(arguments, "source", wants_comment=arguments.get("comment") is None)
     with on_side("target", SIDED):
-        target = Target(place, Writing.of(arguments, "target"))
+        target = Target(place, Writing.of(arguments, "target"), None if isinstance(labels, bool) else labels)
     running = target.with_temp_dir(Running.of(arguments))
     with watching_signals(), Work.in_batches(running, steps=2, enough=None) as work:
         work.call.sided_options = SIDED
         with on_side("source", SIDED):
             file = open_sources(source, arguments.get("concat_axis"), work, reading)
-            origin = file.describe()
+            origin, turned_to = file.describe(), None
+            if reading.axes is None and target.orientation and file.orientation() not in (None, target.orientation):
+                turned_to, reading = target.orientation, replace(reading, axes=(1, 0))
+                # Either kind keeps each cell's entries together.
+                by_cell = "csr" if turned_to == "cells by genes" else "csc"
+                packing = replace(packing, layout=packing.layout or by_cell)
+            reading, lost = file.with_indices(work, reading), list[str]()
+            carried = labels_to_carry(file, target, reading, work, lost) if carries_labels else ()
+            warn_of_leftovers(source, reading.key, file, lost)
             engine, selection = file.selecting(work, reading)
             tensor = engine.prepare(work, selection, reading, packing, target.format.writes_unpacked)
         symmetry = None if origin.symmetry == "general" else origin.symmetry
@@ -60,11 +87,12 @@ def convert_files(source: Place | Sequence[Place], place: Place, arguments: Mapp
         if selection is not None and not selection.takes_everything:
             origin = replace(origin, symmetry=None)
         with on_side("target", SIDED):
-            written = target.write(tensor, work, origin)
+            written = target.write(tensor, work, origin, carried)
     may_keep_triangle = "symmetry" in target.format.writing_options and origin.symmetry is not None
     return Summary(
         written,
         shows_layout=target.format.keeps_layout and packing.layout is not None,
         expanded=None if may_keep_triangle and str(target.writing.symmetry).lower() != "general" else symmetry,
         spilled=work.call.has_spilled,
+        turned_to=turned_to,
     )

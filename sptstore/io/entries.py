@@ -2,13 +2,16 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._core.shapes import as_permutation
 from sptstore._core.tensor import Tensor
+from sptstore.io.labels.carrying import rearranged
+from sptstore.io.labels.names import NAME
+from sptstore.io.labels.selecting import selected_column
 from sptstore.io.native.flows import Flow, unpack
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Packing, Reading, Running
@@ -68,3 +71,23 @@ def entries_of(
         # A selection waits for the shape, and so may as well wait for the index base.
         file = open_tensor(source, work, replace(reading, assumes_base_one=reading.select is None))
         yield from batches_of(file, work, reading, size)
+
+
+class Head(NamedTuple):
+    coords: NDArray[np.int64]
+    values: NDArray[Any]
+    names: list[list[str] | None]  # for each dimension that has labels, those of the entries
+
+
+def first_entries(source: Place, count: int, reading: Reading) -> Head | None:
+    """None if the tensor has no entries."""
+    with Work.in_batches(Running()) as work:
+        file = open_tensor(source, work, replace(reading, assumes_base_one=reading.select is None))
+        labels, reading = file.labels(work), file.with_indices(work, reading)
+        if any(labels):
+            labels = rearranged(labels, reading, file.whole_shape(work))
+        if (first := next(batches_of(file, work, reading, max(count, 1)), None)) is None:
+            return None
+        coords, values = first[0][:, :count], first[1][:count]
+        pairs = zip(labels, coords, strict=True)
+        return Head(coords, values, [list(selected_column(table[NAME], at)) if table else None for table, at in pairs])

@@ -53,6 +53,8 @@ class TensorInfo:
         MLIR's name for the values of a constant.
     problem : str or None
         Why a constant cannot be loaded: it has no data, say, or a type that cannot be parsed.
+    first_labels : tuple or None
+        As `read_labels` gives them, with a list of only the first three names in each column. None without labels.
 
     Examples
     --------
@@ -84,6 +86,7 @@ class TensorInfo:
     entries_in_triangle: int | None = dataclasses.field(default=None, compare=False)
     element_type: str | None = dataclasses.field(default=None, compare=False)
     problem: str | None = None
+    first_labels: tuple[dict[str, list[str]] | None, ...] | None = dataclasses.field(default=None, compare=False)
 
     @property
     def density(self) -> float | None:

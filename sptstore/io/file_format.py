@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sptstore._core.tensor import Tensor
 from sptstore.io.facts import TensorInfo
+from sptstore.io.labels.names import Labels, Orientation
 from sptstore.io.native.flows import Unpacked
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading, Writing
@@ -23,6 +24,11 @@ class Saving(NamedTuple):
     origin: TensorInfo | None  # the source of a conversion
     # Refuses to replace the file that a descriptor reads, if that would lose data. True if it is to be edited.
     check_old: Callable[[int], bool]
+    labels: Labels = ()  # that fit the tensor and the format
+
+    @property
+    def comment(self) -> str | None:
+        return self.origin.comment if self.writing.comment is None and self.origin else self.writing.comment
 
 
 class Container(NamedTuple):
@@ -44,6 +50,7 @@ class FileFormat:
     reading_options: tuple[str, ...] = ()
     writing_options: tuple[str, ...] = ()
     compressions: tuple[str, ...] = ()
+    label_titles: tuple[tuple[str, ...], ...] | None = None  # of each dimension, unless it takes `labels` of any title
     is_text: bool = False
     is_lazy: bool = False
     keeps_layout: bool = False
@@ -58,3 +65,7 @@ class FileFormat:
     write: Callable[[Saving], None] | None = None
     check_writing: Callable[[Place, Writing], None] | None = None  # what it can refuse before any work
     container: Container | None = None
+    orientation: Callable[[Place, Writing], Orientation | None] | None = None  # that a matrix written there should have
+    # These two are for a format of folders: whether a path without a suffix is one, and the files that a key has there.
+    is_meant_by: Callable[[str], bool] | None = None
+    files_of: Callable[[str, str | None], list[str]] | None = None

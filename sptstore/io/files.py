@@ -21,6 +21,7 @@ from sptstore._core.tensor import Literal, Tensor
 from sptstore.io.conversion import convert_files
 from sptstore.io.docstrings import with_options
 from sptstore.io.interrupts import watching_signals
+from sptstore.io.labels.names import GivenLabels
 from sptstore.io.lazy import LazyTensor, file_of
 from sptstore.io.options import Packing, Reading, Running, Writing
 from sptstore.io.progress import Progress
@@ -95,6 +96,7 @@ def save(
     target: Place,
     tensor: Any,
     *,
+    labels: GivenLabels | None = None,
     format: Format | None = None,
     key: str | None = None,
     comment: str | None = None,
@@ -119,6 +121,8 @@ def save(
         The suffix of a path chooses the format, and for text the compression.
     tensor : object
         Anything that `as_tensor` takes, a `Literal`, or a `LazyTensor`, which is copied in bounded memory.
+    labels : tuple, optional
+        For each dimension: None, a sequence of names, or a dict of them as `read_labels` gives it.
     {options}
 
     Raises
@@ -137,7 +141,7 @@ def save(
     'The identity'
     """
     arguments = dict(locals())
-    checked, running = Target(target, Writing.of(arguments)), Running.of(arguments)
+    checked, running = Target(target, Writing.of(arguments), labels), Running.of(arguments)
     if isinstance(tensor, Literal):
         with Work(running) as work:
             checked.write_literal(tensor, work)
@@ -157,6 +161,7 @@ def convert(
     target: Place,
     *,
     concat_axis: int | None = None,
+    labels: bool | GivenLabels = True,
     temp_dir: str | os.PathLike[str] | None = None,
     source_format: Format | None = None,
     source_key: str | None = None,
@@ -187,10 +192,13 @@ def convert(
     progress: Progress = None,
     memory_limit: int | str | None = None,
 ) -> None:
-    """Load and save, carrying over the comment, field and symmetry wherever they still hold.
+    """Load and save, carrying over the labels, comment, field and symmetry wherever they still hold.
 
     What does not fit in `memory_limit`, by default most of the free memory, is streamed or sorted on disk, by default
     in the target's folder. The result is the same either way.
+
+    AnnData is cells by genes, and 10x, Loom and h5Seurat are genes by cells. Without `axes`, a conversion from the one
+    kind to the other transposes.
 
     Parameters
     ----------
@@ -200,6 +208,8 @@ def convert(
         As for `save`.
     concat_axis : int, optional
         The dimension along which a list of files is joined, before `select` and `axes` apply.
+    labels : bool or tuple, default True
+        False drops the source's labels in silence. A tuple, as for `save`, takes their place.
     {options}
 
     Raises
@@ -210,7 +220,7 @@ def convert(
     Warns
     -----
     DataWarning
-        If the source holds more than the tensor, and no `source_key` chose it.
+        If the source holds more than is written, and no `source_key` chose it.
 
     Examples
     --------

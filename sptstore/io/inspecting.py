@@ -2,25 +2,49 @@
 
 import operator
 import os
+from collections import deque
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._core.choices import Dialect, Field, Format, IndexBase, Symmetry
-from sptstore._core.errors import FormatError, Message, OptionError
+from sptstore._core.errors import FormatError, Message, OptionError, message_of, place_of
 from sptstore.io.docstrings import with_options
 from sptstore.io.entries import entries_of
 from sptstore.io.facts import TensorInfo
+from sptstore.io.labels.names import Labels, as_arrays, first_names, without_filler
+from sptstore.io.leftovers import warn
+from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading, Running
 from sptstore.io.progress import Progress
 from sptstore.io.scan import scanned_in_list, validated
 from sptstore.io.streams import Place, name_of
-from sptstore.io.table import open_tensors
+from sptstore.io.table import open_tensor, open_tensors
 from sptstore.io.work import Work
 
 DEFAULT_BATCH = 1 << 20
+NAMES_SHOWN = 3
+
+
+def described(file: OpenFile, work: Work, scan: bool) -> TensorInfo:
+    labels: Labels = ()
+    try:
+        labels = without_filler(first_names(file.stored_labels(work), NAMES_SHOWN))
+    except FormatError as error:
+        warn(Message("{place}the labels cannot be read: {cause}", place=place_of(error), cause=message_of(error)))
+    shown = tuple({title: list(column) for title, column in table.items()} if table else None for table in labels)
+    facts = scanned_in_list(file, work) if scan else file.describe()
+    return replace(facts, first_labels=shown) if any(labels) else facts
+
+
+def checked(file: OpenFile, work: Work) -> TensorInfo:
+    for table in filter(None, file.stored_labels(work)):
+        for column in table.values():
+            deque(column.batches(), maxlen=0)
+    return validated(file, work)
 
 
 @with_options(Reading, Running)
@@ -70,9 +94,7 @@ def info(
     arguments = dict(locals())
     reading = Reading.of(arguments, every_key=key is None, wants_comment=True)
     with Work.in_batches(Running.of(arguments)) as work:
-        found = [
-            scanned_in_list(file, work) if scan else file.describe() for file in open_tensors(source, work, reading)
-        ]
+        found = [described(file, work, scan) for file in open_tensors(source, work, reading)]
         work.meter.finish()
         return found
 
@@ -94,7 +116,7 @@ def check(
     memory_limit: int | str | None = None,
     temp_dir: str | os.PathLike[str] | None = None,
 ) -> list[TensorInfo]:
-    """Make every check that loading would, checksums included, by default in 256 MB.
+    """Make every check that loading and `read_labels` would, checksums included, by default in 256 MB.
 
     Parameters
     ----------
@@ -121,7 +143,7 @@ def check(
     arguments = dict(locals())
     reading = Reading.of(arguments, every_key=key is None)
     with Work.in_batches(Running.of(arguments)) as work:
-        found = [validated(file, work) for file in open_tensors(source, work, reading)]
+        found = [checked(file, work) for file in open_tensors(source, work, reading)]
         work.meter.finish()
     if not found:
         raise FormatError("the file holds no tensor", name_of(source))
@@ -180,3 +202,35 @@ def iter_entries(
     if size < 1:
         raise OptionError(Message("`batch_size` must be at least 1, not {size}", size=batch_size))
     return entries_of(source, size, Reading.of(arguments), Running.of(arguments))
+
+
+@with_options(Reading)
+def read_labels(source: Place, *, key: str | None = None) -> tuple[dict[str, NDArray[np.object_]] | None, ...]:
+    """Read the names of a tensor's indices, and none of its entries.
+
+    Parameters
+    ----------
+    source : path, binary file object or h5py group
+        As for `load`.
+    {options}
+
+    Returns
+    -------
+    tuple
+        For each dimension of what `load` gives: None, or a dict of arrays of str. The column "name" comes first.
+        10x's features also have "gene_ids" and, where the file has them, "feature_types".
+
+    Raises
+    ------
+    FormatError
+        If a list is damaged, or is not as long as its dimension.
+
+    Examples
+    --------
+    >>> spt.save("pair.h5", np.eye(2), labels=(["CD4", "CD8A"], None))
+    >>> spt.read_labels("pair.h5")
+    ({'name': array(['CD4', 'CD8A'], dtype=object)}, None)
+    """
+    with Work() as work:
+        labels = open_tensor(source, work, Reading(key=key)).labels(work)
+        return tuple(as_arrays(table) if table else None for table in labels)

@@ -2,11 +2,13 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from inspect import currentframe
+from typing import Any
 
 from sptstore._core.errors import DataWarning, Message
 from sptstore.io.open_file import OpenFile
-from sptstore.io.streams import Place, is_group, name_of
+from sptstore.io.streams import is_group, name_of
 
 NAMES_SHOWN = 6
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -20,18 +22,26 @@ def callers_level() -> int:
     return level
 
 
-def warn_of_leftovers(source: Place, key: str | None, file: OpenFile) -> None:
-    """Warn unless a key, or an h5py object below the root, chose the tensor."""
-    if key is not None or (is_group(source) and name_of(source) != "/"):
+def warn(message: Message) -> None:
+    warnings.warn(DataWarning(message), stacklevel=callers_level())
+
+
+def is_chosen(source: Any, key: str | None) -> bool:
+    """Whether a key, or an h5py object below the root, says that only the tensor is wanted."""
+    return key is not None or (is_group(source) and name_of(source) != "/")
+
+
+def warn_of_leftovers(source: Any, key: str | None, file: OpenFile, labels: Sequence[str] = ()) -> None:
+    """`labels` describes those of the file's that are lost."""
+    if is_chosen(source, key) or not (names := [*labels, *file.left_behind()]):
         return
-    if names := file.left_behind():
-        listed = ", ".join(names[:NAMES_SHOWN])
-        if len(names) > NAMES_SHOWN:
-            listed += f" and {len(names) - NAMES_SHOWN} more"
-        message = Message(
-            "{source}: the conversion leaves behind {listed}; set `source_key` to {key} if the tensor alone is wanted",
-            source=name_of(source) or "the source",
-            listed=listed,
-            key=file.describe().key or "/",
-        )
-        warnings.warn(DataWarning(message), stacklevel=callers_level())
+    listed = ", ".join(names[:NAMES_SHOWN])
+    if len(names) > NAMES_SHOWN:
+        listed += f" and {len(names) - NAMES_SHOWN} more"
+    key = file.describe().key or file.root_key
+    if len(names) == len(labels):
+        advice = Message("give `labels=False` if the tensor alone is wanted")
+    else:
+        advice = Message("set `source_key` to {key} if the tensor alone is wanted", key=key)
+    problem = "{source}: the conversion leaves behind {listed}; {advice}"
+    warn(Message(problem, source=file.name or "the source", listed=listed, advice=advice))

@@ -12,6 +12,8 @@ from sptstore._core.layout import Layout
 from sptstore._core.selection import Selection, from_items
 from sptstore._core.tensor import Tensor
 from sptstore.io.facts import TensorInfo
+from sptstore.io.labels.names import Labels, Orientation, without_filler
+from sptstore.io.labels.selecting import indices_named, needs_labels
 from sptstore.io.native.bridge import engine_file
 from sptstore.io.native.files import EngineFile
 from sptstore.io.native.flows import Flow
@@ -28,6 +30,8 @@ class OpenFile(ABC):
     """It can be used as long as the `Work` that opened it. A file that cannot be read twice serves only that one."""
 
     name: str | None = None
+    root_key = "/"  # what chooses a tensor that has no key
+    lost_labels: Sequence[str] = ()  # that `labels` had to leave out
     is_lazy = False  # a part can be read without the rest, by any `Work`
     seekable_size = 0  # of a file whose bytes the engine reads by offset
     has_own_faults = False  # it is one of several tensors, and damage to it says nothing of the others
@@ -59,8 +63,28 @@ class OpenFile(ABC):
         return False
 
     def left_behind(self) -> Sequence[str]:
-        """The names of the file's other tensors, labels and annotations."""
+        """The names of the file's other tensors and annotations."""
         return ()
+
+    def orientation(self) -> Orientation | None:
+        """Which way round a single-cell matrix is, where its format says."""
+        return None
+
+    def stored_labels(self, _work: Work) -> Labels:
+        """Their lengths have been checked. A file that cannot be read twice is asked before its entries are."""
+        return (None,) * self.ndim
+
+    def labels(self, work: Work) -> Labels:
+        return without_filler(self.stored_labels(work))
+
+    def with_indices(self, work: Work, reading: Reading) -> Reading:
+        """The options, with indices in place of any names in `select`."""
+        if not any(map(needs_labels, reading.select or ())):
+            return reading
+        items = list(reading.select)
+        for dimension, (item, table) in enumerate(zip(items, self.labels(work), strict=False)):
+            items[dimension] = indices_named(item, table, dimension) if needs_labels(item) else item
+        return replace(reading, select=tuple(items))
 
     def narrowed(self, _work: Work, selection: Selection) -> tuple["OpenFile", Selection]:
         """Perhaps a smaller file, and the selection that takes the same part of it."""
@@ -78,7 +102,8 @@ class OpenFile(ABC):
         """The engine's file, and the part of it that `reading` selects."""
         if reading.select is None:
             return self.engine(work), None
-        file, selection = self.narrowed(work, from_items(reading.select, self.whole_shape(work)))
+        items = self.with_indices(work, reading).select
+        file, selection = self.narrowed(work, from_items(items, self.whole_shape(work)))
         return file.engine(work), selection
 
     def read(self, work: Work, reading: Reading = AS_IT_IS[0], packing: Packing = AS_IT_IS[1]) -> Tensor:

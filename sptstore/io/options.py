@@ -95,7 +95,7 @@ class Reading(Group):
     index_base: int | None = option(
         "int", "What the indices in a text file count from.", choices.IndexBase, is_specific=True
     )
-    select: Any = option("tuple", "The part to take, with an item for each of the file's leading dimensions.")
+    select: Any = option("tuple", "The part to take: indices or labels for each of the file's leading dimensions.")
     axes: Sequence[int] | None = option(
         "sequence of int", "The file's dimensions in their new order, as 1,0 to transpose. It applies after `select`."
     )

@@ -6,13 +6,17 @@ from sptstore._core.errors import FormatError, Message, OptionError, at_path
 from sptstore.io.file_format import FileFormat
 from sptstore.io.formats.hdf5.format import HDF5
 from sptstore.io.formats.native import NATIVE_FORMATS
+from sptstore.io.formats.tenx.format import TENX
 from sptstore.io.native.formats import check_options, detect_format
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading, Writing
 from sptstore.io.streams import Place, Source, name_of, path_of, split_suffixes
 from sptstore.io.work import Work
 
-PYTHON_FORMATS = (HDF5,)  # in the order in which they are asked whether a file is theirs
+PYTHON_FORMATS = (
+    TENX,
+    HDF5,
+)  # in the order in which they are asked whether a file is theirs
 FORMATS = {row.name: row for row in PYTHON_FORMATS} | NATIVE_FORMATS
 
 
@@ -68,6 +72,9 @@ def format_to_write(target: Place, format: str | None) -> FileFormat:
     suffix = split_suffixes(name_of(target))[0]
     if row := named or next((row for row in FORMATS.values() if suffix in row.suffixes), None):
         return row
+    path = path_of(target)
+    if row := next((row for row in FORMATS.values() if path and row.is_meant_by and row.is_meant_by(path)), None):
+        return row
     known = ", ".join(suffix for row in FORMATS.values() for suffix in row.suffixes)
     raise FormatError(
         Message("the format to write is unknown; end the name with one of {known}, or give `format`", known=known),
@@ -75,11 +82,11 @@ def format_to_write(target: Place, format: str | None) -> FileFormat:
     )
 
 
-def check_writing(row: FileFormat, target: Place, writing: Writing) -> None:
+def check_writing(row: FileFormat, target: Place, writing: Writing, has_labels: bool = False) -> None:
     """Refuse the options that a format does not take."""
     if row.write is None:
         raise OptionError(Message("{title} files are only read; choose another `format`", title=row.title))
-    if (given := writing.specific()) or writing.compression is not None:
+    if (given := writing.specific() + ["labels"] * has_labels) or writing.compression is not None:
         check_options(row, FORMATS.values(), given, True, writing.compression)
     if row.check_writing:
         row.check_writing(target, writing)

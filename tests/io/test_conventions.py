@@ -2,7 +2,6 @@
 
 import json
 import warnings
-from contextlib import contextmanager
 
 import anndata
 import h5py
@@ -11,11 +10,11 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from helpers import DATA, ROOT
+from labelled import names_in
 
 import sptstore as spt
-from sptstore.io.formats.hdf5.reader import open_tensors
 from sptstore.io.options import Reading
-from sptstore.io.streams import Source
+from sptstore.io.table import open_tensor
 from sptstore.io.work import Work
 
 PUBLIC = ROOT.parent / "shared" / "public"
@@ -24,30 +23,27 @@ SQUARE = np.array([[0, 5.0, 0], [0, 0, 7], [2, 0, 1]])
 ROWS, COLUMNS = ["007", 'a "b"', "007"], ["é", "A&amp;B", "1e3", "細胞"]
 
 
-@contextmanager
-def opened(path, key=None):
-    with Work() as work:
-        (stored,) = open_tensors(Source(path, work), work, Reading(key=key))
-        yield stored
-
-
 def labels(path, key=None):
-    """Read in two parts, as a conversion in bounded memory does."""
-    with opened(path, key) as stored:
-        return [
-            columns and {title: names.read(0, 1) + names.read(1, names.length) for title, names in columns.items()}
-            for columns in stored.labels()
-        ]
+    return names_in(path, key=key)
 
 
 def orientation(path, key=None):
-    with opened(path, key) as stored:
-        return stored.orientation
+    with Work() as work:
+        return open_tensor(path, work, Reading(key=key)).orientation()
 
 
 def left_behind(path):
-    with opened(path) as stored:
-        return stored.left_behind(takes_labels=True)
+    with Work() as work:
+        return open_tensor(path, work, Reading()).left_behind()
+
+
+def assert_converts(path, dense, axes):
+    """To AnnData, with its names."""
+    with warnings.catch_warnings(action="ignore"):
+        spt.convert(path, target := path.with_name("converted.h5ad"))
+        data = anndata.read_h5ad(target)
+    np.testing.assert_array_equal(data.X.toarray(), dense.transpose(axes))
+    assert [list(data.obs_names), list(data.var_names)] == [labels(path)[axis]["name"] for axis in axes]
 
 
 def fixed(names):
@@ -91,6 +87,7 @@ def test_10x_version_3(tmp_path):
     assert labels(path) == [{"name": ROWS, "gene_ids": [*"abc"], "feature_types": [*"xxy"]}, {"name": COLUMNS}]
     assert orientation(path) == "genes by cells"
     assert left_behind(path) == ["/droplet_latents", "/matrix/features/genome"]
+    assert_converts(path, WIDE, (1, 0))
 
 
 def test_10x_version_2_has_a_matrix_for_each_genome(tmp_path):
@@ -114,6 +111,7 @@ def test_biom_holds_its_matrix_twice(tmp_path):
         assert (tensor.layout.name, tensor.to_dense().tolist()) == (layout, SQUARE.tolist())
         assert labels(path, key) == [{"name": ROWS}, {"name": COLUMNS[:3]}]
     assert (orientation(path), left_behind(path)) == (None, ["/sample/metadata"])
+    assert_converts(path, SQUARE, (0, 1))
 
 
 @pytest.mark.parametrize("has_dims", [True, False])
@@ -128,6 +126,7 @@ def test_h5seurat(tmp_path, has_dims):
         file.update({"assays/RNA/scale.data": WIDE[:2].T, "assays/RNA/scaled.features": ROWS[:2]})
     np.testing.assert_array_equal(spt.load(path).to_dense(), WIDE)
     assert (orientation(path), labels(path)) == ("genes by cells", [{"name": ROWS}, {"name": COLUMNS}])
+    assert_converts(path, WIDE, (1, 0))
     scaled = (path, "assays/RNA/scale.data")
     assert (orientation(*scaled), labels(*scaled)) == ("cells by genes", [{"name": COLUMNS}, {"name": ROWS[:2]}])
     np.testing.assert_array_equal(spt.load(path, key="graphs/nn").to_dense(), np.eye(4, k=1))
@@ -152,6 +151,7 @@ def test_loom(tmp_path, errors):
         assert labels(path, key) == [{"name": ROWS, "gene_ids": [*"789"]}, {"name": COLUMNS}]
         assert orientation(path, key) == "genes by cells"
     assert left_behind(path) == ["/col_attrs/n", "/layers"]
+    assert_converts(path, WIDE, (1, 0))
 
 
 def test_artifactdb_may_name_one_dimension(tmp_path):

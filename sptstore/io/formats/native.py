@@ -1,14 +1,16 @@
 """The formats that the engine reads and writes by itself."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
 from sptstore.io.facts import TensorInfo
 from sptstore.io.file_format import FileFormat, Saving
+from sptstore.io.labels.names import NAME, Column, Labels, Table
 from sptstore.io.native.files import EngineFile
 from sptstore.io.native.formats import native_formats, open_file, write_file
+from sptstore.io.native.labels import EngineLabels, labels_in
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading
 from sptstore.io.streams import Source, open_target, split_suffixes
@@ -22,6 +24,8 @@ class NativeFile(OpenFile):
         self.handle, self.number, self.source, self.call, self.name = handle, number, source, work.call, source.name
         self.seekable_size, self.has_own_faults = source.size, len(handle) > 1
         self.is_lazy = bool(source.size) and NATIVE_FORMATS[self.describe().format].is_lazy
+
+        self.known_labels: EngineLabels | None = None
 
     def chosen(self) -> EngineFile:
         if len(self.handle) > 1:
@@ -37,6 +41,16 @@ class NativeFile(OpenFile):
 
     def stored_bytes(self) -> int:
         return self.handle.stored_size
+
+    def stored_labels(self, work: Work) -> Labels:
+        if self.known_labels is None:
+            self.known_labels = labels_in(self.engine(work), work.call)
+        tables: list[Table] = [{} for _dimension in range(self.ndim)]
+        for number, (dimension, title, length) in enumerate(self.known_labels.columns()):
+            # The first column names the indices, whatever another writer has titled it.
+            column = Column(length, partial(self.known_labels.batches, number, self.name))
+            tables[dimension] = {NAME: column} | tables[dimension] | {title: column}
+        return tuple(table or None for table in tables)
 
     def left_behind(self) -> list[str]:
         others = self.handle.unlisted
@@ -66,8 +80,13 @@ def write_native(name: str, saving: Saving) -> None:
 
     # Without a key, what may be replaced does not depend on another writer.
     check = None if writing.key is None else check_old
-    with ExitStack() as stack, open_target(saving.target, writing.fsync, check) as endpoint:
-        write_file(saving.work.call, endpoint, saving.tensor, name, writing, saving.origin, module)
+    with ExitStack() as stack:
+        labels = stack.enter_context(closing(EngineLabels()))
+        for dimension, table in enumerate(saving.labels):
+            for title, column in (table or {}).items():
+                labels.add(saving.work, dimension, title, column.length, column.batches())
+        endpoint = stack.enter_context(open_target(saving.target, writing.fsync, check))
+        write_file(saving.work.call, endpoint, saving.tensor, name, writing, saving.origin, module, labels)
         saving.work.meter.finish()
 
 

@@ -8,7 +8,7 @@ from sptstore._core.errors import FormatError, Message
 from sptstore.io.labels.names import GENE_IDS, NAME, Column, Labels, Table, described, first_difference, only_numbers
 
 
-class Part(NamedTuple):
+class Labelled(NamedTuple):
     name: str  # of its file
     labels: Labels
 
@@ -18,7 +18,7 @@ def end_to_end(columns: Sequence[Column]) -> Column:
     return Column(length, lambda: itertools.chain.from_iterable(column.batches() for column in columns))
 
 
-def joined_table(parts: Sequence[Part], dimension: int, lost: list[str]) -> Table | None:
+def joined_table(parts: Sequence[Labelled], dimension: int, lost: list[str]) -> Table | None:
     """The columns that every part has."""
     tables = [part.labels[dimension] or {} for part in parts]
     if all(only_numbers(table) for table in tables if table):
@@ -32,7 +32,7 @@ def joined_table(parts: Sequence[Part], dimension: int, lost: list[str]) -> Tabl
     return joined or None
 
 
-def shared_table(parts: Sequence[Part], dimension: int, lost: list[str]) -> Table | None:
+def shared_table(parts: Sequence[Labelled], dimension: int, lost: list[str]) -> Table | None:
     """The columns that any part has. Those that identify an index must agree, since entries are joined by position."""
     named = [(part.name, table) for part in parts if (table := part.labels[dimension]) and not only_numbers(table)]
     shared = {}
@@ -45,7 +45,7 @@ def shared_table(parts: Sequence[Part], dimension: int, lost: list[str]) -> Tabl
             other_name, (index, ours, theirs) = difference
             problem = (
                 "{what} differ: index {index} is {ours!r} in {first} and {theirs!r} in {other}; "
-                "select the same ones from each file first, or turn `labels` off to join by position"
+                "select the same ones from each file first, or join by position with `labels=False`"
             )
             fields = {"index": index, "ours": ours[:80], "theirs": theirs[:80], "first": first_name}
             raise FormatError(Message(problem, what=described(dimension, title), other=other_name, **fields))
@@ -54,7 +54,7 @@ def shared_table(parts: Sequence[Part], dimension: int, lost: list[str]) -> Tabl
     return shared or None
 
 
-def joined(parts: Sequence[Part], axis: int, lost: list[str]) -> Labels:
+def joined(parts: Sequence[Labelled], axis: int, lost: list[str]) -> Labels:
     """The parts' shapes fit together. What cannot be carried over is added to `lost`."""
     return tuple(
         (joined_table if dimension == axis else shared_table)(parts, dimension, lost)

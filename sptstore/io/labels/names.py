@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._core.errors import FormatError, Message, OptionError
+from sptstore._core.errors import FormatError, LayoutError, Message, OptionError
 
 NAMES_AT_ONCE = 1 << 13
 NAME, GENE_IDS, FEATURE_TYPES = "name", "gene_ids", "feature_types"
@@ -20,6 +20,7 @@ class Column:
 
     length: int
     batches: Callable[[], Iterator[list[str]]]
+    may_be_filler: bool = False  # we wrote numbers here for want of names, though somebody may have changed them
 
     def __iter__(self) -> Iterator[str]:
         return itertools.chain.from_iterable(self.batches())
@@ -69,6 +70,20 @@ def only_numbers(table: Table) -> bool:
     return list(table) == [NAME] and first_difference(table[NAME], numbering(table[NAME].length)) is None
 
 
+def without_filler(labels: Labels) -> Labels:
+    return tuple(None if table and table[NAME].may_be_filler and only_numbers(table) else table for table in labels)
+
+
+def first_names(labels: Labels, count: int) -> Labels:
+    """Without reading the rest."""
+
+    def shortened(column: Column) -> Column:
+        names = list(itertools.islice(column, count))
+        return Column(len(names), lambda: iter([names]), column.may_be_filler)
+
+    return tuple(table and {title: shortened(column) for title, column in table.items()} for table in labels)
+
+
 def described(dimension: int, title: str) -> Message:
     """A column, for a message."""
     if title == NAME:
@@ -104,7 +119,7 @@ def given_column(names: Any, what: Message, extent: int) -> Column:
     held = names if isinstance(names, list | tuple | np.ndarray) else list(names)
     if len(held) != extent:
         problem = "`labels` has {count} of {what}, which has the extent {extent}"
-        raise OptionError(Message(problem, count=len(held), what=what, extent=extent))
+        raise LayoutError(Message(problem, count=len(held), what=what, extent=extent))
 
     def read(start: int, stop: int) -> list[str]:
         return list(part.tolist() if isinstance(part := held[start:stop], np.ndarray) else part)
@@ -142,19 +157,23 @@ def given_table(item: Any, dimension: int, extent: int) -> Table:
     return {title: given_column(columns[title], described(dimension, title), extent) for title in titles}
 
 
+def has_any(labels: GivenLabels | None) -> bool:
+    if isinstance(labels, str | bytes) or not isinstance(labels, Sequence | None):
+        raise TypeError(f"labels must be a tuple with an item for each dimension, not {type(labels).__name__}")
+    return any(item is not None for item in labels or ())
+
+
 def given_labels(labels: GivenLabels, shape: Sequence[int]) -> Labels:
     """Check what a user gave against the shape that it is for."""
-    if isinstance(labels, str | bytes) or not isinstance(labels, Sequence):
-        raise TypeError(f"labels must be a tuple with an item for each dimension, not {type(labels).__name__}")
     if len(labels) != len(shape):
-        problem = "`labels` has {count} items, but the rank is {rank}; give names or None for each dimension"
-        raise OptionError(Message(problem, count=len(labels), rank=len(shape)))
+        problem = "`labels` has the length {count}, but the rank is {rank}; give names or None for each dimension"
+        raise LayoutError(Message(problem, count=len(labels), rank=len(shape)))
     return tuple(
         None if item is None else given_table(item, dimension, shape[dimension])
         for dimension, item in enumerate(labels)
     )
 
 
-def as_array(column: Column) -> NDArray[np.object_]:
+def as_arrays(table: Table) -> dict[str, NDArray[np.object_]]:
     """Of objects, which pandas takes as they are, and in which one long name does not widen the rest."""
-    return np.array(list(column), object)
+    return {title: np.array(list(column), object) for title, column in table.items()}

@@ -8,10 +8,19 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._core.errors import Message, OptionError
+from sptstore._core.errors import LayoutError, Message
 from sptstore._core.indices import Item
 from sptstore.io.labels.lists import line_batches
-from sptstore.io.labels.names import GENE_IDS, NAME, NAMES_AT_ONCE, Column, Labels, Table, column_of_ranges
+from sptstore.io.labels.names import (
+    GENE_IDS,
+    NAME,
+    NAMES_AT_ONCE,
+    Column,
+    Labels,
+    Table,
+    column_of_ranges,
+    only_numbers,
+)
 
 Indices: TypeAlias = range | NDArray[np.int64]
 
@@ -86,7 +95,7 @@ class Finder:
                     if name in missing and self.places.setdefault(name, index) != index:
                         self.second_places.setdefault(name, index)
 
-    def index_of(self, name: str, where: str) -> int:
+    def index_of(self, name: str, path: str | None = None, line: int | None = None) -> int:
         if name in self.places and name not in self.second_places:
             return self.places[name]
         if name in self.places:
@@ -98,11 +107,12 @@ class Finder:
         first, second = self.places.get(name), self.second_places.get(name)
         cure = "gene ID" if GENE_IDS in self.table else "index"
         fields = {"name": name[:80], "dimension": self.dimension, "first": first, "second": second, "cure": cure}
-        raise OptionError(Message("{where}: " + problem, where=Message("`select`") if not where else where, **fields))
+        raise LayoutError(Message(problem, **fields), path, line)
 
 
 def listed_indices(listed: Listed, table: Table | None, dimension: int) -> list[int]:
     """A line is a label if it can be. Among labels that look like numbers, an unknown one is never an index."""
+    table = None if table and only_numbers(table) else table
     finder = Finder(table, {form for line in listed.lines for form in (line, line.strip()) if form}, dimension)
     takes_indices = not (table and finder.places and any(map(INTEGER.fullmatch, table[NAME])))
     indices = []
@@ -110,7 +120,7 @@ def listed_indices(listed: Listed, table: Table | None, dimension: int) -> list[
         if not (name := line if line in finder.places else line.strip()):
             continue
         is_index = takes_indices and name not in finder.places and INTEGER.fullmatch(name)
-        indices.append(int(name) if is_index else finder.index_of(name, f"{listed.path}, line {number}"))
+        indices.append(int(name) if is_index else finder.index_of(name, listed.path, number))
     return indices
 
 
@@ -121,4 +131,4 @@ def indices_named(item: Any, table: Table | None, dimension: int) -> list[int]:
     if not all(isinstance(name, str) for name in item):
         raise IndexError(f"the list for dimension {dimension} mixes labels with other things")
     finder = Finder(table, set(item), dimension)
-    return [finder.index_of(str(name), "") for name in item]
+    return [finder.index_of(str(name)) for name in item]

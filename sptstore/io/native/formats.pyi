@@ -5,6 +5,7 @@ from sptstore._core.call import Call
 from sptstore._core.tensor import Literal, Tensor
 from sptstore.io.native.files import EngineFile
 from sptstore.io.native.flows import Unpacked
+from sptstore.io.native.labels import EngineLabels
 
 _Endpoint: TypeAlias = int | Callable[[memoryview], int]
 
@@ -24,4 +25,5 @@ def write_file(
     writing: Any,
     origin: Any,
     old: Any = None,
+    labels: EngineLabels | None = None,
 ) -> None: ...

@@ -26,6 +26,7 @@ from sptstore.engine.base.job cimport failure
 from sptstore.engine.ops.symmetry cimport Symmetry
 from sptstore.io.native.files cimport EngineFile
 from sptstore.io.native.flows cimport Unpacked
+from sptstore.io.native.labels cimport EngineLabels
 
 
 @cython.final
@@ -180,7 +181,7 @@ def open_file(Call call not None, endpoint, size, reading, suggested):
     return file
 
 
-def write_file(Call call not None, endpoint, tensor, str format not None, writing, origin, old=None):
+def write_file(Call call not None, endpoint, tensor, str format not None, writing, origin, old=None, labels=None):
     """Write a Tensor, a Literal or an Unpacked to a descriptor or a `write`.
 
     `origin` describes a conversion's source, and `old` is the `Source` of a module that is edited. Either may be None.
@@ -213,6 +214,8 @@ def write_file(Call call not None, endpoint, tensor, str format not None, writin
         request.tensor = (<Tensor>tensor).handle
     else:
         request.literal = engine_literal(tensor)
+    if labels is not None:
+        request.labels = &(<EngineLabels?>labels).value
     if module is not None:
         request.old = &module.stream
     with nogil:

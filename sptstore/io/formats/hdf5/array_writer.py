@@ -17,6 +17,8 @@ from sptstore.io.formats.hdf5.transfer import PIECE_BYTES, Transfer, checksum, j
 from sptstore.io.progress import Report
 
 CHUNK_ELEMENTS = 131_072
+# anndata's backed mode reads whole chunks, and may append a great deal to an array that starts short.
+PLAIN_CHUNK, SHORTEST_CHUNK = 32_768, 1_024
 GZIP = {"shuffle": True, "compression": "gzip", "compression_opts": 1}
 
 
@@ -38,6 +40,7 @@ class ArrayWriter(Transfer):
     def __init__(self, call: Call, report: Report | None, compressed: bool, check: Callable[[], None]) -> None:
         super().__init__(call, report)
         self.compressed, self.check = compressed, check
+        self.is_resizable = False
 
     def advance(self, size: int) -> None:
         self.check()
@@ -46,11 +49,21 @@ class ArrayWriter(Transfer):
     def write_all(self, group: Node, arrays: dict[str, NDArray[Any]]) -> dict[str, int]:
         """Write flat arrays, and return their checksums."""
         self.total = sum(array.nbytes for array in arrays.values())
-        write = self.write_compressed if self.compressed else self.write_contiguous
-        return {
-            name: joined((write if array.size else self.write_contiguous)(group, name, array))
-            for name, array in arrays.items()
-        }
+        return {name: joined(self.write(group, name, array)) for name, array in arrays.items()}
+
+    def write(self, group: Node, name: str, array: NDArray[Any]) -> Iterator[tuple[int, int]]:
+        """The checksum and the size of each piece."""
+        if self.is_resizable:
+            step = min(max(len(array), SHORTEST_CHUNK), CHUNK_ELEMENTS if self.compressed else PLAIN_CHUNK)
+            return self.put_chunks(self.chunked(group, name, array, step, None), array, 0)
+        if self.compressed and array.size:
+            step = min(len(array), CHUNK_ELEMENTS)
+            return self.put_chunks(self.chunked(group, name, array, step, len(array)), array, 0)
+        return self.write_contiguous(group, name, array)
+
+    def chunked(self, group: Node, name: str, array: NDArray[Any], step: int, most: int | None) -> Node:
+        filters = GZIP if self.compressed else {}
+        return group.create_dataset(name, array.shape, array.dtype, chunks=(step,), maxshape=(most,), **filters)
 
     def write_contiguous(self, group: Node, name: str, array: NDArray[Any]) -> Iterator[tuple[int, int]]:
         dataset, step = contiguous_dataset(group, name, array), 4 * PIECE_BYTES // array.itemsize
@@ -58,12 +71,6 @@ class ArrayWriter(Transfer):
             dataset[start : start + step] = piece = np.ascontiguousarray(array[start : start + step])
             self.advance(piece.nbytes)
             yield checksum(piece), piece.nbytes
-
-    def write_compressed(self, group: Node, name: str, array: NDArray[Any]) -> Iterator[tuple[int, int]]:
-        dataset = group.create_dataset(
-            name, array.shape, array.dtype, chunks=(min(len(array), CHUNK_ELEMENTS),), **GZIP
-        )
-        return self.put_chunks(dataset, array, 0)
 
     def put_chunks(self, dataset: Node, array: NDArray[Any], first: int) -> Iterator[tuple[int, int]]:
         (step,) = dataset.chunks
@@ -74,7 +81,7 @@ class ArrayWriter(Transfer):
             chunk = isal_zlib.compress(shuffle(whole).data, 1) if self.compressed else whole.view(np.uint8).data
             return start, chunk, (checksum(piece), piece.nbytes)
 
-        for start, chunk, piece in self.each(encode, len(array), step, array.itemsize):
+        for start, chunk, piece in self.each(encode, len(array), step, array.itemsize, is_light=not self.compressed):
             with hdf5_lock:  # as for reading one
                 dataset.id.write_direct_chunk((first + start,), chunk)
             yield piece

@@ -1,22 +1,25 @@
 """Writing Binsparse. The descriptor is valid and true by itself; what it cannot say goes under our own key."""
 
 import json
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._core.call import Call
-from sptstore._core.errors import LimitError
+from sptstore._core.choices import BinsparseVersion
 from sptstore._core.layout import Layout
 from sptstore._core.level_type import NONORDERED, NONUNIQUE
-from sptstore._core.tensor import Tensor, repack
+from sptstore._core.tensor import Tensor
+from sptstore.io.file_format import Saving
+from sptstore.io.formats.fitting import fit_to_write
 from sptstore.io.formats.hdf5.array_writer import ArrayWriter
 from sptstore.io.formats.hdf5.binsparse import is_stored_as_it_is
+from sptstore.io.formats.hdf5.conventions.names import summed_from, write_names
 from sptstore.io.formats.hdf5.descriptor import (
     FORMAT_VERSION,
     TYPES,
+    LabelColumn,
     format_keys,
     header_checksum,
     letters_of,
@@ -24,7 +27,8 @@ from sptstore.io.formats.hdf5.descriptor import (
 )
 from sptstore.io.formats.hdf5.nodes import Node
 from sptstore.io.formats.hdf5.streaming import stream_arrays
-from sptstore.io.native.flows import Unpacked, packs_in_pieces, unpack
+from sptstore.io.labels.names import Labels, described
+from sptstore.io.native.flows import Unpacked
 from sptstore.io.open_file import Role
 from sptstore.io.work import Work
 
@@ -146,22 +150,22 @@ def copied_to_write(tensor: Tensor) -> int:
     return 0 if np.may_share_memory(stored, tensor.values) else 2 * tensor.nnz * stored.itemsize
 
 
-def fit_to_write(tensor: Tensor, layout: Layout, work: Work) -> Tensor | Unpacked:
-    """The tensor in the layout that is written, or its entries where a call in batches has no room for a copy."""
-    if work.bounds is None or not (packs_in_pieces(tensor.layout) and packs_in_pieces(layout)):
-        return repack(tensor, layout, None, None, work.call)
-    is_copied = layout != tensor.layout or copied_to_write(tensor) > 0
-    if not (is_copied and tensor.nnz > work.bounds.batch_size(tensor.ndim, tensor.dtype)):
-        with suppress(LimitError):
-            return repack(tensor, layout, None, None, work.call)
-    return unpack(tensor, work)
+def write_labels(group: Node, labels: Labels, writer: ArrayWriter) -> list[dict[str, Any]]:
+    """Returns the descriptor's list of them."""
+    columns = []
+    for dimension, table in enumerate(labels):
+        for number, (title, column) in enumerate((table or {}).items()):
+            name, start = f"labels_{dimension}_{number}", summed_from(dimension, title)
+            checksum = write_names(group, name, column, described(dimension, title), start, writer.check)
+            columns.append(LabelColumn(dimension, title, name, checksum)._asdict())
+    return columns
 
 
-def write_group(
-    group: Node, tensor: Tensor | Unpacked, comment: str | None, version: str, writer: ArrayWriter, work: Work
-) -> None:
+def write_group(group: Node, saving: Saving, writer: ArrayWriter) -> None:
+    tensor, comment, work = saving.tensor, saving.comment, saving.work
+    labels = write_labels(group, saving.labels, writer)
     if isinstance(tensor, Tensor):
-        tensor = fit_to_write(tensor, ordered_and_unique(tensor.layout), work)
+        tensor = fit_to_write(tensor, ordered_and_unique(tensor.layout), work, is_copied=copied_to_write(tensor) > 0)
     if isinstance(tensor, Tensor):
         contents = write_arrays(group, tensor, writer)
     else:
@@ -169,7 +173,7 @@ def write_group(
     types = {**contents.index_types, "values": stored_values(np.empty(0, tensor.dtype)).dtype}
     header: dict[str, Any] = {
         "binsparse": {
-            "version": version,
+            "version": saving.writing.binsparse_version or get_args(BinsparseVersion)[0],
             **format_keys(letters_of(contents.stored_layout), contents.stored_layout.order),
             "shape": list(tensor.shape),
             "number_of_stored_values": contents.number_of_values,
@@ -182,6 +186,8 @@ def write_group(
             "checksums": contents.checksums,
         },
     }
+    if labels:
+        header["sptstore"]["labels"] = labels
     if contents.omits_padding:
         header["sptstore"]["padding"] = False
     header["sptstore"]["header_checksum"] = header_checksum(header)

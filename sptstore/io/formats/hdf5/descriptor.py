@@ -34,6 +34,13 @@ ALIASES = {"DMAT": "DMATR", "COO": "COOR"}
 STRUCTURES = {"symmetric": "symmetric", "hermitian": "hermitian", "skew_symmetric": "skew-symmetric"}
 
 
+class LabelColumn(NamedTuple):
+    dimension: int
+    title: str
+    dataset: str
+    checksum: int
+
+
 class Descriptor(NamedTuple):
     shape: tuple[int, ...]
     levels: str
@@ -51,6 +58,7 @@ class Descriptor(NamedTuple):
     checksums: dict[str, int] | None
     is_intact: bool
     omits_padding: bool
+    labels: list[LabelColumn]
 
 
 def letters_of(layout: Layout) -> str:
@@ -149,6 +157,16 @@ def symmetry_in(binsparse: dict[str, Any]) -> str | None:
     return STRUCTURES[kind]
 
 
+def labels_in(ours: dict[str, Any], rank: int) -> list[LabelColumn]:
+    kinds = LabelColumn.__annotations__.items()
+    columns = [LabelColumn(*(member(each, *kind) for kind in kinds)) for each in member(ours, "labels", list)]
+    for before, column in zip([None, *columns], columns, strict=False):
+        is_first = before is None or before.dimension != column.dimension
+        if not 0 <= column.dimension < rank or is_first != (column.title == "name"):
+            raise ValueError(f"the labels {column.title!r} of dimension {column.dimension} are out of place")
+    return columns
+
+
 def parse(header: Any, where: str) -> Descriptor:
     binsparse = member(header, "binsparse", dict)
     ours = member(header, "sptstore", dict) if "sptstore" in header else None
@@ -184,6 +202,7 @@ def parse(header: Any, where: str) -> Descriptor:
         None if ours is None else member(ours, "checksums", dict),
         ours is None or is_as_written(header),
         ours is not None and ours.get("padding") is False,
+        labels_in(ours, len(shape)) if ours and "labels" in ours else [],
     )
 
 

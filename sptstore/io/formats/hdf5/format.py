@@ -1,6 +1,7 @@
 """HDF5's row in the table of formats. Whatever needs h5py is imported on first use, since that takes long."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,11 +9,14 @@ from sptstore._core.errors import FormatError, Message
 from sptstore.io.file_format import Container, FileFormat, Saving
 from sptstore.io.formats.hdf5.marks import SIGNATURE, SIGNATURE_OFFSETS, is_anndata_name, key_path
 from sptstore.io.interrupts import watching_signals
+from sptstore.io.labels.names import Orientation
 from sptstore.io.native.output import is_hdf5
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading, Writing
 from sptstore.io.streams import Place, Source, is_group, name_of, path_of, split_suffixes
 from sptstore.io.work import Work
+
+CELLS_BY_GENES = "X|raw/X|layers/[^/]+"
 
 
 def recognises(source: Source) -> bool:
@@ -44,8 +48,20 @@ def check_writing(target: Place, writing: Writing) -> None:
     if split_suffixes(path_of(target))[1] is not None:
         message = Message("an HDF5 file is compressed inside; end its name with .h5 and set `compression`")
         raise FormatError(message, name)
-    if "\0" in key or (is_anndata_name(name) and key not in ("", "X")):
-        raise FormatError(Message("`key` cannot hold a NUL, and in a .h5ad file it can only be X"), name)
+    if "\0" in key:
+        raise FormatError(Message("`key` cannot hold a NUL"), name)
+
+
+def orientation(target: Place, writing: Writing) -> Orientation | None:
+    """A matrix of cells by genes goes into a .h5ad file, or into a slot of any AnnData that exists."""
+    key = key_path(writing.key)
+    if not is_group(target) and is_anndata_name(name_of(target)):
+        return "cells by genes" if re.fullmatch(f"|{CELLS_BY_GENES}", key) else None
+    if not key:
+        return None
+    from sptstore.io.formats.hdf5 import writer
+
+    return "cells by genes" if writer.is_cells_by_genes(target, key) else None
 
 
 def holds_only_our_tensor(descriptor: int) -> bool:
@@ -55,9 +71,8 @@ def holds_only_our_tensor(descriptor: int) -> bool:
         return contents.holds_only_our_tensor(descriptor)
 
 
-def adds_key(path: str, key: str | None) -> bool:
-    """A .h5ad file is only ever written whole."""
-    return bool(key_path(key)) and not is_anndata_name(path)
+def adds_key(_path: str, key: str | None) -> bool:
+    return bool(key_path(key))
 
 
 HDF5 = FileFormat(
@@ -66,7 +81,7 @@ HDF5 = FileFormat(
     suffixes=(".h5", ".hdf5", ".h5ad"),
     other_suffixes=(".mat",),
     reading_options=("key",),
-    writing_options=("key", "binsparse_version"),
+    writing_options=("key", "binsparse_version", "labels"),
     compressions=("gzip",),
     is_lazy=True,
     keeps_layout=True,
@@ -76,5 +91,6 @@ HDF5 = FileFormat(
     open=open_tensors,
     write=write,
     check_writing=check_writing,
+    orientation=orientation,
     container=Container(is_hdf5, holds_only_our_tensor, lambda key: key_path(key) or None, adds_key),
 )

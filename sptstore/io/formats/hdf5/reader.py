@@ -13,13 +13,13 @@ from sptstore.io.facts import TensorInfo
 from sptstore.io.formats.hdf5 import contents
 from sptstore.io.formats.hdf5.arrays import ArrayReader, stored_type
 from sptstore.io.formats.hdf5.chunks.reading import StoredArray
-from sptstore.io.formats.hdf5.conventions.convention import Orientation
-from sptstore.io.formats.hdf5.conventions.names import Columns, Names
+from sptstore.io.formats.hdf5.conventions.names import Names, as_column
 from sptstore.io.formats.hdf5.conventions.table import convention_of, labels_of
 from sptstore.io.formats.hdf5.finding import KINDS, choose, tensors_under
 from sptstore.io.formats.hdf5.levels import Levels
 from sptstore.io.formats.hdf5.nodes import Node, find, key_of, names_in
 from sptstore.io.formats.hdf5.opening import OpenedFile, open_file
+from sptstore.io.labels.names import Column, Labels, Orientation
 from sptstore.io.open_file import PythonFile, StoredArrays
 from sptstore.io.options import Reading
 from sptstore.io.progress import Report
@@ -58,24 +58,21 @@ class StoredTensor(PythonFile):
     def describe(self) -> TensorInfo:
         return self.info
 
-    def left_behind(self, *, takes_labels: bool = False) -> list[str]:
+    def left_behind(self) -> list[str]:
         with self.file.reading():
-            return contents.left_behind(self.node, self.labels() if takes_labels else ())
+            return contents.left_behind(self.node)
 
-    @property
     def orientation(self) -> Orientation | None:
         with self.file.reading():
-            return convention_of(self.node).orientation(self.node)
+            return convention_of(self.node).orientation(self.node) if self.ndim == 2 else None
 
-    def labels(self) -> tuple[Columns | None, ...]:
-        """The columns of names of each dimension, which can be read while the file is open."""
-
-        def guarded(names: Names) -> Names:
-            return names._replace(read=self.file.reading(names.paths[0])(names.read))
+    def stored_labels(self, _work: Work) -> Labels:
+        def guarded(names: Names) -> Column:
+            return as_column(names._replace(read=self.file.reading(names.paths[0])(names.read)), self.name)
 
         with self.file.reading():
             found = labels_of(self.node, self.facts.shape)
-        return tuple(columns and {title: guarded(names) for title, names in columns.items()} for columns in found)
+        return tuple({title: guarded(names) for title, names in each.items()} if each else None for each in found)
 
     @cached_property
     def datasets(self) -> list[Node]:

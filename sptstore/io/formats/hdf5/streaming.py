@@ -7,7 +7,7 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from sptstore.io.formats.hdf5.array_writer import CHUNK_ELEMENTS, GZIP, ArrayWriter
+from sptstore.io.formats.hdf5.array_writer import CHUNK_ELEMENTS, ArrayWriter
 from sptstore.io.formats.hdf5.nodes import Node
 from sptstore.io.formats.hdf5.transfer import joined
 from sptstore.io.native.flows import Measured, Unpacked
@@ -41,10 +41,7 @@ class GrowingArray:
 
     def write(self, elements: NDArray[Any]) -> None:
         if self.dataset is None:
-            filters = GZIP if self.writer.compressed else {}
-            self.dataset = self.group.create_dataset(
-                self.name, (0,), elements.dtype, chunks=self.chunk.shape, maxshape=(None,), **filters
-            )
+            self.dataset = self.writer.chunked(self.group, self.name, elements[:0], len(self.chunk), None)
         first = len(self.dataset)
         self.dataset.resize((first + len(elements),))
         added = joined(self.writer.put_chunks(self.dataset, elements, first))

@@ -79,10 +79,12 @@ class Transfer:
         self.report = report
         self.done = self.total = 0
 
-    def each(self, work: Callable[[int], T], length: int, step: int, itemsize: int) -> Iterator[T]:
-        """`work` for every `step` elements, in order, with their progress."""
+    def each(
+        self, work: Callable[[int], T], length: int, step: int, itemsize: int, *, is_light: bool = False
+    ) -> Iterator[T]:
+        """`work` for every `step` elements, in order, with their progress. Light work is not worth a thread."""
         starts = range(0, length, step)
-        with closing(in_order(work, starts, self.call.threads)) as results:
+        with closing(in_order(work, starts, 1 if is_light else self.call.threads)) as results:
             for start, result in zip(starts, results, strict=True):
                 yield result
                 self.advance(min(step, length - start) * itemsize)

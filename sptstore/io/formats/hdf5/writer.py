@@ -5,25 +5,26 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeAlias, get_args
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import TypeAlias
 
 import h5py
 
-from sptstore._core.choices import BinsparseVersion
 from sptstore._core.errors import FormatError, Message, OverwriteError, at_path
 from sptstore._core.tensor import Tensor
 from sptstore.io.file_format import Saving
-from sptstore.io.formats.hdf5 import anndata, binsparse
+from sptstore.io.formats.hdf5 import anndata_writer, binsparse
 from sptstore.io.formats.hdf5.array_writer import ArrayWriter
 from sptstore.io.formats.hdf5.binsparse_writer import write_group
-from sptstore.io.formats.hdf5.contents import is_anndatas, own_arrays, with_ancestors
+from sptstore.io.formats.hdf5.contents import UNREADABLE, holds_only_our_tensor, is_anndatas, own_arrays, with_ancestors
 from sptstore.io.formats.hdf5.marks import is_anndata_name, key_path
 from sptstore.io.formats.hdf5.new_file import NewFile
 from sptstore.io.formats.hdf5.nodes import Node, find
+from sptstore.io.formats.hdf5.opening import open_file
 from sptstore.io.interrupts import raise_if_interrupted, watching_signals
 from sptstore.io.native.output import AtomicFile, is_hdf5
-from sptstore.io.streams import binary_file, is_group, name_of, path_of
+from sptstore.io.streams import Place, Source, binary_file, is_group, name_of, path_of
 
 # Writes the tensor into a group, and calls the function now and then, which raises if the write should stop.
 Fill: TypeAlias = Callable[[Node, Callable[[], None]], None]
@@ -43,8 +44,8 @@ def check_place(group: Node, key: str) -> None:
     if any(map(is_anndatas, with_ancestors(holder))):
         raise OverwriteError(
             Message(
-                "{name} is AnnData's, which could not read a tensor that sptstore adds there; write to another file, "
-                "or set the matrix with anndata",
+                "{name} is AnnData's, which could not read a tensor there; write to another file, or set `key` to X, "
+                "layers/NAME, obsp/NAME, varp/NAME, obsm/NAME or varm/NAME",
                 name="the file" if holder.name == "/" else holder.name,
             )
         )
@@ -77,7 +78,7 @@ def move_into(group: Node, staged: Node) -> None:
     group.attrs["binsparse"] = staged.attrs["binsparse"]
 
 
-def add_to_group(group: Node, key: str, overwrite: bool, fill: Fill, check: Callable[[], None]) -> None:
+def add_to_group(group: Node, key: str, overwrite: bool, fill: Callable[[Node], None]) -> None:
     """The tensor is written without a name and linked last, so that a failure leaves the group as it was."""
     check_place(group, key)
     parent, _, name = key.rpartition("/")
@@ -88,7 +89,7 @@ def add_to_group(group: Node, key: str, overwrite: bool, fill: Fill, check: Call
     if is_taken and not overwrite:
         raise OverwriteError(Message("{key} holds data already; replacing it needs `overwrite`", key=key or group.name))
     staged = group.create_group(None)
-    fill(staged, check)
+    fill(staged)
     if name:
         link(group.create_group(parent) if holder is None else holder, name, staged)
     else:
@@ -106,7 +107,7 @@ def plain_system_errors(name: str | None) -> Iterator[None]:
         raise
 
 
-def write_file(descriptor: int, name: str | None, key: str, overwrite: bool, fill: Fill) -> None:
+def write_file(descriptor: int, name: str | None, fill: Fill) -> None:
     new = NewFile(descriptor, name)
 
     def check() -> None:
@@ -116,10 +117,7 @@ def write_file(descriptor: int, name: str | None, key: str, overwrite: bool, fil
     # Aligned, so that the arrays can be mapped.
     file = h5py.File(new, "r+" if new.size else "w", alignment_threshold=64, alignment_interval=64)
     try:
-        if key:
-            add_to_group(file, key, overwrite, fill, check)
-        else:
-            fill(file, check)
+        fill(file, check)
     except BaseException:
         # A failure to close would hide the cause.
         with suppress(Exception):
@@ -129,53 +127,78 @@ def write_file(descriptor: int, name: str | None, key: str, overwrite: bool, fil
     check()
 
 
-def write_stream(stream: object, key: str, fill: Fill) -> None:
+def write_stream(stream: object, fill: Fill) -> None:
     """HDF5 must seek, so the file is made elsewhere first."""
     with tempfile.TemporaryFile() as spool:
-        write_file(spool.fileno(), tempfile.gettempdir(), key, False, fill)
+        write_file(spool.fileno(), tempfile.gettempdir(), fill)
         shutil.copyfileobj(spool, binary_file(stream, "write"))
+
+
+def is_only_x(path: str, key: str, old: int) -> bool:
+    """Whether the key is all that the old file holds, so that not even its shape need stay."""
+    return key == "X" and is_anndata_name(path) and holds_only_our_tensor(old, may_have_labels=False)
+
+
+def is_cells_by_genes(target: Place, key: str) -> bool:
+    """Whether the key is such a slot of an AnnData at the target."""
+    path = path_of(target)
+    with suppress(*UNREADABLE), ExitStack() as stack:
+        if is_group(target) or (path is not None and os.path.isfile(path)):
+            root = target if is_group(target) else open_file(Source(target, stack), stack).root
+            return (place := anndata_writer.slot_at(root, key)) is not None and len(set(place[2].tables)) == 2
+    return False
 
 
 def write_path(path: str, key: str, saving: Saving, fill: Fill) -> None:
     writing = saving.writing
     with AtomicFile(path, writing.fsync) as output, open(output.fileno(), "wb", closefd=False) as new:
         if output.is_stream:
-            write_stream(new, key, fill)
+            write_stream(new, fill)
             return
         if output.old is not None:
             saving.check_old(output.old)
-            if key and is_hdf5(output.old):
+            if key and is_hdf5(output.old) and not is_only_x(path, key, output.old):
                 with open(output.old, "rb", closefd=False) as old:
                     old.seek(0)
                     shutil.copyfileobj(old, new)
                 new.flush()
-        write_file(output.fileno(), path, key, writing.overwrite, fill)
+        write_file(output.fileno(), path, fill)
         raise_if_interrupted()
 
 
-def write(saving: Saving) -> None:
-    target, tensor, writing, work, origin, _check_old = saving
-    name = None if is_group(target) else name_of(target)
-    key = "" if is_anndata_name(name) else key_path(writing.key)
-    comment = origin.comment if writing.comment is None and origin else writing.comment
-    if isinstance(tensor, Tensor):
-        work.call.begin_writing()
+def put(saving: Saving, root: Node, check: Callable[[], None]) -> None:
+    """Into the user's group, or the file that will be the target."""
+    writing, work, key = saving.writing, saving.work, key_path(saving.writing.key)
+    writer = ArrayWriter(work.call, work.call.reporter, writing.compression is not None, check)
+    is_anndata_file = not is_group(saving.target) and is_anndata_name(name_of(saving.target))
 
-    def fill(group: Node, check: Callable[[], None]) -> None:
-        writer = ArrayWriter(work.call, work.call.reporter, writing.compression is not None, check)
-        if is_anndata_name(name):
-            anndata.write_file(group, tensor, comment, writer, work)
-        else:
-            version = writing.binsparse_version or get_args(BinsparseVersion)[0]
-            write_group(group, tensor, comment, version, writer, work)
+    def fill(group: Node) -> None:
+        write_group(group, saving, writer)
         check()
         work.meter.finish()
 
+    if place := anndata_writer.slot_at(root, key):
+        anndata_writer.add_matrix(*place, saving, writer)
+    elif is_anndata_file and not (len(root) or len(root.attrs) or root.userblock_size):
+        anndata_writer.write_file(root, key or "X", saving, writer)
+    elif is_anndata_file and not is_anndatas(root):
+        raise OverwriteError(Message("the file holds other data than an AnnData; write to another file"))
+    elif key or is_group(saving.target):
+        add_to_group(root, key, writing.overwrite, fill)
+    else:
+        fill(root)
+
+
+def write(saving: Saving) -> None:
+    target = saving.target
+    name = None if is_group(target) else name_of(target)
+    if isinstance(saving.tensor, Tensor):
+        saving.work.call.begin_writing()
     with at_path(name), watching_signals():
         if is_group(target):
             with plain_system_errors(name):
-                add_to_group(target, key, writing.overwrite, fill, raise_if_interrupted)
+                put(saving, target, raise_if_interrupted)
         elif (path := path_of(target)) is not None:
-            write_path(path, key, saving, fill)
+            write_path(path, key_path(saving.writing.key), saving, partial(put, saving))
         else:
-            write_stream(target, key, fill)
+            write_stream(target, partial(put, saving))

@@ -1,13 +1,14 @@
 """Which of a folder's files belong to a sample, and replacing them together."""
 
+import errno
 import fcntl
+import glob
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from sptstore._core.errors import FormatError, Message, OptionError, OverwriteError
+from sptstore._core.errors import FormatError, Message, NotATensorFolderError, OptionError, OverwriteError
 from sptstore.io.streams import Source
 
 MATRIX, FEATURES, BARCODES = ROLES = ("matrix.mtx", "features.tsv", "barcodes.tsv")
@@ -16,7 +17,7 @@ SPELLINGS = {
     FEATURES: ("features.tsv.gz", "features.tsv", "genes.tsv.gz", "genes.tsv"),
     BARCODES: ("barcodes.tsv.gz", "barcodes.tsv"),
 }
-KEYS_SHOWN = 30
+KEYS_SHOWN, FOLDERS_SHOWN = 30, 4
 COMPARED_AT_ONCE = 1 << 20
 
 
@@ -86,9 +87,9 @@ class Sample:
         found = [self.paths(role) for role in ROLES]
         for path in (path for paths in found for path in paths):
             if os.path.isdir(path):
-                raise IsADirectoryError(f"{path} is a folder")
+                raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), path)
             if os.path.exists(path) and not os.access(path, os.W_OK):
-                raise PermissionError(f"{path} is write-protected")
+                raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
         if any(found) and not overwrite and any(len(paths) != 1 for paths in found):
             names = ", ".join(os.path.basename(path) for paths in found for path in paths)
             problem = (
@@ -131,7 +132,7 @@ class Sample:
         """A folder to write the new files in. They take the old ones' places if the block ends without an exception."""
         folder = os.path.realpath(self.folder)
         holder = folder if os.path.lexists(folder) else os.path.dirname(folder)
-        staged = os.path.join(holder, f".sptstore-{secrets.token_hex(8)}.tmp")
+        staged = os.path.join(holder, f".sptstore-{os.urandom(8).hex()}.tmp")
         try:
             try:
                 os.mkdir(staged)
@@ -162,10 +163,21 @@ def opened(folder: str) -> Iterator[int]:
         os.close(descriptor)
 
 
+def no_sample_error(folder: str) -> FormatError:
+    """Cell Ranger puts its matrices a folder or two below the one that people think of."""
+    problem = "the folder has no 10x matrix with its lists and no manifest.json, so it is incomplete, or not a tensor"
+    patterns = (os.path.join(glob.escape(folder), *["*"] * depth, f"{MATRIX}*") for depth in (1, 2))
+    below = sorted({os.path.dirname(path) for pattern in patterns for path in glob.glob(pattern)})
+    advice = "; try {below}" if below else ""
+    return NotATensorFolderError(Message(problem + advice, below=" or ".join(below[:FOLDERS_SHOWN])), folder)
+
+
 def choose(folder: str, key: str | None) -> Sample:
     """Without a key: the sample that has no prefix, or the only one."""
     prefixes = prefixes_in(folder)
-    if (key or "") in prefixes or (not prefixes and key is None):
+    if not prefixes:
+        raise no_sample_error(folder)
+    if (key or "") in prefixes:
         return Sample(folder, key or "")
     if key is None and len(prefixes) == 1:
         return Sample(folder, prefixes[0])
@@ -174,6 +186,4 @@ def choose(folder: str, key: str | None) -> Sample:
     else:
         problem = Message("the folder has no sample whose files begin with {key!r}", key=key)
     keys = ", ".join(prefix or '""' for prefix in prefixes[:KEYS_SHOWN]) + ", ..." * (len(prefixes) > KEYS_SHOWN)
-    raise FormatError(
-        Message("{problem}; set `key` to one of {keys}", problem=problem, keys=keys) if keys else problem, folder
-    )
+    raise FormatError(Message("{problem}; set `key` to one of {keys}", problem=problem, keys=keys), folder)

@@ -9,11 +9,11 @@ import h5py
 from numpy.typing import NDArray
 
 from sptstore._core.errors import FormatError
-from sptstore.io.formats.hdf5.anndata import is_anndata
+from sptstore.io.formats.hdf5.anndata import OUR_CHECKSUM, OUR_MARK, is_anndata
 from sptstore.io.formats.hdf5.arrays import check_indices, filters_of
 from sptstore.io.formats.hdf5.conventions.convention import Convention, Orientation
 from sptstore.io.formats.hdf5.conventions.names import Columns, Names, columns_of, is_flat, names_of
-from sptstore.io.formats.hdf5.nodes import Node, ancestor, dataset, find, has_member, key_of, text_attribute
+from sptstore.io.formats.hdf5.nodes import Node, ancestor, dataset, find, has_member, key_of, members, text_attribute
 
 TENX_COLUMNS = ("gene_ids", "feature_types")
 
@@ -21,13 +21,14 @@ TENX_COLUMNS = ("gene_ids", "feature_types")
 class Slot(NamedTuple):
     path: str  # a pattern, below the AnnData
     tables: tuple[str, ...]  # of its leading dimensions
+    is_written: bool = True
 
 
 SLOTS = [
     Slot("X", ("obs", "var")),
     Slot("layers/[^/]+", ("obs", "var")),
     Slot("raw/X", ("obs", "raw/var")),
-    Slot(r"raw\.X", ("obs", "raw.var")),
+    Slot(r"raw\.X", ("obs", "raw.var"), is_written=False),
     Slot("obsp/[^/]+", ("obs", "obs")),
     Slot("varp/[^/]+", ("var", "var")),
     Slot("obsm/[^/]+", ("obs",)),
@@ -106,15 +107,24 @@ def record_column(holder: Node, table: Node, title: str) -> Names | None:
     return categorical(f"{key_of(table)}/{title}", len(table), table.fields(title).__getitem__, names_of(categories))
 
 
+def our_titles(table: Node) -> list[str]:
+    """Of the columns that we wrote as labels. Others are annotations, which only anndata reads."""
+    ours = {title for title, node in members(table).items() if OUR_CHECKSUM in node.attrs} - {"name"}
+    return [title for title in table.attrs.get("column-order", ()) if title in ours] if ours else []
+
+
 def table_columns(holder: Node, path: str) -> Columns | None:
     table = find(holder, path)
     if isinstance(table, h5py.Group):
         index = group_column(table, text_attribute(table, "_index") or "_index")
-        return columns_of(index, **{title: group_column(table, title) for title in TENX_COLUMNS})
+        if index and OUR_MARK in holder.attrs:
+            index = index._replace(may_be_filler=OUR_CHECKSUM not in holder.file[index.paths[0]].attrs)
+        titles = (*our_titles(table), *TENX_COLUMNS)
+        return columns_of(index, {title: group_column(table, title) for title in titles})
     if table is None or not is_flat(table) or not table.dtype.names:
         return None
     index = names_of(table, table.dtype.names[0])
-    return columns_of(index, **{title: record_column(holder, table, title) for title in TENX_COLUMNS})
+    return columns_of(index, {title: record_column(holder, table, title) for title in TENX_COLUMNS})
 
 
 class AnnData(Convention):

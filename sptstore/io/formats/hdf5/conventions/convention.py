@@ -1,14 +1,13 @@
 """What a convention answers, and the answers for a file that follows none."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import h5py
 
 from sptstore.io.formats.hdf5.arrays import filters_of
 from sptstore.io.formats.hdf5.conventions.names import Columns
 from sptstore.io.formats.hdf5.nodes import Node, decoded, find, has_member, text_attribute
-
-Orientation: TypeAlias = Literal["cells by genes", "genes by cells"]
+from sptstore.io.labels.names import Orientation as Orientation
 
 ARRAYS = ("indptr", "indices", "data")
 LAYOUT_TAGS = ("layout", "format", "sparse_format", "matrix_format", "type")

@@ -45,8 +45,7 @@ class Loom(Convention):
         identifiers = attribute(matrix, "row_attrs", "Accession", "gene_ids")
         genes = columns_of(
             attribute(matrix, "row_attrs", "Gene", "var_names") or identifiers,
-            gene_ids=identifiers,
-            feature_types=attribute(matrix, "row_attrs", "feature_types"),
+            {"gene_ids": identifiers, "feature_types": attribute(matrix, "row_attrs", "feature_types")},
         )
         return genes, columns_of(attribute(matrix, "col_attrs", "CellID", "obs_names"))
 

@@ -1,20 +1,25 @@
-"""Columns of names, read a part at a time."""
+"""Columns of names, read and written a part at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import h5py
+import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from sptstore._core.errors import FormatError, Message
 from sptstore.io.formats.hdf5.arrays import filters_of
 from sptstore.io.formats.hdf5.nodes import Node, find, key_of
+from sptstore.io.labels.names import Column, column_of_ranges, without
 
 
 class Names(NamedTuple):
     length: int
     read: Callable[[int, int], list[str]]  # from a start to a stop
     paths: tuple[str, ...]  # of what holds them in the file
+    checksums: tuple[int, int] | None = None  # before the first name, and after the last
+    may_be_filler: bool = False
 
 
 Columns: TypeAlias = dict[str, Names]  # by title, with "name" first
@@ -60,7 +65,41 @@ def first_names(group: Node | None, *paths: str) -> Names | None:
     return next(filter(None, found), None)
 
 
-def columns_of(name: Names | None, **others: Names | None) -> Columns | None:
+def columns_of(name: Names | None, others: dict[str, Names | None] | None = None) -> Columns | None:
     if name is None:
         return None
-    return {"name": name} | {title: names for title, names in others.items() if names is not None}
+    return {"name": name} | {title: names for title, names in (others or {}).items() if names is not None}
+
+
+def summed_from(dimension: int, title: str) -> int:
+    return with_names(0, [str(dimension), title])
+
+
+def with_names(checksum: int, names: list[str]) -> int:
+    return isal_zlib.crc32("\0".join([*names, ""]).encode("utf-8", "surrogatepass"), checksum)
+
+
+def as_column(names: Names, path: str | None = None) -> Column:
+    """It verifies any checksum at its end. `path` is the file's."""
+
+    def batches() -> Iterator[list[str]]:
+        found, stated = names.checksums or (0, 0)
+        for batch in column_of_ranges(names.length, names.read).batches():
+            found = with_names(found, batch) if names.checksums else 0
+            yield batch
+        if found != stated:
+            raise FormatError(
+                Message("{names} does not match its checksum, so it is damaged", names=names.paths[0]), path
+            )
+
+    return Column(names.length, batches, names.may_be_filler)
+
+
+def write_names(group: Node, name: str, column: Column, what: Message, checksum: int, check: Callable[[], None]) -> int:
+    """Returns `checksum` continued over the names. `check` raises if the write should stop."""
+    dataset, start = group.create_dataset(name, (column.length,), h5py.string_dtype()), 0
+    for names in without("\0", column, what, "HDF5").batches():
+        dataset[start : start + len(names)] = np.array(names, object)
+        checksum, start = with_names(checksum, names), start + len(names)
+        check()
+    return checksum

@@ -7,6 +7,7 @@ import h5py
 from sptstore._core.errors import FormatError, Message
 from sptstore.io.formats.hdf5.conventions.anndata import AnnData
 from sptstore.io.formats.hdf5.conventions.artifactdb import ArtifactDb
+from sptstore.io.formats.hdf5.conventions.binsparse import Binsparse
 from sptstore.io.formats.hdf5.conventions.biom import Biom
 from sptstore.io.formats.hdf5.conventions.convention import Convention
 from sptstore.io.formats.hdf5.conventions.loom import Loom
@@ -15,7 +16,7 @@ from sptstore.io.formats.hdf5.conventions.seurat import Seurat
 from sptstore.io.formats.hdf5.conventions.tenx import TenX
 from sptstore.io.formats.hdf5.nodes import Node, key_of
 
-CONVENTIONS = (AnnData(), Biom(), Seurat(), Loom(), TenX(), ArtifactDb())
+CONVENTIONS = (Binsparse(), AnnData(), Biom(), Seurat(), Loom(), TenX(), ArtifactDb())
 
 
 def convention_of(matrix: Node) -> Convention:

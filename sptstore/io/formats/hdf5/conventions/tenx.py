@@ -24,8 +24,7 @@ class TenX(Convention):
         identifiers = first_names(matrix, "features/id", "genes")
         features = columns_of(
             first_names(matrix, "features/name", "gene_names", "features") or identifiers,
-            gene_ids=identifiers,
-            feature_types=first_names(matrix, "features/feature_type"),
+            {"gene_ids": identifiers, "feature_types": first_names(matrix, "features/feature_type")},
         )
         return features, columns_of(first_names(matrix, "barcodes"))
 
