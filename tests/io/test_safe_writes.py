@@ -94,7 +94,9 @@ def test_a_file_that_holds_more_needs_overwrite_in_every_format(write, content):
 @pytest.mark.parametrize("content", HOLDING_MORE)
 def test_a_key_never_takes_the_rest_with_it(write, content):
     is_module = content in NOT_HDF5 and content != "archive"
-    targets = [("t.h5ad", "X")] + ([] if is_module else [("t.mlir", "w"), ("t.mlir.gz", "w")])
+    targets = [("t.h5ad", "uns/w" if content == "anndata" else "X")] + (
+        [] if is_module else [("t.mlir", "w"), ("t.mlir.gz", "w")]
+    )
     for name, key in targets + ([("t.h5", "w")] if content in NOT_HDF5 else []):
         HOLDING_MORE[content](Path("old"))
         assert_refused(write, Path("old").rename(name), "another file", key=key, overwrite=True)
@@ -121,8 +123,8 @@ def test_names_given_to_our_h5ad_are_kept():
 
 
 @pytest.mark.parametrize("source", ["anndata_full.h5ad", "anndata06_legacy.h5ad"])
-@pytest.mark.parametrize("key", ["X", "layers/new", "new/deep"])
-def test_no_key_is_added_to_anndata(source, key):
+@pytest.mark.parametrize("key", ["new", "uns/new", "new/deep"])
+def test_no_binsparse_key_is_added_to_anndata(source, key):
     shutil.copyfile(DATA / "hdf5" / source, "cells.h5")
     assert_refused(save, "cells.h5", "AnnData", key=key, overwrite=True)
     with h5py.File("cells.h5", "r+") as file:
@@ -234,11 +236,15 @@ def test_c_keeps_a_module_too():
 
 def test_a_command_with_force_and_a_key_keeps_the_rest(capfd):
     spt.save("source.tns", EYE)
-    for name, key, make in (("t.h5ad", "X", annotated), ("t.mlir", "w", archive)):
+    cases = [
+        ("t.h5ad", "uns/w", annotated, "--target-key to X"),
+        ("t.mlir", "w", archive, "--force and no --target-key"),
+    ]
+    for name, key, make, advice in cases:
         make(path := Path(name))
         before = path.read_bytes()
         assert cli.run(["convert", "source.tns", name, "--target-key", key, "--force"]) == 1
-        assert ("--force and no --target-key" in capfd.readouterr().err, path.read_bytes()) == (True, before)
+        assert (advice in capfd.readouterr().err, path.read_bytes()) == (True, before)
 
 
 def test_a_cluster_keeps_files_that_only_look_like_slabs():
@@ -270,11 +276,12 @@ def with_notes(path):
 def from_cell_ranger(path):
     with h5py.File(path, "w") as file:
         file.create_group("matrix").update(data=[1], indices=[0], indptr=[0, 1], shape=[1, 1], barcodes=[b"AC"])
+        file["metadata"] = 1
 
 
 @pytest.mark.parametrize(
     ("make", "key", "named"),
-    [(annotated, "/X", "/obs"), (with_notes, "/", "/notes"), (from_cell_ranger, "/matrix", "barcodes")],
+    [(annotated, "/X", "/obs"), (with_notes, "/", "/notes"), (from_cell_ranger, "/matrix", "the labels, /metadata")],
 )
 def test_a_conversion_says_what_it_leaves_behind(make, key, named, capfd):
     make("source")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from tools.benchmark import h5ad, operations, spt
+from tools.benchmark import h5ad, operations, single_cell, spt
 from tools.benchmark.data import CELLS, ORDER_8, SEVEN_DIGITS, SQUARE, WIDE, Data
 from tools.benchmark.hdf5 import convert_under_limit, read_hdf5, write_hdf5
 from tools.benchmark.layouts import coo_to_csf, coo_to_csr, csr_to_csc, sort_any_order, sort_order_3, sort_order_5
@@ -119,6 +119,8 @@ ROWS = [
         for name, make in spt.TENSORS.items()
         for verb, target, prepare in (("Load", 1, spt.load_beside_hdf5), ("Save", None, spt.save_beside_hdf5))
     ),
+    Row("A 10x folder to .h5ad, with names", "scanpy", 4, single_cell.folder_to_h5ad),
+    Row("A raw 10x folder to .h5ad, under a memory limit", "scanpy", 1, single_cell.raw_folder_under_limit),
     Row("Parse and print sparse<>, a tenth of the entries", "mlir-opt", 10, parse_and_print_literal),
     Row("Load a dense_resource, ten bytes an entry", "mlir-opt", 5, load_resource),
     Row("Load a hundredth of that from beside it", "mlir-opt", 5, load_small_weight),
