@@ -53,7 +53,9 @@ def labels_to_carry(file: OpenFile, target: Target, reading: Reading, work: Work
             raise
         lost.append("the labels")
         return ()
-    return target.fitted(rearranged(labels, reading, file.whole_shape(work)), lost) if any(labels) else ()
+    if not any(labels):
+        return ()
+    return target.fitted(rearranged(labels, reading, file.whole_shape(work), work.running.temp_dir), lost)
 
 
 def convert_files(source: Place | Sequence[Place], place: Place, arguments: Mapping[str, Any]) -> Summary:

@@ -286,6 +286,12 @@ def test_converting_gives_python_s_bytes(source, target, batch, monkeypatch):
         assert ours.read() == theirs.read()
 
 
+def test_a_conversion_keeps_labels():
+    spt.save("a.spt", [[1, 2]], labels=(None, ["x", "é"]))
+    call("convert", "a.spt", "b.spt", "csc", None, None)
+    assert spt.read_labels("b.spt")[1]["name"].tolist() == ["x", "é"]
+
+
 def test_each_side_of_a_conversion_has_its_options(monkeypatch):
     reading, writing = options(format="mtx"), options(format="spt", compression="none", comment="new")
     call("convert", file("a", MATRIX), "b", "csr", reading, writing)

@@ -85,19 +85,19 @@ def test_a_size_limit_leaves_an_open_group_as_it_was():
     code = """if True:
         import resource, h5py, numpy, sptstore
         tensor = sptstore.as_tensor(numpy.random.default_rng(0).random((5000, 40)), layout="csr")
-        for compression in (None, "gzip"):
+        for options in ({}, {"compression": "gzip"}, {"labels": (["a"] * 5000, None)}):
             with h5py.File("t.h5", "w") as file:
                 file["theirs"] = [1]
                 resource.setrlimit(resource.RLIMIT_FSIZE, (8192, -1))
                 try:
-                    sptstore.save(file, tensor, key="a", compression=compression)
+                    sptstore.save(file, tensor, key="a", **options)
                 except OSError as error:
                     print(error.strerror)
                 resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
             with h5py.File("t.h5") as file:
                 print(*file)
     """
-    assert run_python(code) == "File too large\ntheirs\n" * 2
+    assert run_python(code) == "File too large\ntheirs\n" * 3
 
 
 def test_a_bind_mounted_target_is_named_as_the_cause():

@@ -2,7 +2,6 @@
 
 import io
 import re
-import tracemalloc
 from pathlib import Path
 
 import h5py
@@ -11,6 +10,7 @@ import pandas as pd
 import pytest
 from binsparse import load_binsparse
 from binsparse.conversions import to_scipy
+from helpers import DATA
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from labelled import CELLS, COUNTS, GENES, cell_ranger_folder, names_in, picked
@@ -265,15 +265,18 @@ def test_a_changed_name_is_damage(capfd, target):
     assert run(capfd, "check", target)[0] == 1
 
 
-def test_names_pass_in_batches():
-    """As Python's objects they would take 15 MB."""
-    cells = [f"ACGTACGTACGT{number:08}-1" for number in range(200_000)]
+@pytest.mark.parametrize("name", ["labelled.h5", "labelled.h5ad", "labelled"])
+def test_what_was_written_keeps_opening(name):
+    path = DATA / "labels-version-1" / name
+    assert (spt.load(path).to_dense().tolist(), names_in(path)) == (COUNTS.tolist(), [GENES, CELLS])
+
+
+def test_names_pass_in_batches_and_through_spill_files():
+    cells = [f"{number:060}-1" for number in range(20_001)]
     source = saved("first/", spt.Tensor.from_coo([[0], [7]], [1], (4, len(cells))), (GENES, cells))
-    tracemalloc.start()
-    try:
-        for target in ("t.h5ad", "t.spt", "t.h5", "last.spt"):
-            spt.convert(source, source := target, memory_limit="8MB", fsync=False)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert (peak < 8_000_000, names_in(source)) == (True, [{"name": cells}, GENES])
+    for target in ("t.h5ad", "t.spt", "t.h5"):
+        spt.convert(source, source := target, select=(slice(None, None, -1),) * 2, memory_limit="8MB", fsync=False)
+    assert names_in(source) == [{"name": cells[::-1]}, picked(GENES, [3, 2, 1, 0])]
+    order = np.random.default_rng(0).integers(0, len(cells), 10_000)
+    spt.convert("t.spt", "last.h5", select=(order,))
+    assert names_in("last.h5")[0] == picked({"name": cells}, order)

@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -81,7 +82,7 @@ def test_scanpy_agrees(version):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize(("ending", "last"), [("\r\n", "\r\n"), ("\r\n", ""), ("\n", "\n\n"), ("\r", "\r")])
+@pytest.mark.parametrize(("ending", "last"), [("\r\n", "\r\n"), ("\r\n", ""), ("\n", "\n\t\n \n\n"), ("\r", "\r")])
 def test_lists_saved_on_windows(encoding, ending, last):
     folder = cell_ranger_folder("s", version=2)
     for path in folder.glob("*.tsv"):
@@ -98,7 +99,7 @@ def test_lists_saved_on_windows(encoding, ending, last):
         ("barcodes.tsv", b"a\nb\ncaf\xe9\n", "barcodes.tsv, line 3: .*UTF-8"),
         ("barcodes.tsv", "a\nb\nc\n".encode("utf-16")[:-1], "UTF-16"),
         ("barcodes.tsv", gzip.compress(b"a\nb\nc\n")[:-3], "cut short"),
-        ("genes.tsv", b"a\tA\nb\tB\nc\nd\tD\n", "genes.tsv, line 3: the line has 1 field"),
+        ("genes.tsv", b"a\tA\nb\tB\nc\nd\tD\n", "genes.tsv, line 3: the number of fields is 1, but 2"),
         ("genes.tsv", None, "no features.tsv or genes.tsv"),
         ("features.tsv", b"a\nb\nc\nd\n", "features.tsv and genes.tsv differ"),
     ],
@@ -170,7 +171,7 @@ def test_a_symmetric_source_is_written_in_full():
     assert gzip.decompress(Path("s/matrix.mtx.gz").read_bytes()).splitlines()[0].endswith(b"general")
 
 
-@pytest.mark.parametrize("name", ["a\tb", "a\nb", "a\rb", "a\0b", "", "\ufeffa"])
+@pytest.mark.parametrize("name", ["a\tb", "a\nb", "a\rb", "a\0b", "", " ", "\ufeffa"])
 def test_a_name_that_a_tsv_cannot_hold(name):
     before = contents_of(cell_ranger_folder("s").parent)
     for folder in ("s", "new"):
@@ -253,3 +254,17 @@ def test_a_matrix_never_gets_the_names_of_its_successor():
 
     with pytest.raises(spt.FormatError, match="replaced while it was read"):
         spt.convert("s", "t.h5ad", progress=replace)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_writers_at_once_lose_no_sample_and_mix_none():
+    def write(number):
+        spt.save("s", COUNTS, format="10x", key=f"{number}_", fsync=False)
+        spt.save("s", number * COUNTS, format="10x", labels=(None, [str(number)] * 3), fsync=False)
+
+    writers = [multiprocessing.get_context("fork").Process(target=write, args=(number,)) for number in range(1, 5)]
+    for step in ("start", "join"):
+        for writer in writers:
+            getattr(writer, step)()
+    assert ([writer.exitcode for writer in writers], len(os.listdir("s"))) == ([0] * 4, 15)
+    assert_array_equal(spt.load("s").to_dense(), int(names_in("s")[1]["name"][0]) * COUNTS)

@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from sptstore._core.indices import resolve_items
 from sptstore._core.shapes import as_permutation
 from sptstore.io.labels.names import Labels, described, only_numbers
-from sptstore.io.labels.selecting import selected
+from sptstore.io.labels.selecting import Folder, selected
 from sptstore.io.options import Reading
 
 
-def rearranged(labels: Labels, reading: Reading, shape: Sequence[int]) -> Labels:
+def rearranged(labels: Labels, reading: Reading, shape: Sequence[int], folder: Folder = None) -> Labels:
     """As `select`, which holds no more names, and then `axes` leave them."""
     if reading.select is not None:
-        labels = selected(labels, resolve_items(reading.select, shape))
+        labels = selected(labels, resolve_items(reading.select, shape), folder)
     return labels if reading.axes is None else tuple(labels[axis] for axis in as_permutation(reading.axes, len(shape)))
 
 

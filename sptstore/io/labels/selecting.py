@@ -1,8 +1,13 @@
 """The labels of a selection, and a selection by labels."""
 
 import bisect
+import itertools
+import json
+import os
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,7 +28,9 @@ from sptstore.io.labels.names import (
 )
 
 Indices: TypeAlias = range | NDArray[np.int64]
+Folder: TypeAlias = str | os.PathLike[str] | None  # for spill files
 
+HELD_BYTES = 1 << 20
 INTEGER = re.compile(r"\s*[-+]?[0-9]{1,30}\s*")
 
 
@@ -36,28 +43,39 @@ def ascending_names(column: Column, indices: Indices) -> Iterator[list[str]]:
         start, done = start + len(names), stop
 
 
-def selected_column(column: Column, indices: Indices) -> Column:
-    if isinstance(indices, range) and indices == range(column.length):
-        return column
-    if indices.step > 0 if isinstance(indices, range) else (indices[1:] >= indices[:-1]).all():
-        return Column(len(indices), lambda: ascending_names(column, indices))
-
-    def reordered() -> Iterator[list[str]]:
-        """Files give their names in order, so the chosen ones wait in memory, as their indices do."""
-        listed = np.arange(indices.start, indices.stop, indices.step) if isinstance(indices, range) else indices
-        order, held, done = np.argsort(listed), np.empty(len(listed), np.dtypes.StringDType()), 0
-        for names in ascending_names(column, listed[order]):
-            held[order[done : done + len(names)]] = names
-            done += len(names)
-        yield from column_of_ranges(len(held), lambda start, stop: held[start:stop].tolist()).batches()
-
-    return Column(len(indices), reordered)
+def backward_names(column: Column, indices: range, folder: Folder) -> Iterator[list[str]]:
+    """A slice takes no memory however long it is, so its names wait on disk."""
+    with tempfile.SpooledTemporaryFile(HELD_BYTES, dir=None if folder is None else os.fspath(folder)) as spool:
+        sizes = [spool.write(json.dumps(names[::-1]).encode()) for names in ascending_names(column, indices[::-1])]
+        for size, end in reversed(list(zip(sizes, itertools.accumulate(sizes), strict=True))):
+            spool.seek(end - size)
+            yield json.loads(spool.read(size))
 
 
-def selected(labels: Labels, items: Sequence[Item]) -> Labels:
+def shuffled_names(column: Column, indices: NDArray[np.int64]) -> Iterator[list[str]]:
+    """Files give their names in order, so the chosen ones wait in memory, as their indices do."""
+    order, held, done = np.argsort(indices), np.empty(len(indices), np.dtypes.StringDType()), 0
+    for names in ascending_names(column, indices[order]):
+        held[order[done : done + len(names)]] = names
+        done += len(names)
+    yield from column_of_ranges(len(held), lambda start, stop: held[start:stop].tolist()).batches()
+
+
+def selected_column(column: Column, indices: Indices, folder: Folder = None) -> Column:
+    if isinstance(indices, range):
+        if indices == range(column.length):
+            return column
+        if indices.step < 0:
+            return Column(len(indices), partial(backward_names, column, indices, folder))
+    elif (indices[1:] < indices[:-1]).any():
+        return Column(len(indices), partial(shuffled_names, column, indices))
+    return Column(len(indices), partial(ascending_names, column, indices))
+
+
+def selected(labels: Labels, items: Sequence[Item], folder: Folder) -> Labels:
     """`items` has one for each dimension."""
     return tuple(
-        table and {title: selected_column(column, item) for title, column in table.items()}
+        table and {title: selected_column(column, item, folder) for title, column in table.items()}
         for table, item in zip(labels, items, strict=True)
         if not isinstance(item, int)
     )

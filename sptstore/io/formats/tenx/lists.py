@@ -27,6 +27,12 @@ USUAL_TYPE = "Gene Expression"
 HOLDER = "a .tsv file"
 
 
+def rows_in(path: str) -> Iterator[tuple[int, list[str]]]:
+    """As `line_batches`. A spreadsheet writes an empty row as its tabs, so a line of white space is empty."""
+    for first, lines in line_batches(path):
+        yield first, ["" if line.isspace() else line for line in lines]
+
+
 class NameList:
     """A file that has been checked against its dimension. `check` raises if it is no longer the one that was."""
 
@@ -35,7 +41,7 @@ class NameList:
         self.width = 0  # the fields that are taken
         self.has_more = False
         count = 0
-        for first, lines in line_batches(path):
+        for first, lines in rows_in(path):
             tabs = {line.count("\t") for line in lines if line}
             self.has_more |= max(tabs, default=0) >= len(self.titles)
             self.width = self.width or next((self.width_of(line) for line in lines if line), 0)
@@ -43,7 +49,7 @@ class NameList:
                 number, line = next(
                     pair for pair in enumerate(lines, first) if self.width_of(pair[1]) not in (0, self.width)
                 )
-                problem = "the line has {found} fields, but the first has {width}: {line!r}"
+                problem = "the number of fields is {found}, but {width} in the first line: {line!r}"
                 raise FormatError(
                     Message(problem, found=line.count("\t") + 1, width=self.width, line=line[:80]), path, number
                 )
@@ -59,7 +65,7 @@ class NameList:
 
     def column(self, field: int) -> Column:
         def batches() -> Iterator[list[str]]:
-            for _first, lines in line_batches(self.path):
+            for _first, lines in rows_in(self.path):
                 self.check()
                 if self.width == 1 and not self.has_more:
                     yield list(filter(None, lines))
@@ -88,8 +94,9 @@ def write_list(path: str, table: Table | None, dimension: int, extent: int, fsyn
                 lines = list(map("\t".join, zip(*fields, strict=True)))
                 if number == 0 and lines[0].startswith("\ufeff"):
                     raise unfit(fields[0][0], 0, what, HOLDER, "it begins with a byte order mark")
-                if "" in lines:
-                    raise unfit("", number * NAMES_AT_ONCE + lines.index(""), what, HOLDER, "its line would be blank")
+                if "" in (bare := list(map(str.strip, lines))):
+                    index = number * NAMES_AT_ONCE + (offset := bare.index(""))
+                    raise unfit(fields[0][offset], index, what, HOLDER, "its line would be blank")
                 compressed.write(("\n".join(lines) + "\n").encode())
         if fsync:
             file.flush()

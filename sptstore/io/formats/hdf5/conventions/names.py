@@ -1,5 +1,6 @@
 """Columns of names, read and written a part at a time."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +13,8 @@ from sptstore._core.errors import FormatError, Message
 from sptstore.io.formats.hdf5.arrays import filters_of
 from sptstore.io.formats.hdf5.nodes import Node, find, key_of
 from sptstore.io.labels.names import Column, column_of_ranges, without
+
+REFERENCE_BYTES, SLACK_BYTES = 16, 1 << 14  # in the file: for each name, and for what HDF5 puts before them
 
 
 class Names(NamedTuple):
@@ -97,6 +100,10 @@ def as_column(names: Names, path: str | None = None) -> Column:
 
 def write_names(group: Node, name: str, column: Column, what: Message, checksum: int, check: Callable[[], None]) -> int:
     """Returns `checksum` continued over the names. `check` raises if the write should stop."""
+    # As for any dataset in a caller's own file, HDF5 must not find the disk full when it closes this one.
+    if group.file.driver == "sec2" and hasattr(os, "posix_fallocate"):
+        file = group.file.id
+        os.posix_fallocate(file.get_vfd_handle(), file.get_filesize(), REFERENCE_BYTES * column.length + SLACK_BYTES)
     dataset, start = group.create_dataset(name, (column.length,), h5py.string_dtype()), 0
     for names in without("\0", column, what, "HDF5").batches():
         dataset[start : start + len(names)] = np.array(names, object)
