@@ -16,8 +16,10 @@ from tools.instrumented import ADDRESS, THREAD
 # The other tests spend their time in Python, HDF5 or other programs.
 NATIVE_TESTS = [
     "tests/abi/test_c_interface.py",
+    "tests/abi/test_c_files.py",
     "tests/engine",
     "tests/formats",
+    "tests/io/test_spt_calls.py",
     "tests/io/test_streaming.py",
     "--ignore=tests/engine/test_determinism.py",
     "--ignore=tests/formats/test_literals_against_mlir.py",

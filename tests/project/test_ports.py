@@ -88,6 +88,13 @@ def test_the_native_tests_pass_with_clang_and_without_linux_s_own_calls():
     environment = os.environ | {"LD_PRELOAD": str(built)}
     mappings = run(sys.executable, "-c", "import sptstore; print(open('/proc/self/maps').read())", env=environment)
     assert mappings.count(built.name) == mappings.count(str(built.resolve()))
-    tests = ["tests/abi", "tests/engine", "tests/formats", "tests/io/test_safe_writes.py", "tests/io/test_spilling.py"]
+    tests = [
+        "tests/abi/test_c_interface.py",
+        "tests/abi/test_c_files.py",
+        "tests/engine",
+        "tests/formats",
+        "tests/io/test_safe_writes.py",
+        "tests/io/test_spilling.py",
+    ]
     options = ["-q", "--numprocesses=auto", "-m", "not slow and not linux"]
     run(sys.executable, "-m", "pytest", *options, *tests, env=environment)
