@@ -19,6 +19,8 @@ cdef extern const char* spti_container_kind(const Stream* stream, Span head) noe
         return "a MATLAB file"
     if starts_with(head, b"PK\x03\x04"):
         return "a zip or .npz archive"
+    if starts_with(head, b"\x93NUMPY"):
+        return "a .npy file"
     if starts_with(head, b"\x1f\x8b"):
         return "gzip data"
     if starts_with(head, "BZh"):

@@ -50,7 +50,7 @@ cdef extern spt_status spti_file_unpacked(TensorFile* file, const Budget* budget
     if spti_file_entries(file, budget, &unpacked.flow) or spti_stored_arrays(file, budget.job, &stored):
         return failure(budget.job)
     unpacked.layout, unpacked.policy, unpacked.entries = file.facts.layout, file.facts.policy, UNKNOWN
-    unpacked.symmetry = file.facts.symmetry if file.facts.is_triangle else GENERAL
+    unpacked.symmetry = file.facts.symmetry if file.facts.is_triangle and not file.facts.side else GENERAL
     unpacked.is_arranged = stored.read != NULL and spti_same_levels(&stored.layout, &unpacked.layout)
     unpacked.is_arranged &= not file.facts.is_triangle
     return find_true_layout(unpacked) if unpacked.is_arranged and not stored.is_trusted else SPT_OK

@@ -7,7 +7,7 @@ from formats.containers cimport spti_container_kind
 from formats.file_format cimport FileFormat
 from formats.options cimport Format
 from formats.table cimport HEAD_SIZE, spti_check_options, spti_detect_format, spti_format
-from formats.tensor_file cimport blame_source, spti_file_close
+from formats.tensor_file cimport blame_source, spti_file_close, spti_file_take_side
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, spt_status
 from sptstore.engine.base.job cimport failure, spti_fail, spti_fail_system
 from sptstore.engine.base.memory cimport spti_allocate
@@ -70,7 +70,7 @@ cdef spt_status open_source(Source* source, const char* given, TensorFile** out)
     if row.open(source.job, &source.stream, &source.options, out):
         return failure(source.job)
     out[0].format = out[0].format or format
-    return SPT_OK
+    return spti_file_take_side(source.job, out[0], source.options.side)
 
 
 cdef extern TensorFile* spti_open_file(

@@ -8,7 +8,7 @@ from sptstore.engine.base.text cimport Span
 from sptstore.engine.ops.symmetry cimport Symmetry
 
 
-# A row of the table of formats. Only the two that the reader of rows tells apart need names.
+# A row of the table of formats. Only those that the reader of rows tells apart need names.
 ctypedef int Format
 
 
@@ -16,6 +16,9 @@ cdef enum:
     UNSTATED_FORMAT = 0
     MTX = 1
     TNS = 2
+    EDGES = 5
+    SMAT = 6
+    TRI = 7
 
 
 cdef enum Field:
@@ -53,6 +56,10 @@ cdef struct ReadOptions:
     int ndim
     int64_t shape[SPT_MAX_RANK]
     Span key
+    Span columns    # numbers or titles, with a comma between each two
+    int side        # of the diagonal, which alone is wanted
+    bint ignores_count
+    bint is_named   # the file is no stream without a name
     bint maps
     bint keeps_comment
     bint lacks_python      # so a file that only Python reads is refused as such
@@ -65,6 +72,8 @@ cdef struct WriteOptions:
     Field field
     Symmetry symmetry
     Dialect dialect
+    Base base
+    int side  # of the diagonal, which is all that the tensor holds of `symmetry`
     Span comment
     Span key
     const char* compression
@@ -89,6 +98,7 @@ cdef extern Dialect spti_dialect_named(Span name) noexcept nogil
 cdef extern spt_status spti_choose_field(Job* job, Span name, Field* field) noexcept nogil
 cdef extern spt_status spti_choose_symmetry(Job* job, Span name, Symmetry* symmetry) noexcept nogil
 cdef extern spt_status spti_choose_dialect(Job* job, Span name, Dialect* dialect) noexcept nogil
+cdef extern spt_status spti_choose_side(Job* job, Span name, int* side) noexcept nogil
 # The value type that a field loads as.
 cdef extern spt_dtype spti_field_dtype(Field field) noexcept nogil
 # The field that holds a value type.

@@ -2,7 +2,9 @@ from sptstore.engine.base cimport SPT_COMPLEX128, SPT_ERROR_ARGUMENT, SPT_FLOAT6
 from sptstore.engine.base.dtypes cimport is_complex, is_integral
 from sptstore.engine.base.job cimport spti_fail
 from sptstore.engine.base.text cimport Quote, spells_in_any_case, spti_quote
-from sptstore.engine.ops.symmetry cimport GENERAL, HERMITIAN, UNSTATED_SYMMETRY, spti_symmetry_name
+from sptstore.engine.ops.symmetry cimport (
+    GENERAL, HERMITIAN, LOWER_SIDE, UNSTATED_SYMMETRY, UPPER_SIDE, spti_symmetry_name,
+)
 
 
 cdef extern const char* spti_field_name(Field field) noexcept nogil:
@@ -71,6 +73,11 @@ cdef extern spt_status spti_choose_symmetry(Job* job, Span name, Symmetry* symme
 cdef extern spt_status spti_choose_dialect(Job* job, Span name, Dialect* dialect) noexcept nogil:
     dialect[0] = spti_dialect_named(name)
     return require_known(job, dialect[0], name, "dialect", "frostt, mlir, parti or sptensor")
+
+
+cdef extern spt_status spti_choose_side(Job* job, Span name, int* side) noexcept nogil:
+    side[0] = LOWER_SIDE * spells_in_any_case(name, "lower") + UPPER_SIDE * spells_in_any_case(name, "upper")
+    return require_known(job, side[0], name, "triangle", "lower or upper")
 
 
 cdef extern spt_dtype spti_field_dtype(Field field) noexcept nogil:

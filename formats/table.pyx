@@ -1,12 +1,15 @@
 from libc.stdio cimport snprintf
 from libc.string cimport memcmp, memset, strcspn
 
+from formats.edges.format cimport spti_edges_format
 from formats.file_format cimport NO_MATCH
 from formats.mlir.format cimport spti_mlir_format
 from formats.mtx.format cimport spti_mtx_format
-from formats.options cimport MTX, TNS, UNSTATED_FORMAT
+from formats.options cimport EDGES, MTX, SMAT, TNS, TRI, UNSTATED_FORMAT
+from formats.rb.format cimport spti_rb_format
 from formats.spt.format cimport spti_spt_format
 from formats.tns.format cimport spti_tns_format
+from formats.triplets.format cimport spti_smat_format, spti_tri_format
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_explain, spti_fail
 from sptstore.engine.base.text cimport (
@@ -26,6 +29,14 @@ cdef extern FileFormat spti_format(Format format) noexcept nogil:
         spti_mlir_format(&row)
     elif format == 4:
         spti_spt_format(&row)
+    elif format == EDGES:
+        spti_edges_format(&row)
+    elif format == SMAT:
+        spti_smat_format(&row)
+    elif format == TRI:
+        spti_tri_format(&row)
+    elif format == 8:
+        spti_rb_format(&row)
     return row
 
 
@@ -118,15 +129,17 @@ cdef bint takes(const FileFormat* format, Span option, bint for_writing) noexcep
 
 cdef const char* list_takers(Text* text, const FileFormat* known, Span option, bint for_writing) noexcept nogil:
     cdef int number = 0
+    cdef const char* last = NULL
     cdef FileFormat row = known[0] if known else spti_format(1)
     clear_text(text)
     while row.name:
         if takes(&row, option, for_writing):
-            spti_append(text, " and %s" if text.length else "%s", row.title)
+            if last:
+                spti_append(text, ", %s" if text.length else "%s", last)
+            last = row.title
         number += 1
         row = known[number] if known else spti_format(number + 1)
-    if text.length == 0:
-        spti_append(text, "other")
+    spti_append(text, " and %s" if text.length else "%s", last if last else <const char*>"other")
     return text.data
 
 

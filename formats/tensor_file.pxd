@@ -31,6 +31,8 @@ cdef struct Facts:
     Dialect dialect
     Symmetry symmetry
     bint is_triangle  # the file leaves out the mirrors
+    int side          # of the diagonal, where the caller wants that alone and no mirrors; else 0
+    const char* doubt  # a failure's pattern for what had to be guessed or skipped; else NULL
     int base          # of the file's indices, for messages
     Duplicates policy  # the format's own rule for duplicates
     Span key          # starts at NULL where the tensor has none
@@ -62,6 +64,9 @@ cdef struct TensorFile:
 # A zeroed struct of `size` bytes that holds one tensor of unknown length, or NULL.
 cdef extern TensorFile* spti_file_new(Job* job, size_t size) noexcept nogil
 cdef extern void spti_file_close(TensorFile* file) noexcept nogil
+
+# Applies the option `triangle`, which may be 0.
+cdef extern spt_status spti_file_take_side(Job* job, TensorFile* file, int side) noexcept nogil
 
 # The entries that the file lists. The file outlives the flow, which may be
 # asked for only once unless it is repeatable. Whatever the result, the caller closes `out`, which starts as NULL.

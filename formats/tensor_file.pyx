@@ -1,8 +1,8 @@
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from sptstore.engine.base cimport SPT_OK
-from sptstore.engine.base.job cimport failure
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
+from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.build.duplicates cimport SUM
 from sptstore.engine.external.mirrors cimport spti_flow_expand
@@ -31,6 +31,17 @@ cdef extern void spti_file_close(TensorFile* file) noexcept nogil:
         file.release(file)
     free(file.source)
     free(file)
+
+
+cdef extern spt_status spti_file_take_side(Job* job, TensorFile* file, int side) noexcept nogil:
+    if side and not file.facts.is_triangle:
+        return spti_fail(
+            job, SPT_ERROR_FORMAT,
+            "`triangle` is for a symmetric, skew or hermitian file, and this is none; leave it out")
+    file.facts.side = side
+    if side and file.facts.entries == UNKNOWN:
+        file.facts.entries = file.facts.rows
+    return SPT_OK
 
 
 cdef extern spt_status spti_stored_arrays(TensorFile* file, Job* job, Stored* stored) noexcept nogil:
@@ -77,7 +88,8 @@ cdef extern spt_status spti_file_entries(TensorFile* file, const Budget* budget,
         return failure(budget.job)
     if not file.facts.is_triangle:
         return SPT_OK
-    return blame_source(budget.job, spti_flow_expand(out, file.facts.symmetry, file.facts.base)) or add_blame(out)
+    cdef spt_status status = spti_flow_expand(out, file.facts.symmetry, file.facts.side, file.facts.base)
+    return blame_source(budget.job, status) or add_blame(out)
 
 
 cdef extern spt_status spti_file_hold(TensorFile* file, const Budget* budget) noexcept nogil:

@@ -21,6 +21,7 @@ from sptstore._core.choices import (
     IndexBase,
     IndexWidth,
     Symmetry,
+    Triangle,
 )
 from sptstore._core.errors import Message, OptionError
 from sptstore._core.layout import Layout
@@ -51,9 +52,12 @@ def convert(
     axes: Sequence[int] | None = None,
     shape: Sequence[int] | None = None,
     index_base: IndexBase | None = None,
+    columns: Sequence[int | str] | None = None,
+    check_count: bool = True,
     dialect: Dialect | None = None,
     field: Field | None = None,
     symmetry: Symmetry | None = None,
+    triangle: Triangle | None = None,
     comment: str | None = None,
     overwrite: bool = False,
     fsync: bool = True,

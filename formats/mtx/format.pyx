@@ -16,7 +16,7 @@ cdef extern void spti_mtx_format(FileFormat* row) noexcept nogil:
     row.suffixes = ".mtx .mm"
     row.other_suffixes = ".ttx"
     # A file that is taken for this format may yet prove to be .tns.
-    row.reading_options = "shape index_base dialect field symmetry"
-    row.writing_options = "field symmetry"
+    row.reading_options = "shape index_base dialect field symmetry columns check_count triangle"
+    row.writing_options = "field symmetry triangle"
     row.is_text = row.writes_unpacked = True
     row.match, row.open, row.write = match_mtx, spti_open_rows, spti_write_mtx

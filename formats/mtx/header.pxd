@@ -1,5 +1,7 @@
 # The MatrixMarket header: a banner and a size line.
 
+from libc.stdint cimport int64_t
+
 from formats.options cimport ReadOptions
 from formats.rows.header cimport Header
 from formats.rows.prelude cimport Prelude
@@ -9,5 +11,5 @@ from sptstore.engine.base.job cimport Job
 
 cdef extern spt_status spti_read_mtx_header(
     Job* job, Prelude* prelude, const ReadOptions* options, Header* header) noexcept nogil
-# What depends on the final sizes.
-cdef extern spt_status spti_finish_mtx_header(Job* job, Header* header) noexcept nogil
+# The rows of an array file, from its final sizes.
+cdef extern int64_t spti_array_count(const Header* header) noexcept nogil

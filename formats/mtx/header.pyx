@@ -1,18 +1,26 @@
-from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy
 
-from formats.options cimport FROM_ONE, INTEGER, PATTERN, REAL, spti_field_named, spti_symmetry_named
+from formats.numbers.decimal cimport FINITE, Decimal, spti_scan_decimal
+from formats.options cimport (
+    COMPLEX, FROM_ONE, INTEGER, PATTERN, REAL, spti_field_name, spti_field_named, spti_symmetry_named,
+)
 from formats.rows.lines cimport Tokens
-from formats.rows.prelude cimport spti_take_counts
+from formats.rows.prelude cimport spti_look_ahead, spti_take_counts
 from sptstore.engine.base cimport SPT_FLOAT64, SPT_MAX_RANK, SPT_OK, saturated_product
 from sptstore.engine.base.job cimport failure, spti_explain, spti_fail_at
 from sptstore.engine.base.text cimport Quote, Span, span_between, spells_in_any_case, spti_quote
 from sptstore.engine.model.layout cimport spti_check_rank
-from sptstore.engine.ops.symmetry cimport GENERAL, SKEW_SYMMETRIC, spti_symmetry_name
+from sptstore.engine.ops.symmetry cimport GENERAL, SKEW_SYMMETRIC, UNSTATED_SYMMETRY, spti_symmetry_name
 
 
 cdef enum:
     RANK_FROM_SIZES = -1
+
+
+cdef bint is_whole(Span token) noexcept nogil:
+    cdef Decimal decimal = spti_scan_decimal(token)
+    return decimal.kind == FINITE and not decimal.negative and (decimal.count == 0 or decimal.scale >= 0)
 
 
 cdef Span word(const Tokens* words, int number) noexcept nogil:
@@ -52,6 +60,37 @@ cdef spt_status read_banner(Job* job, const Prelude* prelude, Header* header) no
     return refuse_word(job, prelude, 4, "to end") if words.count > 4 else SPT_OK
 
 
+# Whether the line where the sizes belong can only be an entry.
+cdef bint lacks_sizes(const Prelude* prelude) noexcept nogil:
+    cdef const Tokens* first = &prelude.lines[0].tokens
+    if first.count == 2:
+        return prelude.lines[1].tokens.count == 2 or prelude.held == 1
+    return first.count == 3 and not is_whole(first.items[2]) and is_whole(first.items[0]) and is_whole(first.items[1])
+
+
+cdef spt_status advise_without_sizes(Job* job, const Prelude* prelude, const Header* header) noexcept nogil:
+    spti_explain(job, "; if the file has only entries, ")
+    if prelude.lines[0].tokens.count == 3 and header.symmetry in (UNSTATED_SYMMETRY, GENERAL):
+        return spti_explain(job, "set `dialect` to frostt")
+    spti_explain(job, "set `format` to edges")
+    if header.symmetry not in (UNSTATED_SYMMETRY, GENERAL):
+        spti_explain(job, " and `symmetry` to %s", spti_symmetry_name(header.symmetry))
+    return spti_explain(job, ", and `index_base` to 1 unless they count from 0")
+
+
+cdef spt_status refuse_no_banner(Job* job, const Prelude* prelude, const Header* header) noexcept nogil:
+    cdef int64_t width = prelude.lines[1].tokens.count
+    spti_fail_at(job, 1, "no %%%%MatrixMarket banner")
+    if lacks_sizes(prelude):
+        return advise_without_sizes(job, prelude, header)
+    spti_explain(
+        job, "; if the first row has the sizes, set `field` to %s and `symmetry` to general",
+        spti_field_name(PATTERN if width == 2 else COMPLEX if width == 4 else REAL))
+    if width == prelude.lines[0].tokens.count:
+        spti_explain(job, ", and if it is an entry set `dialect` to frostt")
+    return failure(job)
+
+
 cdef spt_status read_sizes(Job* job, Prelude* prelude, Header* header) noexcept nogil:
     cdef int64_t counts[SPT_MAX_RANK + 1]
     cdef int64_t rank = header.rank
@@ -60,7 +99,11 @@ cdef spt_status read_sizes(Job* job, Prelude* prelude, Header* header) noexcept 
         what = "the sizes"
     if rank == RANK_FROM_SIZES:
         rank = max(prelude.lines[0].tokens.count - (not header.is_array), 1)
-    if spti_check_rank(job, rank) or spti_take_counts(job, prelude, what, rank + (not header.is_array), counts):
+    if spti_check_rank(job, rank) or spti_look_ahead(job, prelude, 2):
+        return failure(job)
+    if spti_take_counts(job, prelude, what, rank + (not header.is_array), counts):
+        if header.rank == 2 and not header.is_array and header.rows.field != COMPLEX and lacks_sizes(prelude):
+            advise_without_sizes(job, prelude, header)
         return failure(job)
     memcpy(header.sizes, counts, rank * sizeof(int64_t))
     header.rank, header.has_sizes = rank, True
@@ -78,17 +121,21 @@ cdef extern spt_status spti_read_mtx_header(
             return failure(job)
     elif prelude.held == 0:
         return spti_fail_at(job, 0, "the file is empty")
-    elif options.field and options.symmetry:
+    elif spti_look_ahead(job, prelude, 2):
+        return failure(job)
+    elif options.field and options.symmetry and (
+        options.field == COMPLEX or prelude.held == 1 or not lacks_sizes(prelude)
+    ):
         header.rank, header.is_array = 2, prelude.lines[0].tokens.count == 2
     else:
-        return spti_fail_at(
-            job, 1, "no %%%%MatrixMarket banner; if this is MatrixMarket all the same, give `field` and `symmetry`")
+        return refuse_no_banner(job, prelude, header)
 
     if header.rows.field == PATTERN and header.is_array:
-        return spti_fail_at(job, prelude.banner.number, "an array file cannot be a pattern; set `field`")
+        return spti_fail_at(job, prelude.banner.number, "an array file cannot be a pattern; set `field` to real")
     if header.rows.field == PATTERN and header.symmetry == SKEW_SYMMETRIC:
         return spti_fail_at(
-            job, prelude.banner.number, "a pattern has no signs, so it cannot be skew-symmetric; set `symmetry`")
+            job, prelude.banner.number,
+            "a pattern has no signs, so it cannot be skew-symmetric; set `symmetry` to symmetric")
     if header.rows.field == INTEGER and not options.field:
         header.rows.dtype = prelude.widened
         if prelude.widened == SPT_FLOAT64:
@@ -96,7 +143,7 @@ cdef extern spt_status spti_read_mtx_header(
     return read_sizes(job, prelude, header)
 
 
-cdef int64_t array_count(const Header* header) noexcept nogil:
+cdef extern int64_t spti_array_count(const Header* header) noexcept nogil:
     cdef int64_t count = 1
     cdef int dimension
     for dimension in range(header.rank):
@@ -104,13 +151,3 @@ cdef int64_t array_count(const Header* header) noexcept nogil:
     if header.symmetry == GENERAL or count == INT64_MAX:
         return count
     return (count - header.sizes[0]) // 2 + (0 if header.symmetry == SKEW_SYMMETRIC else header.sizes[0])
-
-
-cdef extern spt_status spti_finish_mtx_header(Job* job, Header* header) noexcept nogil:
-    if header.symmetry != GENERAL and (header.rank != 2 or header.sizes[0] != header.sizes[1]):
-        return spti_fail_at(
-            job, header.line, "only a square matrix can be %s; set `symmetry` or `shape`",
-            spti_symmetry_name(header.symmetry))
-    if header.is_array:
-        header.count = array_count(header)
-    return SPT_OK

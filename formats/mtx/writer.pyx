@@ -2,14 +2,15 @@ from libc.stdint cimport int64_t
 from libc.stdio cimport snprintf
 
 from formats.options cimport (
-    PATTERN, UNSTATED_DIALECT, Field, WriteOptions, spti_dtype_field, spti_field_dtype, spti_field_name,
+    INTEGER, PATTERN, UNSIGNED_INTEGER, UNSTATED_DIALECT, Field, WriteOptions, spti_dtype_field, spti_field_dtype,
+    spti_field_name,
 )
 from formats.rows.plan cimport (
     Plan, spti_add_comments, spti_add_text, spti_plan_cells, spti_plan_count, spti_plan_field, spti_plan_symmetry,
-    spti_refuse_complex, spti_write_planned,
+    spti_plan_triangle, spti_refuse_complex, spti_write_planned,
 )
 from formats.rows.row_writer cimport RowStyle
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_OK
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_OK, SPT_UINT64
 from sptstore.engine.base.dtypes cimport is_complex
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.text cimport Text, clear_text, spti_append
@@ -24,6 +25,8 @@ cdef inline bint is_dropped(const Plan* plan, spt_status status, bint is_stated)
 
 cdef spt_status choose_symmetry(Plan* plan) noexcept nogil:
     cdef const WriteOptions* options = plan.writing.options
+    if options.side:
+        return spti_plan_triangle(plan, options.symmetry or options.source_symmetry or GENERAL, options.side)
     cdef spt_status status = spti_plan_symmetry(plan, options.symmetry or options.source_symmetry or GENERAL)
     return SPT_OK if is_dropped(plan, status, options.symmetry) else status
 
@@ -44,8 +47,10 @@ cdef spt_status choose_field(Plan* plan, Field field) noexcept nogil:
         status = spti_plan_field(plan, field, is_stated, holder, cure)
     if not is_dropped(plan, status, is_stated):
         return status
-    plan.style.field = natural
     spti_plan_cells(plan, plan.is_dense)
+    if natural == UNSIGNED_INTEGER and field != INTEGER:
+        return choose_field(plan, INTEGER)
+    plan.style.field = natural
     return SPT_OK
 
 
@@ -80,6 +85,10 @@ cdef spt_status plan_mtx(Plan* plan) noexcept nogil:
     if tensor.layout.ndim > 2:
         return spti_fail(
             plan.job, SPT_ERROR_FORMAT, "MatrixMarket cannot hold rank %d; save it as .tns", tensor.layout.ndim)
+    # MLIR and mmio refuse unsigned-integer, so it is only for values that need it.
+    if field == UNSIGNED_INTEGER and not options.field:
+        field = INTEGER if tensor.dtype == SPT_UINT64 else spti_dtype_field(tensor.dtype)
+    plan.is_dense &= not options.side
     spti_plan_cells(plan, plan.is_dense and field != PATTERN)
     if choose_symmetry(plan) or choose_field(plan, field):
         return failure(plan.job)

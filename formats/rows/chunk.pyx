@@ -2,9 +2,9 @@ from libc.stdint cimport INT32_MAX, int32_t, uint64_t
 from libc.string cimport memset
 
 from formats.numbers.classify cimport Bitmaps, spti_classify
-from formats.rows.lines cimport Tokens, spti_check_line_length, spti_read_claim, spti_split, take_line
+from formats.rows.lines cimport Tokens, spti_check_line_length, spti_read_claim, take_line
 from formats.rows.plain_rows cimport RowCursor, spti_scan_plain_rows
-from formats.rows.row cimport most_rows, spti_scan_row
+from formats.rows.row cimport most_rows, spti_scan_row, spti_split_row
 from sptstore.engine.base cimport SPT_INT32, SPT_INT64, SPT_OK, spt_dtype, spt_status
 from sptstore.engine.base.array cimport Array, set_index, spti_array_detach, spti_array_new, spti_array_resize, tail
 from sptstore.engine.base.job cimport failure
@@ -82,7 +82,7 @@ cdef void scan_lines(const RowFormat* rows, Chunk* chunk, Bitmaps bitmaps) noexc
         if cursor.offset == cursor.length:
             break
         rest = span_between(cursor.text + cursor.offset, cursor.text + cursor.length)
-        spti_split(take_line(&rest), rows.commas, &tokens)
+        spti_split_row(rows, take_line(&rest), &tokens)
         cursor.offset, cursor.lines = rest.start - cursor.text, cursor.lines + 1
         if tokens.count and scan_odd_row(rows, chunk, &tokens, cursor.lines):
             break
@@ -125,7 +125,7 @@ cdef extern int64_t spti_line_of_entry(const RowFormat* rows, const Chunk* chunk
     cdef Tokens tokens
     cdef int64_t line = 0
     while entry >= 0 and rest.start < rest.end:
-        spti_split(take_line(&rest), rows.commas, &tokens)
+        spti_split_row(rows, take_line(&rest), &tokens)
         entry -= tokens.count > 0
         line += 1
     return line

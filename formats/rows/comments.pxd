@@ -18,15 +18,17 @@ cdef struct Annotation:
     int64_t shape[SPT_MAX_RANK]
     spt_dtype dtype
     Dialect dialect
+    bint is_from_zero
 
 
 # These take a comment without its first `%` or `#`.
 cdef extern bint spti_is_annotation(Span comment) noexcept nogil
+cdef extern bint spti_is_snap_comment(Span comment) noexcept nogil
 cdef extern spt_status spti_read_annotation(Job* job, Span comment, int64_t line, Annotation* out) noexcept nogil
 # Appends it as one line, as the user gave it to spti_write_comment.
 cdef extern spt_status spti_keep_comment(Job* job, Span comment, Bytes* kept) noexcept nogil
 
 # These append whole lines that start with `marker`.
 cdef extern spt_status spti_write_annotation(
-    Job* job, Bytes* out, char marker, const Tensor* tensor, Dialect dialect) noexcept nogil
+    Job* job, Bytes* out, char marker, const Tensor* tensor, Dialect dialect, bint is_from_zero) noexcept nogil
 cdef extern spt_status spti_write_comment(Job* job, Bytes* out, char marker, Span comment) noexcept nogil

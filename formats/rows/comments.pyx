@@ -8,7 +8,7 @@ from sptstore.engine.base.dtypes cimport spti_dtype_name, spti_dtype_named
 from sptstore.engine.base.job cimport failure, spti_admit, spti_explain, spti_fail, spti_fail_at
 from sptstore.engine.base.stream cimport spti_bytes_append
 from sptstore.engine.base.text cimport (
-    Quote, Text, clear_text, span_between, span_length, span_of, spti_append, spti_quote, starts_with,
+    Quote, Text, clear_text, span_between, span_length, span_of, spells, spti_append, spti_quote, starts_with,
 )
 from sptstore.engine.model.layout cimport spti_check_rank
 
@@ -25,6 +25,18 @@ cdef extern bint spti_is_annotation(Span comment) noexcept nogil:
     if not take_prefix(&comment, "sptstore") or span_length(comment) == 0 or not is_blank(comment.start[0]):
         return False
     return starts_with(trimmed(comment), "shape=") or starts_with(trimmed(comment), "dtype=")
+
+
+# Such as "Nodes: 7115 Edges: 103689", "FromNodeId ToNodeId" or "Directed graph: Wiki-Vote.txt".
+cdef extern bint spti_is_snap_comment(Span comment) noexcept nogil:
+    cdef Tokens words
+    spti_split(comment, False, &words)
+    if words.count > 2 and spells(words.items[0], "Nodes:") and spells(words.items[2], "Edges:"):
+        return True
+    return words.count > 1 and (
+        spells(words.items[0], "FromNodeId") or (
+            (spells(words.items[0], "Directed") or spells(words.items[0], "Undirected"))
+            and starts_with(words.items[1], "graph")))
 
 
 # A user's line that would pass for ours is written behind a backslash, and so is one like that.
@@ -68,6 +80,8 @@ cdef extern spt_status spti_read_annotation(Job* job, Span comment, int64_t line
         elif take_prefix(&item, "dialect="):
             out.dialect = spti_dialect_named(item)
             understood = out.dialect != 0
+        elif spells(item, "index_base=0"):
+            out.is_from_zero = understood = True
         if not understood:
             return spti_fail_at(
                 job, line, "this version cannot honour %q in the sptstore comment", spti_quote(&quote, tokens.items[i]))
@@ -88,7 +102,7 @@ cdef extern spt_status spti_keep_comment(Job* job, Span comment, Bytes* kept) no
 
 
 cdef extern spt_status spti_write_annotation(
-    Job* job, Bytes* out, char marker, const Tensor* tensor, Dialect dialect
+    Job* job, Bytes* out, char marker, const Tensor* tensor, Dialect dialect, bint is_from_zero
 ) noexcept nogil:
     cdef Text text
     cdef int dimension
@@ -101,6 +115,8 @@ cdef extern spt_status spti_write_annotation(
     spti_append(&text, " dtype=%s", spti_dtype_name(tensor.dtype))
     if dialect not in (UNSTATED_DIALECT, FROSTT):
         spti_append(&text, " dialect=%s", spti_dialect_name(dialect))
+    if is_from_zero:
+        spti_append(&text, " index_base=0")
     spti_append(&text, "\n")
     return spti_bytes_append(job, out, span_of(text.data))
 

@@ -1,7 +1,10 @@
 # Files of other kinds, known by their first bytes so that an error can name them.
 
+from sptstore.engine.base cimport spt_status
+from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.text cimport Span
 
 
-# What a file that starts with these bytes is, if it is something often mistaken for ours; else NULL.
-cdef extern const char* spti_foreign_kind(Span start) noexcept nogil
+# Refuses a file that starts as something does that is often mistaken for ours. `expected` names what it was taken for,
+# with its article, and `is_table` says that the caller has chosen among its columns.
+cdef extern spt_status spti_refuse_foreign(Job* job, Span start, const char* expected, bint is_table) noexcept nogil

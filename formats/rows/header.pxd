@@ -19,7 +19,9 @@ cdef struct Header:
     Dialect dialect
     Symmetry symmetry
     Base base             # unstated when the indices must show it
+    int side              # of the diagonal, which alone is wanted
     bint is_array
+    bint is_square        # where the indices show the sizes
     int rank              # of the file
     int ndim              # of the tensor: lower when a vector or scalar is stored as a matrix
     bint has_sizes
@@ -29,6 +31,8 @@ cdef struct Header:
     # The first row of a headerless file might be its sizes and count, if it has a count here.
     int64_t suspect_count
     int64_t suspect_sizes[SPT_MAX_RANK]
+    int64_t suspect_triplets  # the same for CHOLMOD's first row, whose count comes third
+    const char* doubt     # as Facts has it
 
 
 cdef extern spt_status spti_read_header(

@@ -5,6 +5,7 @@ from formats.rows.header cimport Header
 from formats.rows.lines cimport CHUNK_SIZE
 from formats.rows.reader cimport Consumer, spti_reader_advance, spti_reader_run
 from formats.rows.row cimport most_rows
+from formats.rows.tally cimport spti_advise_on_count
 from sptstore.engine.base cimport SPT_INT64, SPT_OK
 from sptstore.engine.base.array cimport Array, spti_array_detach, spti_array_resize, tail
 from sptstore.engine.base.dtypes cimport index_dtype_for
@@ -20,7 +21,8 @@ from sptstore.engine.model.layout cimport Layout
 from sptstore.engine.model.layout_names cimport COO_UNORDERED, DENSE, spti_family_layout
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_release
 from sptstore.engine.ops.copies cimport spti_copy_shifted
-from sptstore.engine.ops.symmetry cimport GENERAL, spti_append_mirrors, spti_check_one_sided
+from sptstore.engine.ops.symmetry cimport GENERAL, spti_check_one_sided
+from sptstore.engine.ops.triangle cimport spti_complete_triangle
 from sptstore.engine.platform.threads cimport (
     pthread_rwlock_destroy, pthread_rwlock_init, pthread_rwlock_rdlock, pthread_rwlock_t, pthread_rwlock_unlock,
     pthread_rwlock_wrlock,
@@ -52,9 +54,10 @@ cdef void start_load(Load* load, Reader* reader) noexcept nogil:
 
 
 cdef inline bint is_outgrown(const Load* load, int dimension) noexcept nogil:
+    cdef const int64_t* high = load.reader.tally.high
     return (
         not load.header.has_sizes and load.entries.columns[dimension].dtype != SPT_INT64
-        and index_dtype_for(load.reader.tally.high[dimension] + 1) == SPT_INT64)
+        and index_dtype_for((max(high[0], high[1]) if load.header.is_square else high[dimension]) + 1) == SPT_INT64)
 
 
 cdef inline bint starts_shifting(const Load* load) noexcept nogil:
@@ -119,7 +122,9 @@ cdef inline bint is_mirrored(const Header* header) noexcept nogil:
 cdef spt_status build_unordered(Load* load, const int64_t* shape, Tensor** out) noexcept nogil:
     cdef Layout layout
     spti_family_layout(&layout, COO_UNORDERED, load.entries.rank)
-    if is_mirrored(load.header) and spti_append_mirrors(load.job, &load.entries, load.header.symmetry):
+    if is_mirrored(load.header) and spti_complete_triangle(
+        load.job, &load.entries, load.header.symmetry, load.header.side
+    ):
         return failure(load.job)
     return spti_build(load.job, &load.entries, shape, &layout, SUM, out)
 
@@ -179,7 +184,7 @@ cdef extern spt_status spti_load_text(Reader* reader, Tensor** out) noexcept nog
     if header.count > room and size > CHUNK_SIZE:
         return spti_fail_at(
             reader.job, header.line, "the header declares %ld entries, but the file ends after at most %ld",
-            header.count, room)
+            header.count, room) and spti_advise_on_count(reader.job, header)
     start_load(&load, reader)
     load.count_is_backed = 0 <= header.count <= room
     cdef int64_t capacity = 0

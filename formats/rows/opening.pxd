@@ -19,5 +19,7 @@ cdef extern spt_status spti_open_rows(
     Job* job, Stream* stream, const ReadOptions* options, TensorFile** out) noexcept nogil
 # NULL for a file of another kind.
 cdef extern RowsFile* spti_as_rows(TensorFile* file) noexcept nogil
+# Whether the file is a triangle whose sizes or index base show only at its end.
+cdef extern bint spti_waits_to_mirror(const RowsFile* rows) noexcept nogil
 # The checks that need every row. They also settle the shape.
 cdef extern spt_status spti_finish_rows(RowsFile* rows) noexcept nogil

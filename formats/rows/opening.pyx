@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from formats.options cimport FROM_ONE, MTX, UNSTATED_BASE
+from formats.options cimport FROM_ONE, TNS, UNSTATED_BASE
 from formats.rows.header cimport UNDECLARED, Header
 from formats.rows.load cimport spti_load_rows, spti_load_text
 from formats.rows.reader cimport spti_reader_close, spti_reader_open
@@ -10,6 +10,7 @@ from formats.tensor_file cimport Facts, spti_file_new, without_last_ending
 from sptstore.engine.base cimport SPT_OK, saturated_product
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.stream cimport contents
+from sptstore.engine.external.spill cimport spti_flow_settle
 from sptstore.engine.flow.batches cimport split_batch
 from sptstore.engine.flow.budget cimport Budget
 from sptstore.engine.flow.flow cimport Flow, batch_size, spti_flow_new
@@ -58,6 +59,10 @@ cdef void release_row_flow(Flow* flow) noexcept nogil:
     release_entries(&(<RowFlow*>flow).rest)
 
 
+cdef extern bint spti_waits_to_mirror(const RowsFile* rows) noexcept nogil:
+    return rows.file.facts.is_triangle and not (rows.reader.header.has_sizes and rows.reader.header.base)
+
+
 cdef spt_status flow_of_rows(TensorFile* file, const Budget* budget, Flow** out) noexcept nogil:
     cdef const Header* header = &(<RowsFile*>file).reader.header
     cdef int dimension
@@ -75,7 +80,7 @@ cdef spt_status flow_of_rows(TensorFile* file, const Budget* budget, Flow** out)
     for dimension in range(header.ndim):
         flow.order[dimension] = header.ndim - 1 - dimension
     out[0] = flow
-    return SPT_OK
+    return spti_flow_settle(out) if spti_waits_to_mirror(<RowsFile*>file) else SPT_OK
 
 
 cdef spt_status load_rows(TensorFile* file, Job* _job, const Layout* _goal, Tensor** out) noexcept nogil:
@@ -97,10 +102,9 @@ cdef void describe(const Reader* reader, Facts* facts) noexcept nogil:
     memcpy(facts.shape, header.sizes, sizeof(header.sizes))
     spti_family_layout(&facts.layout, DENSE if header.is_array else COO_UNORDERED, header.ndim)
     facts.comment, facts.base = without_last_ending(contents(&reader.prelude.comment)), header.rows.base
-    if header.rows.format == MTX:
+    facts.dialect, facts.doubt = header.dialect, header.doubt
+    if header.rows.format != TNS:
         facts.field, facts.symmetry = header.rows.field, header.symmetry
-    else:
-        facts.dialect = header.dialect
     facts.is_triangle = header.symmetry != GENERAL and header.ndim == 2
     if header.count != UNDECLARED:
         facts.rows, facts.longest = header.count, saturated_product(header.count, 2 if facts.is_triangle else 1)
@@ -123,7 +127,7 @@ cdef extern spt_status spti_open_rows(
     cdef Reader* reader = spti_reader_open(job, stream[0], options)
     if reader == NULL:
         return failure(job)
-    if options.assumes_base_one:
+    if options.assumes_base_one and reader.header.symmetry == GENERAL:
         reader.header.base = reader.header.base or FROM_ONE
     (<RowsFile*>file).reader, file.format = reader, reader.header.rows.format
     file.load, file.flow, file.release = load_rows, flow_of_rows, release_rows

@@ -2,6 +2,7 @@ from libc.errno cimport EINTR, errno
 from posix.unistd cimport pread
 
 from formats.rows.lines cimport is_line_end
+from formats.rows.opening cimport spti_waits_to_mirror
 from formats.rows.prelude cimport Prelude
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, share_start
 from sptstore.engine.base.job cimport failure, spti_fail, spti_fail_system
@@ -54,8 +55,10 @@ cdef spt_status find_line(TextPart whole, int64_t* offset) noexcept nogil:
 
 cdef extern bint spti_can_part_rows(const RowsFile* rows) noexcept nogil:
     cdef const Stream* stream = &rows.reader.prelude.input.stream
+    if spti_waits_to_mirror(rows):
+        return False
     # Only all the rows together can show that the first one is not their sizes and their number.
-    if rows.reader.header.suspect_count > stream.size // LONGEST_LIKELY_ROW:
+    if max(rows.reader.header.suspect_count, rows.reader.header.suspect_triplets) > stream.size // LONGEST_LIKELY_ROW:
         return False
     return stream.transfer == NULL and stream.size > 0 and rows.reader.header.ndim and not rows.reader.header.is_array
 

@@ -38,6 +38,8 @@ cdef extern spt_status spti_write_planned(Writing* writing, Planner planner) noe
 
 # These two set the style if the claim holds of the data, and otherwise fail with SPT_ERROR_FORMAT or SPT_ERROR_LAYOUT.
 cdef extern spt_status spti_plan_symmetry(Plan* plan, Symmetry symmetry) noexcept nogil
+# The same for a tensor that is only one side of a matrix of that symmetry. Its cells are not planned as an array.
+cdef extern spt_status spti_plan_triangle(Plan* plan, Symmetry symmetry, int side) noexcept nogil
 # `is_sure` says that there will be no second choice. `holder` and `cure` frame the message.
 cdef extern spt_status spti_plan_field(
     Plan* plan, Field field, bint is_sure, const char* holder, const char* cure) noexcept nogil

@@ -6,13 +6,15 @@ from formats.rows.comments cimport spti_write_annotation, spti_write_comment
 from formats.rows.row_writer cimport spti_write_rows
 from formats.rows.survey cimport spti_count_rows
 from formats.rows.verify cimport spti_require_square, spti_verify_field, spti_verify_symmetry
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
+from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.array cimport Array, set_index, spti_array_copy
 from sptstore.engine.base.dtypes cimport part_dtype
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.parallel cimport NO_FAULT
 from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_write
 from sptstore.engine.base.text cimport span_of
+from sptstore.engine.build.build cimport spti_build
 from sptstore.engine.build.duplicates cimport SUM
 from sptstore.engine.external.mirrors cimport spti_flow_in_pairs
 from sptstore.engine.external.packer cimport Packed
@@ -20,15 +22,21 @@ from sptstore.engine.external.spill cimport spti_flow_keep
 from sptstore.engine.external.unpacked cimport (
     Unpacked, spti_arrange, spti_change_layout, spti_check_unpacked, spti_pack_into,
 )
-from sptstore.engine.flow.flow cimport UNKNOWN, Flow, spti_flow_close, spti_flow_each
+from sptstore.engine.flow.flow cimport (
+    UNKNOWN, Flow, spti_flow_close, spti_flow_each, spti_flow_pull, spti_flow_stage, spti_own_batch,
+)
 from sptstore.engine.flow.listing cimport spti_batch_tensor
 from sptstore.engine.flow.stages cimport spti_flow_borrow, spti_flow_report_writing
-from sptstore.engine.model.entries cimport Entries, release_entries, spti_entries_new, values_of
+from sptstore.engine.model.entries cimport (
+    Entries, clear_entries, release_entries, spti_entries_append, spti_entries_new, values_of,
+)
 from sptstore.engine.model.layout cimport Layout, has_padding, is_all_dense, rules_out_duplicates
 from sptstore.engine.model.layout_names cimport COO, COO_UNORDERED, DENSE, spti_family_layout
 from sptstore.engine.model.stored cimport ArraySink, Role
 from sptstore.engine.model.tensor cimport spti_tensor_new, spti_tensor_release, without_gaps
-from sptstore.engine.ops.symmetry cimport GENERAL, spti_find_unmirrorable
+from sptstore.engine.model.traverse cimport spti_list_entries
+from sptstore.engine.ops.symmetry cimport GENERAL, LOWER_SIDE, spti_find_unmirrorable, spti_note_sides
+from sptstore.engine.ops.triangle cimport spti_move_to_side
 
 
 ctypedef spt_status (*PieceVisitor)(Plan* plan, const RowStyle* style, void* context) noexcept nogil
@@ -143,6 +151,71 @@ cdef extern spt_status spti_plan_symmetry(Plan* plan, Symmetry symmetry) noexcep
     return status
 
 
+cdef struct Triangle:
+    Flow flow
+    Symmetry symmetry
+    int side
+
+
+# A file lists the lower triangle, whichever the tensor is. The entries are exclusive.
+cdef spt_status make_lower(Job* job, const Entries* entries, Symmetry symmetry, int side) noexcept nogil:
+    cdef const char* reason = NULL
+    cdef int sides = 0
+    if spti_note_sides(job, entries, &sides):
+        return failure(job)
+    if sides & ~side:
+        return spti_fail(
+            job, SPT_ERROR_FORMAT, "the tensor has entries %s the diagonal, outside its `triangle`; leave that out",
+            <const char*>"above" if side == LOWER_SIDE else <const char*>"below")
+    if spti_find_unmirrorable(entries, symmetry, &reason) != NO_FAULT:
+        return spti_fail(job, SPT_ERROR_FORMAT, reason)
+    spti_move_to_side(entries, symmetry, LOWER_SIDE)
+    return SPT_OK
+
+
+cdef spt_status next_lower(Flow* flow, Entries* batch) noexcept nogil:
+    if spti_flow_pull(flow, batch) or (batch.count and spti_own_batch(flow, batch)):
+        return failure(flow.job)
+    return make_lower(flow.job, batch, (<Triangle*>flow).symmetry, (<Triangle*>flow).side) if batch.count else SPT_OK
+
+
+cdef spt_status build_lower(Plan* plan, Symmetry symmetry, int side) noexcept nogil:
+    cdef const Tensor* tensor = plan.style.tensor
+    cdef Entries stored, lower
+    cdef Layout layout
+    spti_family_layout(&layout, COO_UNORDERED, 2)
+    clear_entries(&lower, 2)
+    cdef spt_status status = (
+        spti_list_entries(plan.job, tensor, has_padding(&tensor.layout), &stored)
+        or spti_entries_new(plan.job, &lower, 2, tensor.shape, tensor.dtype, stored.count)
+        or spti_entries_append(plan.job, &lower, &stored) or make_lower(plan.job, &lower, symmetry, side)
+        or spti_build(plan.job, &lower, tensor.shape, &layout, SUM, &plan.made)
+    )
+    if status == SPT_OK:
+        plan.style.tensor = plan.made
+    release_entries(&stored)
+    release_entries(&lower)
+    return status
+
+
+cdef extern spt_status spti_plan_triangle(Plan* plan, Symmetry symmetry, int side) noexcept nogil:
+    cdef Unpacked* unpacked = plan.writing.unpacked
+    if symmetry == GENERAL:
+        return spti_fail(
+            plan.job, SPT_ERROR_ARGUMENT,
+            "`triangle` needs to know the other side; set `symmetry` to symmetric, or the like")
+    if spti_require_square(plan.job, plan.style.tensor, symmetry) or prepare(plan):
+        return failure(plan.job)
+    plan.style.symmetry = symmetry
+    if unpacked == NULL:
+        return build_lower(plan, symmetry, side)
+    cdef Triangle* stage = <Triangle*>spti_flow_stage(&unpacked.flow, sizeof(Triangle), next_lower)
+    if stage == NULL:
+        return failure(plan.job)
+    stage.symmetry, stage.side, stage.flow.is_sorted = symmetry, side, False
+    return SPT_OK
+
+
 cdef struct Claim:
     const char* holder
     const char* cure
@@ -195,7 +268,9 @@ cdef extern spt_status spti_add_text(Plan* plan, const Text* text) noexcept nogi
 
 
 cdef extern spt_status spti_add_comments(Plan* plan, char marker, bint annotated, Dialect dialect) noexcept nogil:
-    if annotated and spti_write_annotation(plan.job, &plan.header, marker, plan.style.tensor, dialect):
+    if (annotated or plan.style.is_from_zero) and spti_write_annotation(
+        plan.job, &plan.header, marker, plan.style.tensor, dialect, plan.style.is_from_zero
+    ):
         return failure(plan.job)
     return spti_write_comment(plan.job, &plan.header, marker, comment_to_write(plan.writing.options))
 

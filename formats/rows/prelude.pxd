@@ -12,7 +12,7 @@ from sptstore.engine.base.text cimport Span
 
 
 cdef enum:
-    LOOKAHEAD = 4
+    LOOKAHEAD = 6
 
 
 cdef struct Line:
@@ -25,6 +25,9 @@ cdef struct Line:
 cdef struct Prelude:
     Input input
     bint keeps_comment
+    bint is_table          # some of its columns may hold any text
+    bint is_snap           # its comment is that of SNAP's edge lists
+    Bytes last_comment     # of a table, where it may have the titles
     bint commas            # the first line of content has one, in a file without a banner
     Bytes chunk
     Span unread            # of the chunk
@@ -45,6 +48,8 @@ cdef extern spt_status spti_look_ahead(Job* job, Prelude* prelude, int count) no
 # Takes the next line for a header, which calls it `what` and needs `width` numbers on it.
 cdef extern spt_status spti_take_counts(
     Job* job, Prelude* prelude, const char* what, int width, int64_t* counts) noexcept nogil
+# Takes the first line if it has no number, and then it must be a title for each column of the next.
+cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude) noexcept nogil
 # The next chunk of data, with the number of its first line or 0 if it follows on.
 cdef extern spt_status spti_next_data(Job* job, Prelude* prelude, Bytes* text, int64_t* first_line) noexcept nogil
 cdef extern void spti_prelude_close(Prelude* prelude) noexcept nogil

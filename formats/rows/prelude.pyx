@@ -1,14 +1,17 @@
 from libc.string cimport memchr
 
-from formats.rows.comments cimport spti_is_annotation, spti_keep_comment, spti_read_annotation
-from formats.rows.foreign cimport spti_foreign_kind
-from formats.rows.lines cimport spti_check_line_length, spti_read_chunk, spti_split, take_line, trimmed, without_comment
-from formats.rows.row cimport spti_scan_count
+from formats.numbers.decimal cimport NOT_A_DECIMAL, spti_scan_decimal
+from formats.rows.comments cimport spti_is_annotation, spti_is_snap_comment, spti_keep_comment, spti_read_annotation
+from formats.rows.foreign cimport spti_refuse_foreign
+from formats.rows.lines cimport (
+    MAX_TOKENS, spti_check_line_length, spti_read_chunk, spti_split, take_line, trimmed, without_comment,
+)
+from formats.rows.row cimport spti_refuse_token, spti_scan_count
 from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK, SPT_UINT64
 from sptstore.engine.base.job cimport failure, spti_fail_at, spti_poll
 from sptstore.engine.base.memory cimport spti_buffer_release
 from sptstore.engine.base.stream cimport contents, spti_bytes_append
-from sptstore.engine.base.text cimport span_length, span_of, spells, spells_in_any_case, starts_with
+from sptstore.engine.base.text cimport is_letter, span_length, span_of, spells, spells_in_any_case, starts_with
 
 
 cdef spt_status refill(Job* job, Prelude* prelude) noexcept nogil:
@@ -59,6 +62,10 @@ cdef spt_status note_comment(Job* job, Prelude* prelude, Span comment) noexcept 
         return SPT_OK
     if spti_is_annotation(body):
         return spti_read_annotation(job, body, prelude.lines_read, &prelude.annotation)
+    prelude.is_snap |= spti_is_snap_comment(body)
+    prelude.last_comment.length = 0
+    if prelude.is_table and spti_bytes_append(job, &prelude.last_comment, trimmed(body)):
+        return failure(job)
     return spti_keep_comment(job, body, &prelude.comment) if prelude.keeps_comment else SPT_OK
 
 
@@ -75,7 +82,7 @@ cdef spt_status note_line(Job* job, Prelude* prelude, Span line) noexcept nogil:
         prelude.commas = prelude.commas and prelude.held > 0
         return SPT_OK
     prelude.held += 1
-    return hold(job, prelude, &prelude.lines[prelude.held - 1], content)
+    return hold(job, prelude, &prelude.lines[prelude.held - 1], line if prelude.is_table else content)
 
 
 cdef extern spt_status spti_look_ahead(Job* job, Prelude* prelude, int count) noexcept nogil:
@@ -96,9 +103,8 @@ cdef extern spt_status spti_prelude_open(Job* job, Prelude* prelude, const char*
         return failure(job)
     if starts_with(prelude.unread, b"\xef\xbb\xbf"):
         prelude.unread.start += 3
-    cdef const char* kind = spti_foreign_kind(prelude.unread)
-    if kind:
-        return spti_fail_at(job, 1, "this is not a %s file but %s", name, kind)
+    if spti_refuse_foreign(job, prelude.unread, name, prelude.is_table):
+        return failure(job)
     return spti_check_line_length(job, prelude.unread, 1) or spti_look_ahead(job, prelude, 1)
 
 
@@ -118,6 +124,47 @@ cdef extern spt_status spti_take_counts(
         return spti_fail_at(
             job, line.number, "expected %s, in %d columns, but found %ld", what, width, line.tokens.count)
     prelude.taken += 1
+    return SPT_OK
+
+
+cdef bint any_number(const Tokens* tokens) noexcept nogil:
+    cdef int i
+    for i in range(min(tokens.count, <int64_t>MAX_TOKENS)):
+        if spti_scan_decimal(tokens.items[i]).kind != NOT_A_DECIMAL:
+            return True
+    return False
+
+
+# Starts with a letter of any script or an underscore, perhaps in quotes.
+cdef bint is_name(Span token) noexcept nogil:
+    if span_length(token) and token.start[0] in (c'"', c"'"):
+        token.start += 1
+    return span_length(token) > 0 and (
+        is_letter(token.start[0]) or token.start[0] == c'_' or <unsigned char>token.start[0] >= 128)
+
+
+cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude) noexcept nogil:
+    cdef const Line* first = &prelude.lines[0]
+    cdef int i
+    if prelude.held == 0 or any_number(&first.tokens):
+        return SPT_OK
+    if spti_look_ahead(job, prelude, 2):
+        return failure(job)
+    for i in range(min(first.tokens.count, <int64_t>MAX_TOKENS)):
+        if not is_name(first.tokens.items[i]):
+            return spti_refuse_token(job, first.tokens.items[i], first.number)
+    if prelude.held > 1 and not any_number(&prelude.lines[1].tokens):
+        if memchr(first.text.buffer.data, c';', first.text.length):
+            return spti_fail_at(
+                job, first.number, "the columns are separated by semicolons; choose them with `columns`")
+        return spti_fail_at(
+            job, first.number, "this is no tensor but a list of names, such as 10x's features.tsv or barcodes.tsv; "
+            "load the folder that has those, or put numbers in place of the names")
+    if first.tokens.count != prelude.lines[1].tokens.count or first.tokens.count < 2:
+        return spti_fail_at(
+            job, first.number,
+            "this is not a .tns file: the line is neither numbers nor a title for each column of the next")
+    prelude.taken = 1
     return SPT_OK
 
 
@@ -142,5 +189,6 @@ cdef extern void spti_prelude_close(Prelude* prelude) noexcept nogil:
     spti_buffer_release(prelude.chunk.buffer)
     spti_buffer_release(prelude.banner.text.buffer)
     spti_buffer_release(prelude.comment.buffer)
+    spti_buffer_release(prelude.last_comment.buffer)
     for i in range(LOOKAHEAD):
         spti_buffer_release(prelude.lines[i].text.buffer)

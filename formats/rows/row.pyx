@@ -4,13 +4,14 @@ from libc.string cimport memchr
 from formats.numbers.decimal cimport (
     FINITE, NOT_A_DECIMAL, Decimal, spti_decimal_compare, spti_decimal_integer, spti_decimal_real, spti_scan_decimal,
 )
-from formats.options cimport COMPLEX, INTEGER, MTX, PATTERN, UNSIGNED_INTEGER
-from formats.rows.lines cimport MAX_TOKENS
+from formats.options cimport INTEGER, MTX, REAL, UNSIGNED_INTEGER, spti_field_name
+from formats.rows.lines cimport MAX_TOKENS, spti_split
+from formats.rows.picks cimport spti_is_table_row, spti_pick_tokens
 from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK
 from sptstore.engine.base.array cimport element, set_index
 from sptstore.engine.base.dtypes cimport is_complex, is_integral, part_dtype, spti_dtype_name
 from sptstore.engine.base.job cimport failure, spti_explain, spti_fail_at
-from sptstore.engine.base.text cimport Quote, span_length, spti_quote
+from sptstore.engine.base.text cimport Quote, span_between, span_length, spells, spti_quote
 from sptstore.engine.model.entries cimport values_of
 from sptstore.engine.values.number cimport (
     DROPS_FRACTION, DROPS_IMAGINARY, INEXACT_INTEGER, NO_LOSS, OUT_OF_RANGE, Loss, Number, float_number, integer_number,
@@ -43,7 +44,8 @@ cdef extern spt_status spti_refuse_token(Job* job, Span token, int64_t line) noe
     cdef Quote quote
     if span_length(token) == 0:
         return spti_fail_at(job, line, "a column is empty")
-    return spti_fail_at(job, line, "%q is not a number%s", spti_quote(&quote, token), likely_cause(token))
+    spti_fail_at(job, line, "%q is not a number", spti_quote(&quote, token))
+    return spti_explain(job, likely_cause(token))
 
 
 cdef extern spt_status spti_scan_count(
@@ -112,7 +114,7 @@ cdef spt_status scan_imaginary(Job* job, const RowFormat* rows, Span token, int6
     return SPT_OK
 
 
-cdef spt_status scan_value(
+cdef extern spt_status spti_scan_value(
     Job* job, const RowFormat* rows, const Span* parts, int64_t line, char* target
 ) noexcept nogil:
     cdef Decimal decimal = spti_scan_decimal(parts[0])
@@ -132,18 +134,51 @@ cdef spt_status scan_value(
     return refuse_value(job, rows, parts[0], loss, line) if loss else SPT_OK
 
 
+cdef spt_status advise_columns(Job* job, const RowFormat* rows) noexcept nogil:
+    cdef int column
+    spti_explain(job, "; to leave some columns out, set `columns` to 0")
+    for column in range(1, rows.indices if rows.may_lack_value else row_width(rows)):
+        spti_explain(job, ",%d", column)
+    return spti_explain(job, " or the like")
+
+
 cdef spt_status refuse_width(
     Job* job, const RowFormat* rows, const Tokens* tokens, int expected, int64_t line
 ) noexcept nogil:
-    cdef const char* cure = ""
-    cdef int64_t i
+    cdef int64_t i, parts = tokens.count - rows.indices
+    # No option helps a row that differs from the first.
+    cdef bint is_usual = tokens.count == rows.first_width and rows.indices > 0
     for i in range(min(tokens.count, <int64_t>MAX_TOKENS)):
         if spti_scan_decimal(tokens.items[i]).kind == NOT_A_DECIMAL:
-            return spti_refuse_token(job, tokens.items[i], line)
-    if rows.format == MTX and 0 <= tokens.count - rows.indices <= 2:
-        cure = "; if every row is like this, set `field`"
+            spti_refuse_token(job, tokens.items[i], line)
+            return advise_columns(job, rows) if is_usual and i >= rows.indices else failure(job)
     spti_fail_at(job, line, "expected %d columns but found %ld", expected, tokens.count)
-    return spti_explain(job, cure)
+    if not is_usual:
+        return failure(job)
+    if rows.format == MTX and 0 <= parts <= 2:
+        spti_explain(
+            job, "; if every row is like this, set `field` to %s",
+            spti_field_name(PATTERN if parts == 0 else REAL if parts == 1 else COMPLEX))
+        return spti_explain(job, ", or choose `columns`") if tokens.count > expected else failure(job)
+    return advise_columns(job, rows) if tokens.count > expected else failure(job)
+
+
+# NetworkX follows an edge with its attributes: {} or {'weight': 2.5}.
+cdef void unwrap_weight(Tokens* tokens) noexcept nogil:
+    if tokens.count == 3 and spells(tokens.items[2], "{}"):
+        tokens.count = 2
+    elif tokens.count == 4 and spells(tokens.items[2], "{'weight':") and span_length(tokens.items[3]) > 1:
+        if tokens.items[3].end[-1] == c'}':
+            tokens.count, tokens.items[2] = 3, span_between(tokens.items[3].start, tokens.items[3].end - 1)
+
+
+cdef extern void spti_split_row(const RowFormat* rows, Span line, Tokens* tokens) noexcept nogil:
+    if rows.picks.count:
+        tokens.count, tokens.items[0] = spti_is_table_row(&rows.picks, line), line
+        return
+    spti_split(line, rows.commas, tokens)
+    if rows.may_lack_value:
+        unwrap_weight(tokens)
 
 
 cdef extern spt_status spti_scan_row(
@@ -152,7 +187,15 @@ cdef extern spt_status spti_scan_row(
     cdef char* value = element(values_of(entries), entries.count)
     cdef int column, expected = row_width(rows)
     cdef int64_t index = 0
-    if tokens.count != expected and not (rows.field == PATTERN and tokens.count == expected + 1):
+    cdef Tokens picked
+    if rows.picks.count:
+        if spti_pick_tokens(job, &rows.picks, tokens.items[0], line, &picked):
+            return failure(job)
+        tokens = &picked
+    if not (
+        tokens.count == expected or (rows.field == PATTERN and tokens.count == expected + 1)
+        or (rows.may_lack_value and tokens.count == rows.indices)
+    ):
         return refuse_width(job, rows, tokens, expected, line)
     for column in range(rows.indices):
         if spti_scan_count(job, tokens.items[column], "index", line, &index):
@@ -160,7 +203,7 @@ cdef extern spt_status spti_scan_row(
         set_index(&entries.columns[column], entries.count, index - rows.base)
     if tokens.count == rows.indices:
         spti_store_number(rows.dtype, value, integer_number(False, 1))
-    elif scan_value(job, rows, &tokens.items[rows.indices], line, value):
+    elif spti_scan_value(job, rows, &tokens.items[rows.indices], line, value):
         return failure(job)
     entries.count += 1
     return SPT_OK

@@ -16,6 +16,7 @@ cdef struct RowStyle:
     bint is_array         # every cell, column by column, without indices
     int indices           # those beyond the tensor's rank are 1
     Symmetry symmetry     # unless general, only the lower triangle is written
+    bint is_from_zero     # the indices
     Field field
     spt_dtype precision   # reals read back exactly as this type
     bint is_piece         # of a longer tensor, whose progress is told elsewhere

@@ -6,7 +6,7 @@ from formats.numbers.digits cimport (
 )
 from formats.options cimport COMPLEX, INTEGER, PATTERN, REAL, UNSIGNED_INTEGER, spti_field_dtype
 from formats.rows.short_rows cimport spti_print_short_rows
-from sptstore.engine.base cimport SPT_FLOAT64, STRIP, store_result
+from sptstore.engine.base cimport SPT_FLOAT64, STRIP
 from sptstore.engine.base.array cimport Array, element
 from sptstore.engine.base.memory cimport spti_buffer_release
 from sptstore.engine.base.pipeline cimport MAX_SLOTS, Stages, spti_run_pipeline
@@ -14,6 +14,7 @@ from sptstore.engine.base.stream cimport Bytes, contents, spti_bytes_reserve, sp
 from sptstore.engine.build.dense cimport spti_dense_slots
 from sptstore.engine.model.layout cimport has_padding
 from sptstore.engine.model.traverse cimport STRIP_COORDINATES, spti_next_strip, strip_capacity
+from sptstore.engine.platform.compiler cimport store_result
 from sptstore.engine.values.number cimport Number, spti_load_number, spti_store_number
 
 
@@ -138,10 +139,13 @@ cdef void format_piece(void* context, int slot) noexcept nogil:
     cdef Piece* piece = &printing.pieces[slot]
     cdef char* out = piece.text.buffer.data
     cdef char* end
-    cdef int64_t cursor = piece.begin
+    cdef int64_t i, cursor = piece.begin
     cdef Strip strip
     cdef Prepared prepared
     while next_rows(printing.style, &cursor, piece.end, &strip):
+        # Printing adds 1 to every coordinate.
+        for i in range(printing.style.is_from_zero * printing.style.indices * strip.count):
+            strip.coordinates[i] -= 1
         end = spti_print_short_rows(out, printing.style, &strip)
         out = end if end else widest(print_rows, out, printing.style[0], &strip, &prepared)
     piece.text.length = out - piece.text.buffer.data

@@ -30,4 +30,6 @@ cdef extern spt_status spti_tally_take(Job* job, Tally* tally, const Header* hea
 # Takes in the tally of the lines that follow, which were counted by themselves.
 cdef extern spt_status spti_tally_join(
     Job* job, Tally* tally, const Header* header, const Tally* later) noexcept nogil
+# Ends the message of a failure about the number of rows.
+cdef extern spt_status spti_advise_on_count(Job* job, const Header* header) noexcept nogil
 cdef extern spt_status spti_tally_finish(Job* job, Tally* tally, const Header* header) noexcept nogil

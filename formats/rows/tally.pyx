@@ -1,12 +1,12 @@
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memset
 
-from formats.options cimport FROM_ONE, SPTENSOR
+from formats.options cimport FROM_ONE, SPTENSOR, TRI
 from formats.rows.chunk cimport spti_line_of_entry
 from formats.rows.header cimport UNDECLARED
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.array cimport index_at, set_index
-from sptstore.engine.base.job cimport failure, spti_fail_at, take_failure
+from sptstore.engine.base.job cimport failure, spti_explain, spti_fail_at, take_failure
 from sptstore.engine.base.parallel cimport NO_FAULT
 from sptstore.engine.ops.symmetry cimport GENERAL, SKEW_SYMMETRIC, spti_find_unmirrorable
 
@@ -17,6 +17,12 @@ cdef extern void spti_tally_start(Tally* tally, const Header* header) noexcept n
     for dimension in range(header.rank):
         tally.high[dimension] = -2
     tally.cell[0] = header.symmetry == SKEW_SYMMETRIC
+
+
+cdef extern spt_status spti_advise_on_count(Job* job, const Header* header) noexcept nogil:
+    if header.is_array:
+        return failure(job)
+    return spti_explain(job, "; if the file is whole and only that count is wrong, give `check_count=False`")
 
 
 # Drops the entry and those after it, so that later checks can only find an earlier fault.
@@ -105,6 +111,7 @@ cdef extern spt_status spti_tally_take(Job* job, Tally* tally, const Header* hea
         status = spti_fail_at(
             job, stop_at(tally, header, chunk, header.count - tally.rows),
             "more entries than the %ld that the header declares", header.count)
+        spti_advise_on_count(job, header)
     if header.is_array:
         number_cells(tally, header, chunk)
     else:
@@ -130,21 +137,25 @@ cdef extern spt_status spti_tally_join(
     tally.rows += later.rows
     tally.lines += later.lines
     if header.count != UNDECLARED and tally.rows > header.count:
-        return spti_fail_at(job, 0, "more entries than the %ld that the header declares", header.count)
+        spti_fail_at(job, 0, "more entries than the %ld that the header declares", header.count)
+        return spti_advise_on_count(job, header)
     return refuse_both_bases(job, tally) if tally.first_zero_line and tally.reaches_size else SPT_OK
 
 
-cdef bint first_row_could_be_sizes(const Tally* tally, const Header* header) noexcept nogil:
+cdef bint within_first_row(const Tally* tally, const Header* header, int rank) noexcept nogil:
     cdef int dimension
-    for dimension in range(header.rank):
+    for dimension in range(rank):
         if tally.high[dimension] + header.rows.base > header.suspect_sizes[dimension]:
             return False
-    return header.suspect_count > 0 and header.suspect_count == tally.rows - 1
+    return True
 
 
 cdef spt_status decide_base(Job* job, Tally* tally, const Header* header) noexcept nogil:
     cdef int dimension
     tally.shift = tally.first_zero_line != 0
+    # To CHOLMOD, any 0 is proof enough.
+    if header.rows.format == TRI:
+        return SPT_OK
     if header.dialect == SPTENSOR:
         if tally.rows and not tally.shift and not tally.reaches_size:
             return spti_fail_at(
@@ -161,16 +172,23 @@ cdef spt_status decide_base(Job* job, Tally* tally, const Header* header) noexce
 cdef extern spt_status spti_tally_finish(Job* job, Tally* tally, const Header* header) noexcept nogil:
     cdef int dimension
     if tally.rows < header.count:
-        return spti_fail_at(job, 0, "the file ends after %ld of %ld entries", tally.rows, header.count)
-    if first_row_could_be_sizes(tally, header):
+        spti_fail_at(job, 0, "the file ends after %ld of %ld entries", tally.rows, header.count)
+        return spti_advise_on_count(job, header)
+    if header.suspect_triplets and header.suspect_triplets == tally.rows - 1 and within_first_row(tally, header, 2):
         return spti_fail_at(
-            job, header.line, "this row could be the sizes and the number of entries; if so remove it and give "
-            "`shape`, and if it is an entry set `dialect` to frostt")
+            job, header.line, "this row could be the sizes, count and stype of a CHOLMOD .tri file; "
+            "if so set `format` to tri, and if it is an entry set `format` to tns")
+    if 0 < header.suspect_count == tally.rows - 1 and within_first_row(tally, header, header.rank):
+        return spti_fail_at(
+            job, header.line, "this row could be the sizes and the number of entries; if it is an entry set "
+            "`dialect` to frostt, and if not remove it and give `shape`")
     if not header.base and decide_base(job, tally, header):
         return failure(job)
     for dimension in range(header.rank):
         if header.has_sizes:
             tally.shape[dimension] = header.sizes[dimension]
         else:
-            tally.shape[dimension] = tally.high[dimension] + tally.shift + 1
+            tally.shape[dimension] = max(tally.high[dimension] + tally.shift + 1, 0)
+    if header.is_square and not header.has_sizes:
+        tally.shape[0] = tally.shape[1] = max(tally.shape[0], tally.shape[1])
     return SPT_OK

@@ -14,8 +14,8 @@ cdef extern void spti_tns_format(FileFormat* row) noexcept nogil:
     row.name = "tns"
     row.title = ".tns"
     row.suffixes = ".tns"
-    # A file that is taken for this format may yet prove to be MatrixMarket.
-    row.reading_options = "shape index_base dialect field symmetry"
-    row.writing_options = "dialect"
+    # A file that is taken for this format may yet prove to be MatrixMarket or an edge list.
+    row.reading_options = "shape index_base dialect field symmetry columns check_count triangle"
+    row.writing_options = "dialect index_base"
     row.is_text = row.writes_unpacked = True
     row.match, row.open, row.write = match_tns, spti_open_rows, spti_write_tns

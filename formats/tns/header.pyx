@@ -1,13 +1,13 @@
 from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 
-from formats.numbers.decimal cimport NOT_A_DECIMAL, Decimal, spti_decimal_integer, spti_scan_decimal
-from formats.options cimport FROM_ONE, FROM_ZERO, FROSTT, MLIR, PARTI, REAL, SPTENSOR
+from formats.numbers.decimal cimport Decimal, spti_decimal_integer, spti_scan_decimal
+from formats.options cimport FROM_ONE, FROM_ZERO, FROSTT, MLIR, PARTI, REAL, SPTENSOR, TNS
 from formats.rows.lines cimport MAX_TOKENS, Tokens
-from formats.rows.prelude cimport spti_look_ahead, spti_take_counts
-from formats.rows.row cimport spti_refuse_token
+from formats.rows.prelude cimport spti_look_ahead, spti_skip_titles, spti_take_counts
+from formats.triplets.header cimport is_stype
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail_at
-from sptstore.engine.base.text cimport Quote, Span, is_digit, is_letter, span_length, spells_in_any_case, spti_quote
+from sptstore.engine.base.text cimport Quote, Span, is_digit, span_length, spells_in_any_case, spti_quote
 from sptstore.engine.model.layout cimport spti_check_rank
 from sptstore.engine.ops.symmetry cimport GENERAL
 from sptstore.engine.values.number cimport Number
@@ -17,16 +17,19 @@ cdef inline int kept(const Tokens* tokens) noexcept nogil:
     return min(tokens.count, <int64_t>MAX_TOKENS)
 
 
-cdef bint all_digits(const Tokens* tokens) noexcept nogil:
-    cdef Span token
-    cdef int64_t i, j
-    for i in range(kept(tokens)):
-        token = tokens.items[i]
-        if span_length(token) == 0:
+cdef bint is_digits(Span token) noexcept nogil:
+    cdef int64_t i
+    for i in range(span_length(token)):
+        if not is_digit(token.start[i]):
             return False
-        for j in range(span_length(token)):
-            if not is_digit(token.start[j]):
-                return False
+    return span_length(token) > 0
+
+
+cdef bint all_digits(const Tokens* tokens) noexcept nogil:
+    cdef int i
+    for i in range(kept(tokens)):
+        if not is_digits(tokens.items[i]):
+            return False
     return tokens.count > 0
 
 
@@ -36,45 +39,36 @@ cdef int64_t value_of_digits(Span token) noexcept nogil:
     return INT64_MAX if spti_decimal_integer(&decimal, &number) else min(number.magnitude, <uint64_t>INT64_MAX)
 
 
-cdef bint any_number(const Tokens* tokens) noexcept nogil:
+cdef void suspect_sizes_row(const Tokens* first, bint is_marked, Header* header) noexcept nogil:
     cdef int i
-    for i in range(kept(tokens)):
-        if spti_scan_decimal(tokens.items[i]).kind != NOT_A_DECIMAL:
-            return True
-    return False
-
-
-# Starts with a letter of any script or an underscore, perhaps in quotes.
-cdef bint is_name(Span token) noexcept nogil:
-    if span_length(token) and token.start[0] in (c'"', c"'"):
-        token.start += 1
-    return span_length(token) > 0 and (
-        is_letter(token.start[0]) or token.start[0] == c'_' or <unsigned char>token.start[0] >= 128)
-
-
-cdef spt_status skip_title_row(Job* job, Prelude* prelude) noexcept nogil:
-    cdef const Tokens* title = &prelude.lines[0].tokens
-    cdef int i
-    for i in range(kept(title)):
-        if not is_name(title.items[i]):
-            return spti_refuse_token(job, title.items[i], prelude.lines[0].number)
-    if title.count != prelude.lines[1].tokens.count or title.count < 2:
-        return spti_fail_at(
-            job, prelude.lines[0].number,
-            "this is not a .tns file: the line is neither numbers nor a title for each column of the next")
-    prelude.taken = 1
-    return SPT_OK
-
-
-cdef void suspect_sizes_row(const Tokens* first, Header* header) noexcept nogil:
-    cdef int i
+    if not is_marked and first.count == 4 and is_stype(first.items[3]):
+        if is_digits(first.items[0]) and is_digits(first.items[1]) and is_digits(first.items[2]):
+            header.suspect_triplets = value_of_digits(first.items[2])
+            for i in range(2):
+                header.suspect_sizes[i] = value_of_digits(first.items[i])
     if all_digits(first) and first.count < MAX_TOKENS:
         for i in range(first.count - 1):
             header.suspect_sizes[i] = value_of_digits(first.items[i])
         header.suspect_count = value_of_digits(first.items[first.count - 1])
 
 
-cdef spt_status detect_dialect(Job* job, Prelude* prelude, Header* header) noexcept nogil:
+# What else rows might be that nothing marks as .tns. What we write to a pipe has a point in each value, or a comment.
+cdef const char* doubt_of(const Prelude* prelude, const ReadOptions* options) noexcept nogil:
+    cdef const Tokens* row = &prelude.lines[prelude.taken].tokens
+    if prelude.taken:
+        return (
+            "nothing marks this table as .tns, and its last column is taken for the values and the others for indices; "
+            "set `format` to tns if that is right, or choose them with `columns`")
+    if options.has_shape:
+        return NULL
+    if (row.count == 3 and options.is_named) or (row.count in (2, 3) and is_digits(row.items[row.count - 1])):
+        return (
+            "nothing marks this file as .tns, and it is read as one though its rows could be an edge list; "
+            "set `format` to tns or to edges")
+    return NULL
+
+
+cdef spt_status detect_dialect(Job* job, Prelude* prelude, bint is_marked, Header* header) noexcept nogil:
     cdef const Tokens* first = &prelude.lines[0].tokens
     cdef const Tokens* second = &prelude.lines[1].tokens
     cdef Span word = first.items[0]
@@ -88,22 +82,26 @@ cdef spt_status detect_dialect(Job* job, Prelude* prelude, Header* header) noexc
         spells_in_any_case(word, "tensor") or spells_in_any_case(word, "matrix") or spells_in_any_case(word, "ktensor")
     ):
         return spti_fail_at(job, header.line, "this is a dense or factored Tensor Toolbox file, not a sparse tensor")
-    elif not any_number(first):
-        return skip_title_row(job, prelude)
+    elif prelude.is_table and not (sizes_follow and first.count <= 2 and second.count != prelude.lines[2].tokens.count):
+        return SPT_OK
+    elif spti_skip_titles(job, prelude) or prelude.taken:
+        return SPT_OK if prelude.taken else failure(job)
     elif first.count == 1:
         if not sizes_follow:
             return spti_fail_at(
                 job, header.line, "a lone number must be a rank with the sizes on the next line; "
                 "for a scalar, set `dialect` to frostt")
         header.dialect = PARTI
-    elif first.count == 2 and sizes_follow and (second.count != 2 or prelude.lines[2].tokens.count == 3):
+    elif first.count == 2 and sizes_follow and (
+        second.count != 2 or prelude.lines[2].tokens.count == 3 or prelude.is_table
+    ):
         header.dialect = MLIR
     elif first.count == 2 and sizes_follow and prelude.held == 2 and value_of_digits(first.items[1]) == 0:
         return spti_fail_at(
             job, header.line, "this is an empty matrix with a header or a vector with two entries; "
             "set `dialect` to mlir or frostt")
     else:
-        suspect_sizes_row(first, header)
+        suspect_sizes_row(first, is_marked, header)
     return SPT_OK
 
 
@@ -156,16 +154,20 @@ cdef spt_status find_plain_rank(
 cdef extern spt_status spti_read_tns_header(
     Job* job, Prelude* prelude, const ReadOptions* options, Header* header
 ) noexcept nogil:
-    header.rows.field, header.rows.commas, header.symmetry = REAL, prelude.commas, GENERAL
+    header.rows.field, header.rows.commas, header.symmetry = options.field or REAL, prelude.commas, GENERAL
+    cdef bint is_marked = options.format == TNS or options.suffix == TNS or prelude.is_table
     header.dialect = options.dialect or prelude.annotation.dialect
     if prelude.annotation.line:
-        header.base = FROM_ONE
+        header.base = FROM_ZERO if prelude.annotation.is_from_zero else FROM_ONE
     if prelude.annotation.line or prelude.held == 0:
         header.dialect = header.dialect or FROSTT
-    if not header.dialect and detect_dialect(job, prelude, header):
-        return failure(job)
+    if not header.dialect:
+        if detect_dialect(job, prelude, is_marked, header):
+            return failure(job)
+        if header.dialect == FROSTT and not is_marked:
+            header.doubt = doubt_of(prelude, options)
     if header.dialect == FROSTT:
-        return find_plain_rank(job, prelude, options, header)
+        return SPT_OK if prelude.is_table else find_plain_rank(job, prelude, options, header)
     if header.dialect == SPTENSOR and read_keyword_line(job, prelude, header):
         return failure(job)
     return read_sizes(job, prelude, header)

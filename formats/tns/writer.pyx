@@ -1,6 +1,10 @@
 from libc.stdint cimport int64_t
 
-from formats.options cimport FROSTT, MLIR, REAL, SPTENSOR, Dialect, spti_dialect_name, spti_dtype_field
+from formats.options cimport (
+    FROM_ZERO, FROSTT, MLIR, REAL, SPTENSOR, Dialect, comment_to_write, spti_dialect_name, spti_dtype_field,
+)
+from formats.rows.comments cimport spti_is_snap_comment
+from formats.rows.lines cimport take_line
 from formats.rows.plan cimport (
     Plan, spti_add_comments, spti_add_text, spti_plan_count, spti_plan_field, spti_refuse_complex, spti_write_planned,
 )
@@ -9,8 +13,17 @@ from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_FLOAT64
 from sptstore.engine.base.dtypes cimport is_complex
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.stream cimport spti_bytes_append
-from sptstore.engine.base.text cimport Text, clear_text, span_length, span_of, spti_append
+from sptstore.engine.base.text cimport Span, Text, clear_text, span_length, span_of, spti_append
 from sptstore.engine.model.tensor cimport Tensor
+
+
+# A comment that came from an edge list would make the rows pass for one.
+cdef bint has_snap_comment(const Plan* plan) noexcept nogil:
+    cdef Span comment = comment_to_write(plan.writing.options)
+    while span_length(comment):
+        if spti_is_snap_comment(take_line(&comment)):
+            return True
+    return False
 
 
 cdef spt_status plan_frostt(Plan* plan) noexcept nogil:
@@ -18,7 +31,7 @@ cdef spt_status plan_frostt(Plan* plan) noexcept nogil:
     # Whether an unpacked tensor's rows show its shape is not worth a pass.
     cdef bint annotated = tensor.dtype != SPT_FLOAT64 or tensor.layout.ndim == 0 or plan.writing.unpacked != NULL
     cdef bint shows_shape = False
-    if not annotated and spti_rows_show_shape(plan.job, &plan.style, &shows_shape):
+    if not (annotated or has_snap_comment(plan)) and spti_rows_show_shape(plan.job, &plan.style, &shows_shape):
         return failure(plan.job)
     return spti_add_comments(plan, c'#', not shows_shape, FROSTT)
 
@@ -28,10 +41,13 @@ cdef spt_status plan_sptensor(Plan* plan) noexcept nogil:
     if span_length(plan.writing.options.comment):
         return spti_fail(
             plan.job, SPT_ERROR_FORMAT, "the sptensor dialect cannot hold a `comment`; set `dialect` to frostt or mlir")
+    cdef const char* keyword = "sptensor indices-start-at-one\n"
+    if plan.style.is_from_zero:
+        keyword = "sptensor indices-start-at-zero\n"
     plan.style.precision = SPT_FLOAT64
     return (
         spti_plan_field(plan, REAL, True, "the sptensor dialect", "set `dialect` to frostt or mlir")
-        or spti_bytes_append(plan.job, &plan.header, span_of("sptensor indices-start-at-one\n"))
+        or spti_bytes_append(plan.job, &plan.header, span_of(keyword))
     )
 
 
@@ -58,7 +74,7 @@ cdef spt_status plan_tns(Plan* plan) noexcept nogil:
     if is_complex(tensor.dtype):
         return spti_refuse_complex(plan)
     plan.style.indices, plan.style.marks_reals = tensor.layout.ndim, True
-    plan.style.field = spti_dtype_field(tensor.dtype)
+    plan.style.field, plan.style.is_from_zero = spti_dtype_field(tensor.dtype), plan.writing.options.base == FROM_ZERO
     if dialect == FROSTT:
         return plan_frostt(plan)
     if tensor.layout.ndim == 0:
@@ -71,7 +87,7 @@ cdef spt_status plan_tns(Plan* plan) noexcept nogil:
         return plan_sptensor(plan) or add_sizes(plan, dialect, rows)
     # An empty matrix under MLIR's header could pass for a vector.
     cdef bint annotated = tensor.dtype != SPT_FLOAT64 or (dialect == MLIR and tensor.layout.ndim == 2 and rows == 0)
-    return spti_add_comments(plan, c'#', annotated, dialect) or add_sizes(plan, dialect, rows)
+    return spti_add_comments(plan, c'#', annotated or has_snap_comment(plan), dialect) or add_sizes(plan, dialect, rows)
 
 
 cdef extern spt_status spti_write_tns(Writing* writing) noexcept nogil:

@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-Format = Literal["mtx", "tns", "hdf5", "mlir", "spt", "10x"]
+Format = Literal["mtx", "tns", "hdf5", "mlir", "spt", "10x", "npz", "mat", "rb", "edges", "smat", "tri"]
 Field = Literal["real", "integer", "unsigned-integer", "complex", "pattern"]
 Symmetry = Literal["general", "symmetric", "skew-symmetric", "hermitian"]
 Dialect = Literal["frostt", "mlir", "parti", "sptensor"]
+Triangle = Literal["lower", "upper"]
 IndexBase = Literal[0, 1]
 Compression = Literal["gzip", "packed", "none"]
 BinsparseVersion = Literal["0.1.0", "0.1"]

@@ -1,7 +1,7 @@
 """What the HDF5 code needs of the library."""
 
 from formats.hdf5.shuffle cimport spti_shuffle, spti_unshuffle
-from formats.options cimport spti_symmetry_named
+from formats.options cimport spti_choose_side, spti_symmetry_named
 from sptstore._core.arrays cimport borrow
 from sptstore._core.call cimport Call
 from sptstore._core.layout cimport Layout
@@ -36,11 +36,15 @@ def unshuffle(bytes planes not None, elements):
         spti_unshuffle(target.data, source, target.length, target.size)
 
 
-def expand_triangle(Tensor triangle not None, str symmetry not None, Layout layout not None, Call call not None):
+def expand_triangle(Tensor triangle not None, str symmetry not None, side, Layout layout not None, Call call not None):
+    """The whole matrix, or only the "lower" or "upper" `side` of it."""
+    cdef int wanted = 0
+    if side is not None:
+        call.check(spti_choose_side(&call.job, span_of(side.encode()), &wanted))
     cdef Symmetry mirror = spti_symmetry_named(span_of(symmetry.encode()))
     cdef engine.Tensor* result = NULL
     cdef spt_status status
     with nogil:
-        status = spti_expand_triangle(&call.job, triangle.handle, mirror, &layout.value, &result)
+        status = spti_expand_triangle(&call.job, triangle.handle, mirror, wanted, &layout.value, &result)
     call.check(status)
     return wrap_tensor(result)

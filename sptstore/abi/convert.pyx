@@ -50,7 +50,9 @@ cdef spt_status convert(
     if file.labels and file.labels(file, &call.job, &work.labels):
         return failure(&call.job)
     cdef const Facts* facts = &work.source.file.facts
-    work.options.source_comment, work.options.source_symmetry = facts.comment, facts.symmetry
+    work.options.source_comment = facts.comment
+    if work.options.side or not facts.side:
+        work.options.source_symmetry = facts.symmetry
     work.options.source_element_type = facts.element_type
     if not call.options.dtype or facts.field == PATTERN:
         work.options.source_field = facts.field

@@ -92,7 +92,8 @@ cdef spt_status start_reading(Reader* reader, const char* path) noexcept nogil:
     cdef TensorFile* file = reader.source.file
     return (
         spti_file_part(file, &reader.budget, part, parts, &reader.facts.read, &reader.flow)
-        or (spti_flow_mirror(&reader.flow, file.facts.symmetry, NULL) if file.facts.is_triangle else SPT_OK)
+        or (spti_flow_mirror(&reader.flow, file.facts.symmetry, file.facts.side, NULL)
+            if file.facts.is_triangle else SPT_OK)
     )
 
 

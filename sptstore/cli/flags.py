@@ -21,6 +21,7 @@ KINDS: dict[str, dict[str, Any]] = {
     "path": {"type": parsers.folder, "metavar": "DIR"},
     "dtype": {"type": parsers.dtype, "metavar": "TYPE"},
     "sequence of int": {"type": parsers.integers, "metavar": "N,N"},
+    "sequence of int or str": {"metavar": "N,TITLE"},
     "Layout or str": {"type": parsers.layout, "metavar": "LAYOUT"},
     "tuple": {"type": parsers.selection, "metavar": "ITEMS"},
 }
@@ -38,6 +39,8 @@ def converting_flag(option: str) -> str:
 
 def reading_flag(option: str) -> str:
     """The flag for an option of a command that only reads. Its name may start with a side."""
+    if option.endswith("=False"):
+        return f"--no-{reading_flag(option.removesuffix('=False'))[2:]}"
     return "--" + "-".join("from" if word == "format" else word for word in option.split("_"))
 
 

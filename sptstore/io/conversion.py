@@ -11,7 +11,7 @@ from sptstore.io.labels.carrying import rearranged, say_something
 from sptstore.io.labels.names import Labels, Orientation
 from sptstore.io.leftovers import warn_of_leftovers
 from sptstore.io.open_file import OpenFile
-from sptstore.io.options import SIDED, Packing, Reading, Running, Writing
+from sptstore.io.options import SIDED, SIDED_TARGET, Packing, Reading, Running, Writing
 from sptstore.io.saving import Target, Written
 from sptstore.io.streams import Place
 from sptstore.io.table import open_tensor
@@ -65,7 +65,7 @@ def convert_files(source: Place | Sequence[Place], place: Place, arguments: Mapp
     carries_labels = labels is True or labels is None
     with on_side("source", SIDED):
         reading = Reading.of(arguments, "source", wants_comment=arguments.get("comment") is None)
-    with on_side("target", SIDED):
+    with on_side("target", SIDED_TARGET):
         target = Target(place, Writing.of(arguments, "target"), None if isinstance(labels, bool) else labels)
     running = target.with_temp_dir(Running.of(arguments))
     with watching_signals(), Work.in_batches(running, steps=2, enough=None) as work:
@@ -83,6 +83,8 @@ def convert_files(source: Place | Sequence[Place], place: Place, arguments: Mapp
             warn_of_leftovers(source, reading.key, file, lost)
             engine, selection = file.selecting(work, reading)
             tensor = engine.prepare(work, selection, reading, packing, target.format.writes_unpacked)
+        if reading.triangle is not None and target.writing.triangle is None:
+            origin = replace(origin, symmetry=None)
         symmetry = None if origin.symmetry == "general" else origin.symmetry
         if reading.dtype is not None and origin.field != "pattern":
             origin = replace(origin, field=None)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sptstore._core.choices import Dialect, Field, Format, IndexBase, Symmetry
+from sptstore._core.choices import Dialect, Field, Format, IndexBase, Symmetry, Triangle
 from sptstore._core.errors import FormatError, Message, OptionError, message_of, place_of
 from sptstore.io.docstrings import with_options
 from sptstore.io.entries import entries_of
@@ -57,9 +57,12 @@ def info(
     dtype: Any = None,
     shape: Sequence[int] | None = None,
     index_base: IndexBase | None = None,
+    columns: Sequence[int | str] | None = None,
+    check_count: bool = True,
     dialect: Dialect | None = None,
     field: Field | None = None,
     symmetry: Symmetry | None = None,
+    triangle: Triangle | None = None,
     threads: int | None = None,
     progress: Progress = None,
     memory_limit: int | str | None = None,
@@ -108,9 +111,12 @@ def check(
     dtype: Any = None,
     shape: Sequence[int] | None = None,
     index_base: IndexBase | None = None,
+    columns: Sequence[int | str] | None = None,
+    check_count: bool = True,
     dialect: Dialect | None = None,
     field: Field | None = None,
     symmetry: Symmetry | None = None,
+    triangle: Triangle | None = None,
     threads: int | None = None,
     progress: Progress = None,
     memory_limit: int | str | None = None,
@@ -162,9 +168,12 @@ def iter_entries(
     axes: Sequence[int] | None = None,
     shape: Sequence[int] | None = None,
     index_base: IndexBase | None = None,
+    columns: Sequence[int | str] | None = None,
+    check_count: bool = True,
     dialect: Dialect | None = None,
     field: Field | None = None,
     symmetry: Symmetry | None = None,
+    triangle: Triangle | None = None,
     threads: int | None = None,
 ) -> Generator[tuple[NDArray[np.int64], NDArray[Any]], None, None]:
     """Read a file's entries a batch at a time, in bounded memory.

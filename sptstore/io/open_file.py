@@ -134,6 +134,7 @@ class PythonFile(OpenFile):
 
     arrays: Callable[[Work], StoredArrays | None] | None = None
     flow: Callable[[Work], Flow] | None = None
+    triangle: str | None = None  # the option, for a format that takes it
 
     def load(self, _work: Work) -> Tensor | None:
         """The tensor as the file holds it, which the engine then casts; or None to have it built from the entries."""
@@ -146,7 +147,7 @@ class PythonFile(OpenFile):
     def engine(self, work: Work) -> EngineFile:
         work.call.source_path, work.meter.position = self.name, None
         longest = None if work.bounds is None else self.longest_array()
-        return engine_file(work, self.describe(), longest, self.load, self.arrays, self.flow)
+        return engine_file(work, self.describe(), longest, self.load, self.arrays, self.flow, self.triangle)
 
 
 class Loaded(PythonFile):

@@ -5,6 +5,7 @@ checked without a file.
 """
 
 import dataclasses
+import operator
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -81,10 +82,26 @@ def check_key(key: object) -> None:
         raise TypeError(f"a key is a str, not {type(key).__name__}")
 
 
+def check_index_base(base: object) -> None:
+    if base not in (None, *get_args(choices.IndexBase)):
+        raise OptionError(Message("`index_base` is 0 or 1, not {given!r}", given=base))
+
+
+def as_columns(columns: Any) -> tuple[int | str, ...]:
+    """The engine takes them with commas between, as a command does."""
+    items = columns.split(",") if isinstance(columns, str) else columns
+    chosen = tuple(item if isinstance(item, str) else operator.index(item) for item in items)
+    if not chosen or any("," in item if isinstance(item, str) else item < 0 for item in chosen):
+        raise OptionError(Message("`columns` are numbers from 0, or titles without a comma, not {given}", given=chosen))
+    return chosen
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reading(Group):
     format: str | None = format_option("The format, where neither the content nor the name shows it.")
-    key: str | None = file_option("Which tensor: a path in an HDF5 file, or a constant's name in an MLIR module.")
+    key: str | None = file_option(
+        "Which tensor: a path in an HDF5 or MATLAB file, an archive's member, or an MLIR name."
+    )
     dialect: str | None = file_option("The dialect of a .tns file, where it does not show.", choices.Dialect)
     field: str | None = file_option("The field of a text file, in place of what it says.", choices.Field)
     symmetry: str | None = file_option("The symmetry of a text file, in place of what it says.", choices.Symmetry)
@@ -95,6 +112,15 @@ class Reading(Group):
     index_base: int | None = option(
         "int", "What the indices in a text file count from.", choices.IndexBase, is_specific=True
     )
+    columns: Sequence[int | str] | None = option(
+        "sequence of int or str",
+        "The columns of a text file that hold the indices and then the value, by number from 0 or by title.",
+        is_specific=True,
+    )
+    check_count: bool = option(
+        "bool", "Refuse a text file whose header miscounts its rows.", default=True, is_specific=True
+    )
+    triangle: str | None = file_option("Of a symmetric, skew or hermitian file, this side alone.", choices.Triangle)
     select: Any = option("tuple", "The part to take: indices or labels for each of the file's leading dimensions.")
     axes: Sequence[int] | None = option(
         "sequence of int", "The file's dimensions in their new order, as 1,0 to transpose. It applies after `select`."
@@ -107,8 +133,10 @@ class Reading(Group):
     def __post_init__(self) -> None:
         check_key(self.key)
         check_names(self)
-        if self.index_base not in (None, *get_args(choices.IndexBase)):
-            raise OptionError(Message("`index_base` is 0 or 1, not {given!r}", given=self.index_base))
+        check_index_base(self.index_base)
+        object.__setattr__(self, "check_count", bool(self.check_count))
+        if self.columns is not None:
+            object.__setattr__(self, "columns", as_columns(self.columns))
         if self.dtype is not None:
             object.__setattr__(self, "dtype", value_type(self.dtype))
         if self.shape is not None:
@@ -124,6 +152,10 @@ class Writing(Group):
     dialect: str | None = file_option("The dialect of a .tns file.", choices.Dialect)
     field: str | None = file_option("The field of a .mtx file. It is verified against the values.", choices.Field)
     symmetry: str | None = file_option("The symmetry of a .mtx file. It is verified too.", choices.Symmetry)
+    triangle: str | None = file_option("The tensor is only this side of a matrix of `symmetry`.", choices.Triangle)
+    index_base: int | None = option(
+        "int", "What the indices of a .tns file count from.", choices.IndexBase, is_specific=True, is_sided=True
+    )
     comment: str | None = option("str", "Text to keep with the tensor. A conversion keeps the source's by default.")
     compression: str | None = option(
         "str", "How the arrays of a binary file are compressed. For text, end the name with .gz.", choices.Compression
@@ -148,6 +180,7 @@ class Writing(Group):
         check_names(self)
         if self.element_type is not None:
             check_element_type(self.element_type)
+        check_index_base(self.index_base)
         if self.binsparse_version not in (None, *(known := get_args(choices.BinsparseVersion))):
             given = self.binsparse_version
             raise OptionError(
@@ -184,3 +217,4 @@ class Running(Group):
 
 
 SIDED = frozenset(name for name, each in Reading.declared().items() if each.is_sided)
+SIDED_TARGET = frozenset(name for name, each in Writing.declared().items() if each.is_sided)

@@ -147,6 +147,10 @@ class Source:
                 raise FormatError(SHRANK, self.name)
             return count
 
+    def read(self, count: int) -> bytes:
+        data = memoryview(bytearray(count))
+        return bytes(data[: self.readinto(data)])
+
 
 def writer_to(file: Any, at_once: int | None = None) -> Endpoint:
     def write(data: memoryview) -> int:
@@ -159,7 +163,7 @@ def writer_to(file: Any, at_once: int | None = None) -> Endpoint:
 
 
 @contextmanager
-def open_target(place: Place, fsync: bool, check_old: Callable[[int], None] | None = None) -> Iterator[Endpoint]:
+def open_target(place: Place, fsync: bool, check_old: Callable[[int], object] | None = None) -> Iterator[Endpoint]:
     """A path is replaced atomically, compressed as its suffix says. A file object gets plain bytes and stays open.
 
     `check_old` gets a descriptor of the file that is being replaced, once no other writer can change it.

@@ -1,11 +1,13 @@
 """The table of file formats, and the choice among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from sptstore._core.errors import FormatError, Message, OptionError, at_path
 from sptstore.io.file_format import FileFormat
 from sptstore.io.formats.hdf5.format import HDF5
+from sptstore.io.formats.mat.format import MAT
 from sptstore.io.formats.native import NATIVE_FORMATS
+from sptstore.io.formats.npz.format import NPZ
 from sptstore.io.formats.tenx.format import TENX
 from sptstore.io.native.formats import check_options, detect_format
 from sptstore.io.open_file import OpenFile
@@ -13,11 +15,9 @@ from sptstore.io.options import Reading, Writing
 from sptstore.io.streams import Place, Source, name_of, path_of, split_suffixes
 from sptstore.io.work import Work
 
-PYTHON_FORMATS = (
-    TENX,
-    HDF5,
-)  # in the order in which they are asked whether a file is theirs
+PYTHON_FORMATS = (TENX, HDF5, NPZ, MAT)  # in the order in which they are asked whether a file is theirs
 FORMATS = {row.name: row for row in PYTHON_FORMATS} | NATIVE_FORMATS
+TAR_MARK, TAR_MARKS = slice(257, 263), (b"ustar\0", b"ustar ")
 
 
 def format_named(name: str) -> FileFormat:
@@ -46,13 +46,32 @@ def format_of(source: Source) -> FileFormat:
     return suggested if suggested in PYTHON_FORMATS and not is_certain else FORMATS[name]
 
 
-def open_tensors(place: Place, work: Work, reading: Reading) -> Sequence[OpenFile]:
-    """The one tensor that `reading` picks, or with `every_key` all of them."""
+def open_members(place: Place, source: Source, work: Work, reading: Reading) -> Iterable[OpenFile]:
+    """An archive is no format: its members have theirs, and the options are for those."""
+    from sptstore.io.formats.tar import Archive
+
+    def reopen() -> Source:
+        source.raw.file.seek(source.start)
+        return Source(place, work)
+
+    archive = Archive(
+        source,
+        lambda member, options: open_tensors(member, work, options),
+        lambda name: suggested_format(name) is not None,
+        None if source.start is None else reopen,
+    )
+    return archive.every_tensor(reading) if reading.every_key else archive.one_tensor(reading)
+
+
+def open_tensors(place: Place, work: Work, reading: Reading) -> Iterable[OpenFile]:
+    """The one tensor that `reading` picks, or with `every_key` all of them, each to be used before the next."""
     named = None if reading.format is None else format_named(reading.format)
     if row := owner_of(place, named):
         opened: Place | Source = place
     else:
         opened = source = Source(place, work)
+        if source.decompressed_head()[TAR_MARK] in TAR_MARKS:
+            return open_members(place, source, work, reading)
         row = named or format_of(source)
     if given := reading.specific():
         with at_path(name_of(place)):

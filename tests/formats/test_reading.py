@@ -4,7 +4,6 @@ import io
 import lzma
 import os
 import random
-import tarfile
 import threading
 
 import numpy as np
@@ -169,7 +168,7 @@ def test_reading_and_packing_options():
     for options in [
         {"index_base": 2},
         {"dialect": "csv"},
-        {"format": "npz"},
+        {"format": "csv"},
         {"threads": 0},
         {"axes": (0,)},
         {"shape": (3, 4, 1)},
@@ -179,20 +178,12 @@ def test_reading_and_packing_options():
             read(SMALL, **options)
 
 
-def tar_of(text):
-    with tarfile.open(fileobj=(target := io.BytesIO()), mode="w:gz") as archive:
-        (member := tarfile.TarInfo("m.mtx")).size = len(text)
-        archive.addfile(member, io.BytesIO(text.encode()))
-    return target.getvalue()
-
-
 @pytest.mark.parametrize("format", ["mtx", "tns"])
 @pytest.mark.parametrize(
     ("data", "kind"),
     [
         (b"1A small matrix   KEY\n  3  1  1  1  0\nRUA    2  2  2  0\n(16I5)  (16I5)  (4E20.12)\n", "Harwell-Boeing"),
         (b"\n<!DOCTYPE html>\n<html>404</html>", "HTML"),
-        (tar_of(SMALL), "tar archive"),
         (SMALL.encode("utf-16"), "UTF-16"),
         (SMALL.encode("utf-16-be"), "UTF-16"),
     ],

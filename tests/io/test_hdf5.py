@@ -342,7 +342,7 @@ def test_a_flipped_bit_or_a_cut_is_found(tmp_path, compression):
 def test_an_older_mat_file_is_named(tmp_path):
     scipy.io.savemat(tmp_path / "old.mat", {"A": scipy.sparse.eye(3)})
     with pytest.raises(spt.FormatError, match=r"older than v7\.3"):
-        spt.load(tmp_path / "old.mat")
+        spt.load(tmp_path / "old.mat", format="hdf5")
 
 
 @pytest.mark.parametrize("key", ["", "added"])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from tools.benchmark import h5ad, operations, single_cell, spt
+from tools.benchmark import downloads, h5ad, operations, single_cell, spt
 from tools.benchmark.data import CELLS, ORDER_8, SEVEN_DIGITS, SQUARE, WIDE, Data
 from tools.benchmark.hdf5 import convert_under_limit, read_hdf5, write_hdf5
 from tools.benchmark.layouts import coo_to_csf, coo_to_csr, csr_to_csc, sort_any_order, sort_order_3, sort_order_5
@@ -91,6 +91,9 @@ ROWS = [
     Row("Write HDF5, gzip", "h5py", 6, write_hdf5),
     Row("Read HDF5, gzip", "h5py", 1.8, partial(read_hdf5, compression="gzip")),
     Row("Read HDF5, plain", "binsparse", 1, partial(read_hdf5, compression=None)),
+    Row("Read an edge list", "polars", 4, downloads.read_edges),
+    Row("Load a compressed .npz", "SciPy", 2, downloads.load_npz),
+    Row("Save a compressed .npz", "SciPy", 10, downloads.save_npz),
     Row("Load anndata's .h5ad, gzip", "anndata", 3, partial(h5ad.load_h5ad, compression="gzip")),
     Row("Load anndata's .h5ad, plain", "anndata", 1.2, partial(h5ad.load_h5ad, compression=None)),
     Row("Load anndata's .h5ad from a file object", "anndata", None, h5ad.load_from_memory),

@@ -5,7 +5,8 @@ from posix.stdlib cimport putenv
 
 from sptstore.abi.call cimport tensor_of
 from sptstore.engine.base cimport (
-    SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_ERROR_MEMORY, SPT_OK, spt_default_options, spt_index_base,
+    SPT_DETECT_BASE, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_ERROR_MEMORY, SPT_OK, spt_default_options,
+    spt_index_base,
 )
 from sptstore.engine.base.array cimport Array, element, index_at
 from sptstore.engine.base.job cimport Job
@@ -187,6 +188,11 @@ cdef extern void fuzz_text(Span text, const char* format) noexcept nogil:
     options.format, options.dtype = format, chosen_dtype(take_choice(&text))
     options.index_base = <spt_index_base>((how >> 1 & 3) % 3)
     options.field = chosen_word(b"real\0integer\0unsigned-integer\0complex\0pattern\0", overrides & 7)
+    cdef bint is_rb = strcmp(format, "rb") == 0
+    options.skip_count_check, options.triangle = how >> 5 & 1, chosen_word(b"lower\0upper\0", how >> 6)
+    options.columns = chosen_word(b"0,1,2\0" b"3,a,1\0" b"2,0\0", overrides >> 6)
+    if is_rb:
+        options.index_base, options.field = SPT_DETECT_BASE, NULL
     if is_tns:
         options.dialect = chosen_word(dialects, overrides >> 3 & 7)
         # Not sptensor, which has only doubles.
@@ -195,6 +201,6 @@ cdef extern void fuzz_text(Span text, const char* format) noexcept nogil:
         options.symmetry = chosen_word(b"general\0symmetric\0skew-symmetric\0hermitian\0", overrides >> 3 & 7)
     cdef spt_tensor* tensor = read_both_ways(text, &options, how & 1)
     if tensor:
-        expect_survives(tensor, format, dialect)
+        expect_survives(tensor, format if is_tns else <const char*>"mtx", dialect)
         expect_converts(tensor, layout)
     spt_tensor_release(tensor)

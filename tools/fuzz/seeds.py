@@ -26,6 +26,33 @@ def text_files(suffix: str) -> Iterator[bytes]:
         yield path.read_bytes() + bytes(4)
 
 
+def reported(*names: str) -> Iterator[bytes]:
+    for name in names:
+        yield (DATA / "reported" / name).read_bytes() + bytes(4)
+
+
+def rb_files() -> Iterator[bytes]:
+    yield from reported("square.rb")
+    for kind in (b"RSA", b"CHA", b"PUA", b"IZA"):
+        for form in (b"(1P,6D6.1)", b"(2(1X,F5.2),4ES6.1E1)"):
+            values = b"  0.00 1.D+1-2.5-1   125 0.E 0     0"
+            yield b"T\n3 1 1 1 0\n%s 2 2 3 0\n(3I1) (3I1) %s\n134\n122\n%s\n" % (kind, form, values) + bytes(4)
+
+
+def edge_lists() -> Iterator[bytes]:
+    yield from reported("edge_list.edges", "bare_pairs.mtx", "bare_triplets.mtx")
+    yield b"0 1 {}\n1 2 {'weight': 2.5}\n" + bytes(4)
+    # The top two bits of the last choice but one pick the columns.
+    for separator in (b",", b"\t", b" ", b";"):
+        rows = separator.join([b"a", b"b", b"c", b"d\n1", b"2", b'"x y"', b"4\n5", b"6", b"7", b"8\n"])
+        yield from (rows + bytes([0, 0, columns << 6, 0]) for columns in (1, 2, 3))
+
+
+def triplets() -> Iterator[bytes]:
+    yield from reported("sizes_first.smat")
+    yield b"3 3 2 -1\n1 1 4 0\n3 1 2 5\n" + bytes(4)
+
+
 def literals() -> Iterator[bytes]:
     for number, case in enumerate(records("literals.jsonl")):
         yield case["text"].encode() + bytes(3)
@@ -71,6 +98,9 @@ def spt_files() -> Iterator[bytes]:
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "mtx": lambda: text_files(".mtx"),
     "tns": lambda: text_files(".tns"),
+    "rb": rb_files,
+    "edges": edge_lists,
+    "triplets": triplets,
     "literal": literals,
     "encoding": encodings,
     "assemble": stored_arrays,

@@ -3,10 +3,10 @@ from libc.stdlib cimport free
 from libc.string cimport memset, strlen
 
 from formats.mlir.original cimport spti_original_add, spti_original_close
-from formats.rows.foreign cimport spti_foreign_kind
+from formats.rows.foreign cimport spti_refuse_foreign
 from formats.rows.lines cimport CHUNK_SIZE
 from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_OK
-from sptstore.engine.base.job cimport failure, spti_admit, spti_fail, spti_fail_at, spti_poll
+from sptstore.engine.base.job cimport failure, spti_admit, spti_fail, spti_poll
 from sptstore.engine.base.lexer cimport continues_word, is_sigil, spti_syntax_error
 from sptstore.engine.base.memory cimport spti_allocate, spti_buffer_release
 from sptstore.engine.base.stream cimport spti_bytes_append, spti_read
@@ -236,10 +236,9 @@ cdef spt_status take_chunk(Outliner* outliner, Span chunk) noexcept nogil:
 
 
 cdef spt_status take_start(Outliner* outliner, Span* chunk) noexcept nogil:
-    cdef const char* kind = spti_foreign_kind(chunk[0])
     cdef const char* byte_order_mark = b"\xef\xbb\xbf"
-    if kind:
-        return spti_fail_at(outliner.job, 1, "this is not MLIR text but %s", kind)
+    if spti_refuse_foreign(outliner.job, chunk[0], "MLIR text", False):
+        return failure(outliner.job)
     if starts_with(chunk[0], byte_order_mark):
         outliner.offset = outliner.line_start = strlen(byte_order_mark)
         chunk.start += outliner.offset

@@ -5,7 +5,7 @@ from libc.string cimport strchr, strerror, strlen, strspn
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from sptstore.engine.base cimport SPT_CANCELLED, SPT_ERROR_FORMAT, SPT_ERROR_LIMIT, SPT_ERROR_SYSTEM, SPT_OK
-from sptstore.engine.base.text cimport Span, span_of, starts_with, va_copy, va_end, va_start, vsnprintf
+from sptstore.engine.base.text cimport Span, span_between, span_of, starts_with, va_copy, va_end, va_start, vsnprintf
 from sptstore.engine.platform.machine cimport spti_usable_cpus, spti_usable_memory
 
 
@@ -24,6 +24,8 @@ cdef int match_part(const char* pattern, int at, MarkKind* kind) noexcept nogil:
     if starts_with(rest, "`"):
         kind[0] = OPTION_MARK
         name_length = strspn(rest.start + 1, "%_abcdefghijklmnopqrstuvwxyz")
+        if name_length and starts_with(span_between(rest.start + 1 + name_length, rest.end), "=False"):
+            name_length += strlen("=False")
         return name_length + 2 if name_length and rest.start[1 + name_length] == c'`' else 0
     if starts_with(rest, "%q"):
         kind[0] = QUOTE_MARK

@@ -19,11 +19,13 @@ from sptstore.engine.model.layout_names cimport COO, spti_family_layout
 from sptstore.engine.ops.symmetry cimport (
     BOTH_SIDES, spti_append_mirrors, spti_check_one_sided, spti_find_unmirrorable, spti_fold_triangles, spti_note_sides,
 )
+from sptstore.engine.ops.triangle cimport spti_move_to_side
 
 
 cdef struct Mirroring:
     Flow flow
     Symmetry symmetry
+    int side
     int base
     int own_sides
     int* sides
@@ -36,12 +38,18 @@ cdef spt_status pull_stored(Mirroring* stage, Entries* batch) noexcept nogil:
         return failure(stage.flow.job)
     if spti_find_unmirrorable(batch, stage.symmetry, &reason) != NO_FAULT:
         return spti_fail(stage.flow.job, SPT_ERROR_FORMAT, reason)
-    return spti_note_sides(stage.flow.job, batch, stage.sides)
+    if spti_note_sides(stage.flow.job, batch, stage.sides):
+        return failure(stage.flow.job)
+    if stage.side and batch.count:
+        if spti_own_batch(&stage.flow, batch):
+            return failure(stage.flow.job)
+        spti_move_to_side(batch, stage.symmetry, stage.side)
+    return SPT_OK
 
 
 cdef spt_status add_mirrors(Mirroring* stage, Entries* batch, int64_t kept_from) noexcept nogil:
     stage.flow.has_ended = batch.count == 0
-    if batch.count == 0:
+    if batch.count == 0 or stage.side:
         return SPT_OK
     if spti_own_batch(&stage.flow, batch) or spti_append_mirrors(stage.flow.job, batch, stage.symmetry):
         return failure(stage.flow.job)
@@ -64,20 +72,21 @@ cdef spt_status next_expanded(Flow* flow, Entries* batch) noexcept nogil:
     stage.gives_mirrors = True
     if stage.own_sides == BOTH_SIDES and spti_check_flow_one_sided(flow.source, stage.base):
         return failure(flow.job)
-    return spti_flow_rewind(flow.source)
+    flow.has_ended = stage.side != 0
+    return SPT_OK if stage.side else spti_flow_rewind(flow.source)
 
 
 cdef void restart_mirroring(Flow* flow) noexcept nogil:
     (<Mirroring*>flow).gives_mirrors = False
 
 
-cdef extern spt_status spti_flow_mirror(Flow** flow, Symmetry symmetry, int* sides) noexcept nogil:
+cdef extern spt_status spti_flow_mirror(Flow** flow, Symmetry symmetry, int side, int* sides) noexcept nogil:
     if flow[0].rank != 2 or flow[0].shape[0] != flow[0].shape[1]:
         return spti_fail(flow[0].job, SPT_ERROR_FORMAT, "only a square matrix can be stored as a triangle")
     cdef Mirroring* stage = <Mirroring*>spti_flow_stage(flow, sizeof(Mirroring), next_mirrored)
     if stage == NULL:
         return failure(flow[0].job)
-    stage.symmetry, stage.sides = symmetry, sides if sides else &stage.own_sides
+    stage.symmetry, stage.side, stage.sides = symmetry, side, sides if sides else &stage.own_sides
     stage.flow.is_sorted = stage.flow.is_unique = False
     stage.flow.count = UNKNOWN
     if stage.flow.most != UNKNOWN:
@@ -85,8 +94,8 @@ cdef extern spt_status spti_flow_mirror(Flow** flow, Symmetry symmetry, int* sid
     return SPT_OK
 
 
-cdef extern spt_status spti_flow_expand(Flow** flow, Symmetry symmetry, int base) noexcept nogil:
-    if spti_flow_keep(flow) or spti_flow_mirror(flow, symmetry, NULL):
+cdef extern spt_status spti_flow_expand(Flow** flow, Symmetry symmetry, int side, int base) noexcept nogil:
+    if spti_flow_keep(flow) or spti_flow_mirror(flow, symmetry, side, NULL):
         return failure(flow[0].job)
     flow[0].next, flow[0].restart = next_expanded, restart_mirroring
     (<Mirroring*>flow[0]).base = base

@@ -5,9 +5,11 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
+from sptstore._core.errors import Message
 from sptstore.io.facts import TensorInfo
 from sptstore.io.file_format import FileFormat, Saving
 from sptstore.io.labels.names import NAME, Column, Labels, Table
+from sptstore.io.leftovers import warn_of_guess
 from sptstore.io.native.files import EngineFile
 from sptstore.io.native.formats import native_formats, open_file, write_file
 from sptstore.io.native.labels import EngineLabels, labels_in
@@ -61,12 +63,19 @@ def follow(source: Source, work: Work) -> None:
     work.call.source_path, work.meter.position = source.name, source.position if source.is_compressed else None
 
 
+def has_name(source: Source) -> bool:
+    """Standard input and pipes may be called something, which says nothing of their content."""
+    return source.name is not None and (source.start is not None or source.name.rpartition("/")[2].count(".") > 0)
+
+
 def open_native(source: Source, work: Work, reading: Reading) -> Sequence[NativeFile]:
     """Unless `reading` names the format, the content shows it, or else the name does."""
     suffix = split_suffixes(source.name)[0]
     suggested = (row.name for row in NATIVE_FORMATS.values() if suffix in row.suffixes + row.other_suffixes)
     follow(source, work)
-    handle = open_file(work.call, source.endpoint, source.size, reading, next(suggested, None))
+    handle = open_file(work.call, source.endpoint, source.size, reading, next(suggested, None), has_name(source))
+    if handle.doubt:
+        warn_of_guess(Message(handle.doubt), source.name, work)
     return [NativeFile(handle, number, source, work) for number in range(len(handle))]
 
 

@@ -14,4 +14,5 @@ def engine_file(
     load: Callable[[_W], Tensor | None],
     open_arrays: Callable[[_W], Any] | None,
     open_flow: Callable[[_W], Flow] | None,
+    triangle: str | None = None,
 ) -> EngineFile: ...

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from formats.load cimport spti_load_entries
 from formats.options cimport spti_choose_symmetry
-from formats.tensor_file cimport Facts, TensorFile, spti_file_new
+from formats.tensor_file cimport Facts, TensorFile, blame_source, spti_file_new, spti_file_take_side
 from sptstore._core.arrays cimport adopt, borrow, engine_dtype
 from sptstore._core.call cimport Call
 from sptstore._core.handles cimport copy_extents
@@ -26,6 +26,7 @@ from sptstore.engine.ops.symmetry cimport GENERAL, UNSTATED_SYMMETRY
 from sptstore.engine.values.casts cimport spti_cast_values
 from sptstore.io.native.files cimport EngineFile
 from sptstore.io.native.flows cimport Flow, budget_of
+from sptstore.io.native.formats cimport side_named
 
 import numpy as np
 
@@ -176,7 +177,7 @@ cdef int describe(Call call, Facts* facts, info, longest) except -1:
     return 0
 
 
-def engine_file(work, info, longest, load, open_arrays, open_flow):
+def engine_file(work, info, longest, load, open_arrays, open_flow, triangle=None):
     """For one `work`, which the three functions take. The last two may be None, and `load` may leave it to them."""
     cdef Callbacks python = Callbacks()
     cdef EngineFile file = EngineFile.__new__(EngineFile)
@@ -186,6 +187,8 @@ def engine_file(work, info, longest, load, open_arrays, open_flow):
     if file.handle == NULL:
         python.call.check(failure(&python.call.job))
     describe(python.call, &file.handle.facts, info, longest)
+    python.call.check(blame_source(
+        &python.call.job, spti_file_take_side(&python.call.job, file.handle, side_named(python.call, triangle))))
     (<Bridge*>file.handle).callbacks, python.dtype = <void*>python, file.handle.facts.dtype
     file.handle.load = load_in_python
     # Loading says why values that are not numbers cannot be read.

@@ -6,14 +6,14 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from formats.rows.opening cimport RowsFile, spti_as_rows, spti_finish_rows
+from formats.rows.opening cimport RowsFile, spti_as_rows, spti_finish_rows, spti_waits_to_mirror
 from formats.rows.tally cimport Tally, spti_tally_join
 from sptstore._core.arrays cimport engine_dtype
 from sptstore._core.call cimport Call
 from sptstore._core.handles cimport copy_extents
 from sptstore._core.layout cimport Layout, duplicates_policy
 from sptstore.engine.base cimport SPT_MAX_RANK, SPT_OK, int, spt_status
-from sptstore.engine.base.job cimport failure
+from sptstore.engine.base.job cimport failure, spti_fail_at
 from sptstore.engine.build.duplicates cimport Duplicates
 from sptstore.engine.external.folding cimport spti_flow_fold
 from sptstore.engine.external.merge cimport spti_flow_from_runs
@@ -56,6 +56,10 @@ cdef class Rows:
         self.file, self.rows, self.call = file, spti_as_rows(file.handle), call
         if self.rows == NULL:
             raise TypeError("the file has no rows")
+        if spti_waits_to_mirror(self.rows):
+            call.check(spti_fail_at(
+                &call.job, 0,
+                "the parts of a triangle are mirrored before its end is seen; give `shape` and `index_base`"))
         self.rows.is_part = True
 
     @property
@@ -117,7 +121,8 @@ cdef class Rows:
         cdef spt_status status
         cdef Runs runs
         if mirrors and self.is_triangle:
-            self.call.check(spti_flow_mirror(flow.place(), self.rows.file.facts.symmetry, &sides))
+            self.call.check(
+                spti_flow_mirror(flow.place(), self.rows.file.facts.symmetry, self.rows.file.facts.side, &sides))
         if drops_zeros:
             flow.drop_zeros()
         flow.reorder(columns)

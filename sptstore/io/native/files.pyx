@@ -68,6 +68,11 @@ cdef class EngineFile:
         return self.handle.unlisted
 
     @property
+    def doubt(self):
+        """The template of a `Message` about what had to be guessed or skipped, or None."""
+        return self.handle.facts.doubt.decode() if self.handle.facts.doubt else None
+
+    @property
     def longest_array(self):
         return known(self.handle.facts.longest)
 
@@ -189,6 +194,8 @@ cdef class EngineFile:
             else:
                 status = spti_file_rows(self.handle, budget, &flow.handle)
             if status == SPT_OK and follows and self.handle.facts.is_triangle:
-                status = blame_source(budget.job, spti_flow_mirror(&flow.handle, self.handle.facts.symmetry, NULL))
+                status = blame_source(
+                    budget.job,
+                    spti_flow_mirror(&flow.handle, self.handle.facts.symmetry, self.handle.facts.side, NULL))
         flow.call.check(status)
         return flow

@@ -15,3 +15,5 @@ cdef class Channel:
 
 # None and an unknown name give UNSTATED_FORMAT.
 cdef Format format_named(object name) except -1
+# None gives 0.
+cdef int side_named(Call call, object name) except -1

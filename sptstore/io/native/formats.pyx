@@ -11,7 +11,7 @@ from formats.mlir.file cimport spti_check_element_type
 from formats.opening cimport spti_open_file
 from formats.options cimport (
     FROM_ONE, FROM_ZERO, Dialect, Field, ReadOptions, WriteOptions, spti_choose_dialect, spti_choose_field,
-    spti_choose_symmetry,
+    spti_choose_side, spti_choose_symmetry,
 )
 from formats.save cimport spti_write_tensor
 from formats.table cimport (
@@ -141,8 +141,17 @@ cdef Names names_of(Call call, options) except *:
     return names
 
 
+cdef int side_named(Call call, object name) except -1:
+    cdef int side = 0
+    text = None if name is None else encoded(str(name))
+    call.check(spti_choose_side(&call.job, span_of_bytes(text), &side))
+    return side
+
+
 def check_names(options):
-    """Refuse an unknown field, symmetry or dialect."""
+    """Refuse an unknown field, symmetry, dialect or triangle."""
+    if options.triangle is not None:
+        side_named(Call(), options.triangle)
     if (options.field, options.symmetry, options.dialect) != (None, None, None):
         names_of(Call(), options)
 
@@ -153,7 +162,7 @@ def check_element_type(str name):
     call.check(spti_check_element_type(&call.job, span_of_bytes(text)))
 
 
-def open_file(Call call not None, endpoint, size, reading, suggested):
+def open_file(Call call not None, endpoint, size, reading, suggested, bint is_named):
     """Read a header from a descriptor or a `readinto`. `suggested` is the format of the file's name, or None."""
     cdef EngineFile file = EngineFile.__new__(EngineFile)
     cdef Channel channel = Channel(call, endpoint, size)
@@ -166,6 +175,9 @@ def open_file(Call call not None, endpoint, size, reading, suggested):
     options.field, options.symmetry, options.dialect = names.field, names.symmetry, names.dialect
     options.key, options.maps, options.lists_all = span_of_bytes(key), bool(reading.mmap), reading.every_key
     options.keeps_comment, options.assumes_base_one = reading.wants_comment, reading.assumes_base_one
+    columns = None if reading.columns is None else encoded(",".join(map(str, reading.columns)))
+    options.columns, options.ignores_count = span_of_bytes(columns), not reading.check_count
+    options.side, options.is_named = side_named(call, reading.triangle), is_named
     if reading.index_base is not None:
         options.base = FROM_ONE if reading.index_base else FROM_ZERO
     if reading.dtype is not None:
@@ -173,7 +185,7 @@ def open_file(Call call not None, endpoint, size, reading, suggested):
     if reading.shape is not None:
         options.has_shape, options.ndim = True, len(reading.shape)
         copy_extents(reading.shape, options.shape)
-    file.owner = channel, key
+    file.owner = channel, key, columns
     with nogil:
         file.handle = spti_open_file(&call.job, channel.stream, &options, given)
     if file.handle == NULL:
@@ -202,6 +214,9 @@ def write_file(Call call not None, endpoint, tensor, str format not None, writin
     options.comment, options.source_comment = span_of_bytes(comment), span_of_bytes(source_comment)
     options.element_type, options.source_element_type = span_of_bytes(element_type), span_of_bytes(source_type)
     options.omits_encoding = not writing.encoding
+    options.side = side_named(call, writing.triangle)
+    if writing.index_base is not None:
+        options.base = FROM_ONE if writing.index_base else FROM_ZERO
     if compression is not None:
         options.compression = compression
     if origin is not None:

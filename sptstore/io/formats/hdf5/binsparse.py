@@ -1,12 +1,14 @@
 """Reading Binsparse."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from sptstore._core.call import Call
 from sptstore._core.errors import FormatError, LayoutError, Message, message_of
 from sptstore._core.exchange import weakened
 from sptstore._core.hdf5 import expand_triangle
@@ -51,10 +53,20 @@ def check_sum(stored: Node, name: str, descriptor: Descriptor, reader: ArrayRead
 
 
 def check_fill(group: Node, descriptor: Descriptor, reader: ArrayReader) -> None:
-    if descriptor.has_fill and (fill := reader.read(dataset(group, "fill_value"))).any():
+    if descriptor.has_fill:
+        check_fill_value(reader.read(dataset(group, "fill_value")), group.name)
+
+
+def check_fill_value(fill: NDArray[Any], where: str) -> None:
+    if fill.any():
         raise FormatError(
-            f"{group.name} has the non-zero fill_value {fill.flat[0]}, but a tensor is zero where it has no entry"
+            f"{where} has the non-zero fill_value {fill.flat[0]}, but a tensor is zero where it has no entry"
         )
+
+
+def check_index_type(dtype: np.dtype[Any], name: str, descriptor: Descriptor, where: str) -> None:
+    if descriptor.types.get(name) != dtype.name:
+        raise FormatError(f"{where} holds {dtype.name}, but data_types says {descriptor.types.get(name)}")
 
 
 def index_dataset(group: Node, name: str, descriptor: Descriptor) -> Node | None:
@@ -62,8 +74,7 @@ def index_dataset(group: Node, name: str, descriptor: Descriptor) -> Node | None
     if descriptor.number_of_values == 0 and name.startswith("indices") and find(group, name) is None:
         return None
     stored = check_indices(dataset(group, name))
-    if descriptor.types.get(name) != stored.dtype.name:
-        raise FormatError(f"{stored.name} holds {stored.dtype.name}, but data_types says {descriptor.types.get(name)}")
+    check_index_type(stored.dtype, name, descriptor, stored.name)
     return stored
 
 
@@ -71,13 +82,21 @@ def parts_of(dtype: np.dtype[Any]) -> int:
     return 2 if dtype.kind == "c" else 1
 
 
+def check_values(found: np.dtype[Any], shape: tuple[int, ...], descriptor: Descriptor, where: str) -> None:
+    dtype = descriptor.stored_dtype
+    length = (1 if descriptor.is_iso else descriptor.number_of_values) * parts_of(dtype)
+    if found != np.empty(0, dtype).real.dtype and not (
+        dtype.kind == "b" and found.kind in "biu" and found.itemsize == 1
+    ):
+        raise FormatError(f"{where} holds {found}, but data_types says {descriptor.types['values']}")
+    if shape != (length,):
+        raise FormatError(f"{where} has the shape {shape}, but the descriptor needs ({length},)")
+
+
 def values_dataset(group: Node, descriptor: Descriptor) -> Node:
-    stored, dtype = dataset(group, "values"), descriptor.stored_dtype
-    found, length = stored_type(stored), (1 if descriptor.is_iso else descriptor.number_of_values) * parts_of(dtype)
-    if found is None or (found != np.empty(0, dtype).real.dtype and not (dtype.kind == "b" and found.itemsize == 1)):
-        raise FormatError(f"{stored.name} holds {stored.dtype}, but data_types says {descriptor.types['values']}")
-    if stored.shape != (length,):
-        raise FormatError(f"{stored.name} has the shape {stored.shape}, but the descriptor needs ({length},)")
+    stored = dataset(group, "values")
+    found = stored_type(stored)
+    check_values(stored.dtype if found is None else found, stored.shape, descriptor, stored.name)
     return stored
 
 
@@ -121,6 +140,12 @@ def read_levels(
         check_sum(stored, name, descriptor, reader)
         return array
 
+    return level_arrays(descriptor, layout, read, group.name)
+
+
+def level_arrays(
+    descriptor: Descriptor, layout: Layout, read: Callable[[str], NDArray[Any]], where: str
+) -> tuple[list[Any], dict[str, str]]:
     arrays: list[Any] = []
     names = {"values": "values"}
     for run in re.finditer(r"s\+*", descriptor.levels):
@@ -128,7 +153,7 @@ def read_levels(
         names |= {f"positions[{first}]": f"pointers_to_{first}"} | {f"coordinates[{k}]": f"indices_{k}" for k in levels}
         columns = [read(f"indices_{level}") for level in levels]
         if len({len(column) for column in columns}) > 1:
-            raise FormatError(f"indices_{first} to indices_{levels[-1]} of {group.name} differ in length")
+            raise FormatError(f"indices_{first} to indices_{levels[-1]} of {where} differ in length")
         positions = (
             read(f"pointers_to_{first}")
             if first
@@ -150,16 +175,21 @@ def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     # Binsparse demands sorted, unique indices, but its reference writes SciPy's as they come.
     layouts = weakened(layout) if descriptor.checksums is None else [layout]
     tensor = assemble_datasets(group, descriptor.shape, layouts, arrays, values, names, reader.call)
+    return as_described(tensor, layout, descriptor, facts.triangle, group.name, reader.call)
+
+
+def as_described(
+    stored: Tensor, layout: Layout, descriptor: Descriptor, triangle: str | None, where: str, call: Call
+) -> Tensor:
+    """The tensor of which the arrays, in `layout`, may be a triangle or a plainer form."""
     try:
         if descriptor.symmetry:
-            return expand_triangle(tensor, descriptor.symmetry, layout, reader.call)
-        return tensor if layout is descriptor.layout else repack(tensor, descriptor.layout, None, None, reader.call)
+            return expand_triangle(stored, descriptor.symmetry, triangle, layout, call)
+        return stored if layout is descriptor.layout else repack(stored, descriptor.layout, None, None, call)
     except (FormatError, LayoutError) as error:
         # The engine's advice is about options for text files.
         cause = message_of(error).cause
-        raise FormatError(
-            Message("{name} is not what its descriptor says: {cause}", name=group.name, cause=cause)
-        ) from None
+        raise FormatError(Message("{name} is not what its descriptor says: {cause}", name=where, cause=cause)) from None
 
 
 def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:

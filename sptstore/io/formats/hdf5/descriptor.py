@@ -206,10 +206,14 @@ def parse(header: Any, where: str) -> Descriptor:
     )
 
 
-def read_descriptor(group: Node) -> Descriptor:
+def descriptor_in(text: str, where: str) -> Descriptor:
     try:
-        return parse(json.loads(text_attribute(group, "binsparse") or "", parse_float=exact_number), group.name)
+        return parse(json.loads(text, parse_float=exact_number), where)
     except FormatError:
         raise
     except (LayoutError, ValueError, TypeError, RecursionError) as error:
-        raise FormatError(f"the Binsparse descriptor of {group.name} cannot be read: {error}") from None
+        raise FormatError(f"the Binsparse descriptor of {where} cannot be read: {error}") from None
+
+
+def read_descriptor(group: Node) -> Descriptor:
+    return descriptor_in(text_attribute(group, "binsparse") or "", group.name)

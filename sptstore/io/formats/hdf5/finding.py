@@ -13,8 +13,7 @@ from sptstore.io.formats.hdf5.arrays import ArrayReader
 from sptstore.io.formats.hdf5.conventions.table import main_matrix
 from sptstore.io.formats.hdf5.levels import Levels
 from sptstore.io.formats.hdf5.nodes import Facts, Node, find, key_of, members
-
-KEYS_SHOWN = 30
+from sptstore.io.formats.members import key_error
 
 
 class Kind(NamedTuple):
@@ -70,24 +69,28 @@ def is_beside_x(root: Node, node: Node) -> bool:
     return False
 
 
-def choose(root: Node, key: str | None) -> Node:
+def keyed_tensors(root: Node) -> dict[str, Node]:
+    """What MATLAB's cells and struct arrays hold has no path of its own."""
+    return {key_of(node): node for node in tensors_under(root)} | matlab.held_under(root)
+
+
+def choose_keyed(root: Node, key: str | None) -> tuple[str, Node]:
     node = root if key is None else find(root, key)
     if key is None and kind_of(root) is None:
         node = find(root, "X") if anndata.is_anndata(root) else main_matrix(root)
     if node is not None and kind_of(node):
-        return node
-    candidates = tensors_under(root)
+        return key_of(node), node
+    candidates = keyed_tensors(root)
+    if key is not None and (path := posixpath.join(key_of(root), key)) in candidates:
+        return path, candidates[path]
     if not candidates:
         raise FormatError("the file holds no tensor; external links are not followed")
     if key is not None:
         problem = Message("there is no tensor at {key}", key=key)
     elif len(candidates) > 1:
         problem = Message("the file holds {count} tensors", count=len(candidates))
-    elif is_beside_x(root, candidates[0]):
+    elif is_beside_x(root, *candidates.values()):
         problem = Message("the AnnData has no X")
     else:
-        return candidates[0]
-    keys = [key_of(candidate) for candidate in candidates[:KEYS_SHOWN]]
-    if len(candidates) > KEYS_SHOWN:
-        keys.append("...")
-    raise FormatError(Message("{problem}; set `key` to one of {keys}", problem=problem, keys=", ".join(keys)))
+        return candidates.popitem()
+    raise key_error(problem, list(candidates))

@@ -21,7 +21,7 @@ CELLS_BY_GENES = "X|raw/X|layers/[^/]+"
 
 def recognises(source: Source) -> bool:
     has_signature = any(source.head.startswith(SIGNATURE, offset) for offset in SIGNATURE_OFFSETS)
-    return has_signature or source.head.startswith(b"MATLAB ")
+    return has_signature or source.head.startswith(b"MATLAB 7.3")
 
 
 def owns(place: Place) -> bool:
@@ -79,8 +79,7 @@ HDF5 = FileFormat(
     name="hdf5",
     title="HDF5",
     suffixes=(".h5", ".hdf5", ".h5ad"),
-    other_suffixes=(".mat",),
-    reading_options=("key",),
+    reading_options=("key", "triangle"),
     writing_options=("key", "binsparse_version", "labels"),
     compressions=("gzip",),
     is_lazy=True,

@@ -1,12 +1,13 @@
 """MATLAB v7.3 variables: sparse ones are CSC, and dense ones have their axes reversed."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import h5py
 import numpy as np
 
-from sptstore._core.errors import FormatError
+from sptstore._core.errors import FormatError, LimitError
 from sptstore._core.layout import Layout
 from sptstore._core.shapes import MAX_RANK
 from sptstore._core.tensor import Tensor, repack
@@ -14,11 +15,23 @@ from sptstore.io.formats.hdf5 import plain
 from sptstore.io.formats.hdf5.arrays import ArrayReader, filters_of, stored_type
 from sptstore.io.formats.hdf5.assembly import assemble_datasets, compressed_levels, read_compressed
 from sptstore.io.formats.hdf5.levels import Levels, plain_values
-from sptstore.io.formats.hdf5.nodes import Facts, Node, checked_shape, dataset, find, text_attribute
+from sptstore.io.formats.hdf5.nodes import (
+    Facts,
+    Node,
+    checked_shape,
+    dataset,
+    find,
+    has_member,
+    key_of,
+    members,
+    text_attribute,
+)
+from sptstore.io.formats.mat.names import cell_key, field_key
 
 INTEGERS = {f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 CLASSES = {"double": "float64", "single": "float32", "logical": "bool", **INTEGERS}
 PRIVATE_GROUPS = ("#refs#", "#subsystem#")  # the contents of cells and of objects
+MOST_REFERENCES = 1 << 24
 
 
 def recognises(node: Node) -> bool:
@@ -28,6 +41,52 @@ def recognises(node: Node) -> bool:
 
 def is_empty(variable: Node) -> bool:
     return bool(np.ravel(variable.attrs.get("MATLAB_empty", 0)).astype(bool).any())
+
+
+def referred(references: Node) -> Iterator[Node]:
+    """In MATLAB's order, which is that of the dataset."""
+    filters_of(references)
+    if references.size > MOST_REFERENCES:
+        raise LimitError(f"{key_of(references)} has more cells than the limit of {MOST_REFERENCES}")
+    return (references.file[reference] for reference in np.ravel(references[()]))
+
+
+def has_references(node: Node) -> bool:
+    return (
+        isinstance(node, h5py.Dataset) and node.shape is not None and h5py.check_ref_dtype(node.dtype) is h5py.Reference
+    )
+
+
+def contents(node: Node, key: str) -> Iterator[tuple[str, Node, bool]]:
+    """What a cell or a struct holds, and whether each is reached by a reference."""
+    if has_references(node) and text_attribute(node, "MATLAB_class") == "cell":
+        yield from ((cell_key(key, number), item, True) for number, item in enumerate(referred(node)))
+    elif isinstance(node, h5py.Group) and (not key or text_attribute(node, "MATLAB_class") == "struct"):
+        for name, field in members(node).items():
+            # In a struct array, a field is a reference for each element, and has no class.
+            if has_references(field) and "MATLAB_class" not in field.attrs:
+                for number, item in enumerate(referred(field)):
+                    yield field_key(key, number, field.size, name), item, True
+            elif name not in PRIVATE_GROUPS:
+                yield f"{key}/{name}", field, False
+
+
+def held_under(root: Node) -> dict[str, Node]:
+    """The arrays in cells and struct arrays, by key."""
+    found, seen = {}, set()
+    pending = [(key_of(root).rstrip("/"), root, False)] if has_member(root.file, PRIVATE_GROUPS[0]) else []
+    while pending:
+        key, node, is_held = pending.pop()
+        if recognises(node):
+            # MATLAB fills what was never set with [].
+            if is_held and describe(node).shape != (0, 0):
+                found[key] = node
+        elif node.id not in seen:
+            seen.add(node.id)
+            pending += reversed(
+                [(inner, item, is_held or by_reference) for inner, item, by_reference in contents(node, key)]
+            )
+    return found
 
 
 def value_type(variable: Node, data: Node | None) -> np.dtype[Any] | None:

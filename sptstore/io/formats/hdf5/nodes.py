@@ -29,6 +29,7 @@ class Facts(NamedTuple):
     symmetry: str | None = None
     details: Any = None  # what its kind has parsed already
     guess: Message | None = None  # a doubt about the order of the dimensions
+    triangle: str | None = None  # the side that alone is wanted
 
 
 def comes_from_h5py(error: Exception) -> bool:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import h5py
 from h5py._objects import phil as hdf5_lock
 
-from sptstore._core.errors import FormatError, at_path
+from sptstore._core.errors import FormatError, Message, at_path
 from sptstore.io.formats.hdf5.file_objects import COPIED_AT_ONCE, FileView, opened_view
 from sptstore.io.formats.hdf5.marks import SIGNATURE, SIGNATURE_OFFSETS
 from sptstore.io.formats.hdf5.nodes import Node, blaming
@@ -107,8 +107,8 @@ def check_signature(view: FileView) -> None:
 
     if not any(starts_with(offset, SIGNATURE) for offset in SIGNATURE_OFFSETS):
         is_old_matlab = starts_with(0, b"MATLAB 5")
-        kind = "a MATLAB file older than v7.3; save it with -v7.3" if is_old_matlab else "something else"
-        raise FormatError(f"this is not an HDF5 file but {kind}")
+        kind = "a MATLAB file older than v7.3; set `format` to mat" if is_old_matlab else "something else"
+        raise FormatError(Message(f"this is not an HDF5 file but {kind}"))
 
 
 def open_natively(descriptor: int) -> Node:

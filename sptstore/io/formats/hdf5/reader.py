@@ -15,7 +15,7 @@ from sptstore.io.formats.hdf5.arrays import ArrayReader, stored_type
 from sptstore.io.formats.hdf5.chunks.reading import StoredArray
 from sptstore.io.formats.hdf5.conventions.names import Names, as_column
 from sptstore.io.formats.hdf5.conventions.table import convention_of, labels_of
-from sptstore.io.formats.hdf5.finding import KINDS, choose, tensors_under
+from sptstore.io.formats.hdf5.finding import KINDS, choose_keyed, keyed_tensors
 from sptstore.io.formats.hdf5.levels import Levels
 from sptstore.io.formats.hdf5.nodes import Node, find, key_of, names_in
 from sptstore.io.formats.hdf5.opening import OpenedFile, open_file
@@ -32,10 +32,11 @@ COMMENT_COPIES = 4  # as HDF5, its JSON and Python hold it, and as it is written
 class StoredTensor(PythonFile):
     is_lazy = True
 
-    def __init__(self, node: Node, reading: Reading, file: OpenedFile) -> None:
-        self.node, self.key, self.reading, self.file, self.name = node, key_of(node), reading, file, file.name
+    def __init__(self, node: Node, reading: Reading, file: OpenedFile, key: str | None = None) -> None:
+        self.node, self.key, self.reading, self.file, self.name = node, key or key_of(node), reading, file, file.name
         self.kind = next(kind for kind in KINDS if kind.recognises(node))
-        self.facts = facts = self.kind.describe(node)
+        self.triangle = reading.triangle
+        self.facts = facts = self.kind.describe(node)._replace(triangle=reading.triangle)
         if facts.layout.ndim != len(facts.shape):
             raise FormatError(f"{self.key} is a matrix, but has the shape {facts.shape}")
         if facts.guess and reading.axes is None:
@@ -120,8 +121,8 @@ class StoredTensor(PythonFile):
 def open_tensors(source: Source | Node, work: Work, reading: Reading) -> list[StoredTensor]:
     file = open_file(source, work)
     with file.reading():
-        nodes = tensors_under(file.root) if reading.every_key else [choose(file.root, reading.key)]
-        tensors = [StoredTensor(node, reading, file) for node in nodes]
+        found = keyed_tensors(file.root) if reading.every_key else dict([choose_keyed(file.root, reading.key)])
+        tensors = [StoredTensor(node, reading, file, key) for key, node in found.items()]
         if reading.wants_comment:
             work.call.admit(
                 COMMENT_COPIES * sum(len(each.facts.comment or "") for each in tensors), "the file's comment"

@@ -1,12 +1,8 @@
 """What reading and writing arrays share: threads, progress and CRC-32."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import reduce
-from queue import SimpleQueue
-from threading import Thread
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,12 +10,12 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from sptstore._core.call import Call
+from sptstore.io.formats.threads import in_order
 from sptstore.io.progress import Report
 
 T = TypeVar("T")
 
 PIECE_BYTES = 1 << 21
-IN_FLIGHT = 24
 
 
 def checksum(array: NDArray[Any]) -> int:
@@ -29,46 +25,6 @@ def checksum(array: NDArray[Any]) -> int:
 def joined(pieces: Iterable[tuple[int, int]]) -> int:
     """The checksum of a whole, from each piece's checksum and size."""
     return reduce(lambda whole, piece: isal_zlib.crc32_combine(whole, *piece), pieces, 0)
-
-
-def in_order(work: Callable[[int], T], items: range, threads: int) -> Generator[T, None, None]:
-    """`work` for each item, with few enough in flight to bound memory and stop soon.
-
-    It goes on with the threads that will start, or with the caller alone, which a ThreadPoolExecutor does not.
-    """
-    waiting: SimpleQueue[tuple[int, Future[T]] | None] = SimpleQueue()
-
-    def serve() -> None:
-        for item, result in iter(waiting.get, None):
-            if result.set_running_or_notify_cancel():
-                try:
-                    result.set_result(work(item))
-                except BaseException as error:
-                    result.set_exception(error)
-
-    wanted = min(threads, len(items), IN_FLIGHT)
-    workers: list[Thread] = []
-    pending: deque[Future[T]] = deque()
-    try:
-        with suppress(RuntimeError):
-            while wanted > 1 and len(workers) < wanted:
-                (worker := Thread(target=serve, daemon=True)).start()
-                workers.append(worker)
-        if not workers:
-            yield from map(work, items)
-            return
-        for number in range(len(items)):
-            for item in items[number + len(pending) : number + IN_FLIGHT]:
-                pending.append(Future())
-                waiting.put((item, pending[-1]))
-            yield pending.popleft().result()
-    finally:
-        for result in pending:
-            result.cancel()
-        for _ in range(len(workers) + 1):  # An interrupt may have kept the last one off the list.
-            waiting.put(None)
-        for worker in workers:
-            worker.join()
 
 
 class Transfer:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from sptstore._core.errors import FormatError, Message, NotATensorFolderError, OptionError, OverwriteError
+from sptstore.io.formats.unread import ZARR, is_zarr
 from sptstore.io.streams import Source
 
 MATRIX, FEATURES, BARCODES = ROLES = ("matrix.mtx", "features.tsv", "barcodes.tsv")
@@ -165,6 +166,8 @@ def opened(folder: str) -> Iterator[int]:
 
 def no_sample_error(folder: str) -> FormatError:
     """Cell Ranger puts its matrices a folder or two below the one that people think of."""
+    if is_zarr(os.listdir(folder)):
+        return FormatError(ZARR, folder)
     problem = "the folder has no 10x matrix with its lists and no manifest.json, so it is incomplete, or not a tensor"
     patterns = (os.path.join(glob.escape(folder), *["*"] * depth, f"{MATRIX}*") for depth in (1, 2))
     below = sorted({os.path.dirname(path) for pattern in patterns for path in glob.glob(pattern)})

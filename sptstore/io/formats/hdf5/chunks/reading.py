@@ -17,7 +17,8 @@ from sptstore.io.formats.hdf5.chunks.decoding import DeflatedChunks, Shape, Tile
 from sptstore.io.formats.hdf5.chunks.kept import KeptChunks
 from sptstore.io.formats.hdf5.chunks.table import ChunkTable, Indices
 from sptstore.io.formats.hdf5.nodes import Node, key_of
-from sptstore.io.formats.hdf5.transfer import PIECE_BYTES, Transfer, checksum, in_order, joined
+from sptstore.io.formats.hdf5.transfer import PIECE_BYTES, Transfer, checksum, joined
+from sptstore.io.formats.threads import in_order
 
 SHUFFLE, DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
 SMALLEST_CHUNK = 1 << 10  # smaller ones cost too much apiece, and are left to HDF5 in tiles of several

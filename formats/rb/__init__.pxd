@@ -1,0 +1,1 @@
+# Harwell-Boeing and Rutherford-Boeing files.

@@ -1,0 +1,1 @@
+# Triplets under a row of sizes: .smat, and CHOLMOD's .tri.

@@ -1,0 +1,12 @@
+"""The keys of what cells and structs hold, in every version: MATLAB's own indices, and / before a field."""
+
+MOST_DEPTH = 64
+
+
+def cell_key(holder: str, number: int) -> str:
+    """`number` counts from 0, down the columns."""
+    return f"{holder}{{{number + 1}}}"
+
+
+def field_key(holder: str, number: int, count: int, field: str) -> str:
+    return f"{holder}/{field}" if count == 1 else f"{holder}({number + 1})/{field}"

@@ -1,0 +1,155 @@
+"""NumPy's files, against the libraries that write them."""
+
+import gzip
+import io
+import zipfile
+
+import binsparse
+import numpy as np
+import pytest
+import scipy.sparse
+import sparse
+from binsparse.conversions import from_scipy
+from helpers import random_tensor, read
+
+import sptstore as spt
+
+DENSE = np.array([[0, 5, 0, 1], [2, 0, 0, 0], [0, 0, 7, 0], [0, 3, 0, 0], [0, 0, 0, 0], [4, 0, 0, 0]], np.float32)
+CUBE = DENSE.reshape(2, 3, 4)
+CSR = scipy.sparse.csr_array(DENSE)
+ARRAYS = {"data": CSR.data, "indices": CSR.indices, "indptr": CSR.indptr, "shape": CSR.shape}
+
+
+def archive(**arrays):
+    np.savez(file := io.BytesIO(), **arrays)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("compressed", [True, False])
+@pytest.mark.parametrize(
+    "array",
+    [
+        *(CSR.asformat(name) for name in ("csr", "csc", "coo", "dia")),
+        CSR.tobsr((2, 2)),
+        CSR.tobsr((1, 1)),
+        scipy.sparse.csr_matrix(DENSE > 0),
+        scipy.sparse.csr_array(DENSE[0]),
+        scipy.sparse.coo_array(CUBE * 1j),
+        scipy.sparse.csc_array((0, 3)),
+        scipy.sparse.csr_array(([1, 2, 3], [1, 0, 1], [0, 3])),
+    ],
+    ids=repr,
+)
+def test_scipy_and_we_read_each_other(array, compressed, tmp_path):
+    scipy.sparse.save_npz(path := tmp_path / "a.npz", array, compressed)
+    tensor = spt.load(path)
+    np.testing.assert_array_equal(tensor.to_dense(), array.toarray(), strict=True)
+    assert spt.check(path)[0].shape == spt.info(path, scan=True)[0].shape == array.shape
+    spt.save(path, tensor, compression=None if compressed else "none")
+    np.testing.assert_array_equal(scipy.sparse.load_npz(path).toarray(), array.toarray(), strict=True)
+    assert spt.load(path).equals(tensor)
+
+
+@pytest.mark.parametrize(
+    ("dense", "axes"), [(CUBE, None), (CUBE, (0,)), (CUBE, (0, 2)), (CUBE, (1,)), (DENSE, (1,)), (DENSE[0], None)]
+)
+def test_pydata_and_we_read_each_other(dense, axes, tmp_path):
+    # Its own conversions take seconds to compile.
+    array = sparse.COO.from_numpy(dense)
+    if axes:
+        order = [*axes, *(axis for axis in range(dense.ndim) if axis not in axes)]
+        rows = scipy.sparse.csr_array(dense.transpose(order).reshape(np.prod([dense.shape[axis] for axis in axes]), -1))
+        array = sparse.GCXS((rows.data, rows.indices, rows.indptr), dense.shape, compressed_axes=axes)
+    sparse.save_npz(path := tmp_path / "a.npz", array)
+    np.testing.assert_array_equal(spt.load(path).to_dense(), dense, strict=True)
+    if dense.ndim != 2:
+        spt.save(path, spt.load(path).to_layout("csf"))
+        np.testing.assert_array_equal(sparse.load_npz(path).todense(), dense, strict=True)
+
+
+@pytest.mark.parametrize("array", [CSR, CSR.tocsc() * 1j, CSR.tocoo() > 0])
+def test_the_binsparse_references_archives(array, tmp_path):
+    binsparse.save_binsparse(from_scipy(array), tmp_path / "a.npz")
+    np.testing.assert_array_equal(spt.load(tmp_path / "a.npz").to_dense(), array.toarray(), strict=True)
+
+
+@pytest.mark.parametrize("array", [CUBE, np.asfortranarray(CUBE), CUBE.astype(">i2"), np.float16(3), DENSE[:0]])
+def test_dense_arrays(array, tmp_path):
+    np.save(path := tmp_path / "a.npy", array)
+    for tensor in (spt.load(path), read(gzip.compress(path.read_bytes())), read(archive(x=array))):
+        np.testing.assert_array_equal(tensor.to_dense(), array)
+    spt.convert(path, tmp_path / "a.npz")
+    np.testing.assert_array_equal(spt.load(tmp_path / "a.npz").to_dense(), array)
+
+
+@pytest.mark.parametrize("layout", ["csr", "coo_aos", "dcsc", "bsr:2x7"])
+def test_many_pieces_do_not_depend_on_the_threads(layout, tmp_path):
+    tensor, files = random_tensor(300_000, (700, 700), layout=layout), [io.BytesIO(), io.BytesIO()]
+    for threads, file in enumerate(files, 1):
+        spt.save(file, tensor, format="npz", threads=threads, comment="é")
+    assert files[0].getvalue() == files[1].getvalue() and zipfile.ZipFile(files[0]).testzip() is None
+    (path := tmp_path / "a.npz").write_bytes(files[0].getvalue())
+    assert spt.load(path, threads=2).equals(tensor) and spt.info(path)[0].comment == "é"
+    with pytest.raises(spt.LimitError):
+        spt.load(path, memory_limit="1MB")
+
+
+def test_keys_choose_among_arrays_and_matrices_saved_by_hand(tmp_path):
+    data = archive(**{f"adj_{name}": array for name, array in ARRAYS.items()}, labels=[1, 2], names=["a"])
+    (path := tmp_path / "graph.npz").write_bytes(data)
+    assert [facts.key for facts in spt.info(path)] == ["adj", "labels"]
+    np.testing.assert_array_equal(spt.load(path, key="adj").to_dense(), DENSE)
+    with pytest.raises(spt.FormatError, match="`key` to one of adj, labels"):
+        spt.load(path)
+    with pytest.raises(FileExistsError):
+        spt.save(path, DENSE)
+    assert path.read_bytes() == data
+    with pytest.warns(spt.DataWarning, match="leaves behind extra"):
+        spt.convert(io.BytesIO(archive(**ARRAYS, format="csr", extra=[1])), path, overwrite=True)
+    with pytest.warns(spt.DataWarning, match="`axes`"):
+        read(archive(**ARRAYS | {"shape": (6, 6)}))
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"data": np.array([print] * 6)}, "pickle"),
+        ({"indices": CSR.indices + 1}, "indices"),
+        ({"indices": CSR.indices / 2}, "integers"),
+        ({"indptr": CSR.indptr[::-1]}, "indptr"),
+        ({"shape": (-6, 4)}, "shape"),
+        ({"shape": (2**60, 4)}, "indptr"),
+        ({"format": "lil"}, "unknown"),
+        ({"fill_value": 1.0}, "fill_value"),
+    ],
+)
+def test_every_array_is_validated(change, problem):
+    with pytest.raises(spt.FormatError, match=problem):
+        read(archive(**ARRAYS | {"format": "csr"} | change))
+
+
+def test_nothing_is_unpickled_or_allocated_on_trust():
+    with pytest.raises(spt.FormatError, match=r"pickle.*save_npz"):
+        read(archive(matrix=CSR))
+    np.lib.format.write_array_header_1_0(
+        vast := io.BytesIO(), {"descr": "<f8", "fortran_order": False, "shape": (2**50,)}
+    )
+    with pytest.raises(spt.LimitError):
+        read(vast.getvalue())
+
+
+def test_a_changed_byte_is_refused_or_harmless():
+    scipy.sparse.save_npz(file := io.BytesIO(), CSR)
+    data, rng = file.getvalue(), np.random.default_rng(0)
+    for place in range(len(data)):
+        damaged = data[:place] + bytes([data[place] ^ 1 << rng.integers(8)]) + data[place + 1 :]
+        try:
+            np.testing.assert_array_equal(read(damaged, format="npz").to_dense(), DENSE)
+        except spt.Error:
+            continue
+
+
+def test_types_that_others_could_not_read_are_refused(tmp_path):
+    with pytest.raises(spt.FormatError, match="cannot hold bfloat16"):
+        spt.save(tmp_path / "a.npz", spt.as_tensor(CUBE).astype("bfloat16"))
+    assert not list(tmp_path.iterdir())
