@@ -20,9 +20,9 @@ from sptstore._core.shapes import as_permutation
 from sptstore.io.cluster import tasks
 from sptstore.io.cluster.tasks import Parsed, Part, Plan, Sorted, TextFile
 from sptstore.io.facts import TensorInfo
-from sptstore.io.formats.hdf5.binsparse_writer import ordered_and_unique
 from sptstore.io.formats.hdf5.format import HDF5
 from sptstore.io.formats.hdf5.slabs import MANIFEST, Manifest, Slab, read_manifest, write_manifest
+from sptstore.io.formats.hdf5.writing.binsparse import ordered_and_unique
 from sptstore.io.native.cluster import has_both_sides
 from sptstore.io.native.flows import Measured, level_sizes, packs_in_pieces, with_widths
 from sptstore.io.options import Packing, Reading, Running, Writing

@@ -38,9 +38,9 @@ def open_tensors(source: Any, work: Work, reading: Reading) -> Sequence[OpenFile
 
 
 def write(saving: Saving) -> None:
-    from sptstore.io.formats.hdf5 import writer
+    from sptstore.io.formats.hdf5.writing import files
 
-    writer.write(saving)
+    files.write(saving)
 
 
 def check_writing(target: Place, writing: Writing) -> None:
@@ -59,9 +59,9 @@ def orientation(target: Place, writing: Writing) -> Orientation | None:
         return "cells by genes" if re.fullmatch(f"|{CELLS_BY_GENES}", key) else None
     if not key:
         return None
-    from sptstore.io.formats.hdf5 import writer
+    from sptstore.io.formats.hdf5.writing import files
 
-    return "cells by genes" if writer.is_cells_by_genes(target, key) else None
+    return "cells by genes" if files.is_cells_by_genes(target, key) else None
 
 
 def holds_only_our_tensor(descriptor: int) -> bool:

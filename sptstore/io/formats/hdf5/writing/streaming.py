@@ -7,9 +7,9 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from sptstore.io.formats.hdf5.array_writer import CHUNK_ELEMENTS, ArrayWriter
 from sptstore.io.formats.hdf5.nodes import Node
 from sptstore.io.formats.hdf5.transfer import joined
+from sptstore.io.formats.hdf5.writing.arrays import CHUNK_ELEMENTS, ArrayWriter
 from sptstore.io.native.flows import Measured, Unpacked
 from sptstore.io.open_file import Role
 from sptstore.io.work import Work

@@ -14,14 +14,15 @@ import h5py
 from sptstore._core.errors import FormatError, Message, OverwriteError, at_path
 from sptstore._core.tensor import Tensor
 from sptstore.io.file_format import Saving
-from sptstore.io.formats.hdf5 import anndata_writer, binsparse
-from sptstore.io.formats.hdf5.array_writer import ArrayWriter
-from sptstore.io.formats.hdf5.binsparse_writer import write_group
+from sptstore.io.formats.hdf5 import binsparse
 from sptstore.io.formats.hdf5.contents import UNREADABLE, holds_only_our_tensor, is_anndatas, own_arrays, with_ancestors
 from sptstore.io.formats.hdf5.marks import is_anndata_name, key_path
-from sptstore.io.formats.hdf5.new_file import NewFile
 from sptstore.io.formats.hdf5.nodes import Node, find
 from sptstore.io.formats.hdf5.opening import open_file
+from sptstore.io.formats.hdf5.writing import anndata
+from sptstore.io.formats.hdf5.writing.arrays import ArrayWriter
+from sptstore.io.formats.hdf5.writing.binsparse import write_group
+from sptstore.io.formats.hdf5.writing.new_file import NewFile
 from sptstore.io.interrupts import raise_if_interrupted, watching_signals
 from sptstore.io.native.output import AtomicFile, is_hdf5
 from sptstore.io.streams import Place, Source, binary_file, is_group, name_of, path_of
@@ -145,7 +146,7 @@ def is_cells_by_genes(target: Place, key: str) -> bool:
     with suppress(*UNREADABLE), ExitStack() as stack:
         if is_group(target) or (path is not None and os.path.isfile(path)):
             root = target if is_group(target) else open_file(Source(target, stack), stack).root
-            return (place := anndata_writer.slot_at(root, key)) is not None and len(set(place[2].tables)) == 2
+            return (place := anndata.slot_at(root, key)) is not None and len(set(place[2].tables)) == 2
     return False
 
 
@@ -177,10 +178,10 @@ def put(saving: Saving, root: Node, check: Callable[[], None]) -> None:
         check()
         work.meter.finish()
 
-    if place := anndata_writer.slot_at(root, key):
-        anndata_writer.add_matrix(*place, saving, writer)
+    if place := anndata.slot_at(root, key):
+        anndata.add_matrix(*place, saving, writer)
     elif is_anndata_file and not (len(root) or len(root.attrs) or root.userblock_size):
-        anndata_writer.write_file(root, key or "X", saving, writer)
+        anndata.write_file(root, key or "X", saving, writer)
     elif is_anndata_file and not is_anndatas(root):
         raise OverwriteError(Message("the file holds other data than an AnnData; write to another file"))
     elif key or is_group(saving.target):

@@ -13,7 +13,6 @@ from sptstore._core.level_type import NONORDERED, NONUNIQUE
 from sptstore._core.tensor import Tensor
 from sptstore.io.file_format import Saving
 from sptstore.io.formats.fitting import fit_to_write
-from sptstore.io.formats.hdf5.array_writer import ArrayWriter
 from sptstore.io.formats.hdf5.binsparse import is_stored_as_it_is
 from sptstore.io.formats.hdf5.conventions.names import summed_from, write_names
 from sptstore.io.formats.hdf5.descriptor import (
@@ -26,7 +25,8 @@ from sptstore.io.formats.hdf5.descriptor import (
     type_name,
 )
 from sptstore.io.formats.hdf5.nodes import Node
-from sptstore.io.formats.hdf5.streaming import stream_arrays
+from sptstore.io.formats.hdf5.writing.arrays import ArrayWriter
+from sptstore.io.formats.hdf5.writing.streaming import stream_arrays
 from sptstore.io.labels.names import Labels, described
 from sptstore.io.native.flows import Unpacked
 from sptstore.io.open_file import Role

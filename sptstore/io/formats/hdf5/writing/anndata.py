@@ -14,11 +14,11 @@ from sptstore._core.tensor import Tensor
 from sptstore.io.file_format import Saving
 from sptstore.io.formats.fitting import fit_to_write
 from sptstore.io.formats.hdf5.anndata import ARRAYS, OUR_CHECKSUM, OUR_MARK, TABLES, is_anndata
-from sptstore.io.formats.hdf5.array_writer import ArrayWriter
 from sptstore.io.formats.hdf5.conventions.anndata import SLOTS, Slot, table_columns
 from sptstore.io.formats.hdf5.conventions.names import Columns, as_column, write_names
 from sptstore.io.formats.hdf5.nodes import Node, find, has_member, key_of
-from sptstore.io.formats.hdf5.streaming import stream_arrays
+from sptstore.io.formats.hdf5.writing.arrays import ArrayWriter
+from sptstore.io.formats.hdf5.writing.streaming import stream_arrays
 from sptstore.io.labels.names import (
     GENE_IDS,
     NAME,
