@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sptstore._core.layout import Layout
 from sptstore._core.tensor import Tensor
 from sptstore.io.facts import TensorInfo
 from sptstore.io.labels.names import Labels, Orientation
@@ -24,6 +25,8 @@ class Saving(NamedTuple):
     origin: TensorInfo | None  # the source of a conversion
     # Refuses to replace the file that a descriptor reads, if that would lose data. True if it is to be edited.
     check_old: Callable[[int], bool]
+    # A writer that changes the layout tells the one that the file will load in, and its entries then.
+    note_stored: Callable[[Layout, int], None]
     labels: Labels = ()  # that fit the tensor and the format
 
     @property

@@ -37,6 +37,7 @@ class Target:
     def __init__(self, place: Place, writing: Writing, labels: GivenLabels | None = None) -> None:
         self.place, self.writing, self.format = place, writing, format_to_write(place, writing.format)
         self.given_labels = labels
+        self.stored: tuple[Layout, int] | None = None
         check_writing(self.format, place, writing, has_any(labels))
         check_target(place, self.format, writing)
 
@@ -79,7 +80,10 @@ class Target:
             call.source_path = None
         check_old = partial(check_old_file, str(call.path), self.format, self.writing)
         labels = labels or self.checked_labels(tensor.shape)
-        self.format.write(Saving(self.place, tensor, self.writing, work, origin, check_old, labels))
+        self.format.write(Saving(self.place, tensor, self.writing, work, origin, check_old, self.note_stored, labels))
+
+    def note_stored(self, layout: Layout, entries: int) -> None:
+        self.stored = layout, entries
 
     def write_literal(self, literal: Literal, work: Work) -> None:
         has_literals = "element_type" in self.format.writing_options
@@ -91,8 +95,7 @@ class Target:
         """`labels` are a source's, where the user gave none."""
         call, merged_before = work.call, work.call.merged
         self.put(tensor, work, origin, labels)
-        if isinstance(tensor, Unpacked):
-            return Written(tensor.shape, tensor.dtype, tensor.layout, tensor.nnz or 0, call.merged)
-        # A format without layouts merges only to verify a symmetry.
-        merged = call.merged - merged_before if self.format.keeps_layout else 0
-        return Written(tensor.shape, tensor.dtype, tensor.layout, tensor.nnz - merged, merged_before + merged)
+        layout, entries = self.stored or (tensor.layout, tensor.nnz or 0)
+        # A format without layouts merges a tensor's duplicates only to verify a symmetry.
+        has_merged = self.format.keeps_layout or isinstance(tensor, Unpacked)
+        return Written(tensor.shape, tensor.dtype, layout, entries, call.merged if has_merged else merged_before)

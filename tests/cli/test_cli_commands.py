@@ -308,3 +308,18 @@ def test_spy_draws_the_entries_where_they_are(sptstore):
     red, green, blue, _alpha = imread(io.BytesIO(Path("t.png").read_bytes())).transpose(2, 0, 1)
     rows, columns = np.nonzero((red != green) | (green != blue))
     assert rows.mean() < 0.35 * len(red) and columns.mean() > 0.65 * len(red.T) and len(rows) > 0.15 * red.size
+
+
+@pytest.mark.parametrize("target", ["out.h5", "out.h5ad", "out.spt", "out.tns"])
+@pytest.mark.parametrize("layout", ["bsr:2x2", "dense", "csc", "coo_unordered"])
+def test_the_summary_counts_what_the_file_holds_however_it_was_made(sptstore, target, layout, monkeypatch):
+    coords = np.random.default_rng(0).integers(0, 20, (2, 90))
+    spt.save("in.mtx", spt.Tensor.from_coo(coords, np.ones(90), (20, 20), layout="coo_unordered"))
+    lines = []
+    for batch in ("0", "7"):
+        monkeypatch.setenv("SPTSTORE_BATCH", batch)
+        lines.append(sptstore("convert", "in.mtx", target, "--layout", layout, "--force").err.partition(" (")[0])
+    assert lines[0] == lines[1]
+    # Text has no layout, so there the count is that of the tensor that was listed.
+    held = spt.load("in.mtx", layout=layout) if target == "out.tns" else spt.load(target)
+    assert f" {held.nnz} entries" in lines[0]

@@ -124,6 +124,7 @@ def write(saving: Saving) -> None:
         origin = saving.origin and replace(saving.origin, symmetry=None)
         tensor, options = by_barcode(saving.tensor, saving.work), replace(writing, key=None)
         write_native(MTX.name, saving._replace(target=matrix, tensor=tensor, writing=options, origin=origin, labels=()))
+        saving.note_stored(tensor.layout, tensor.nnz or 0)
 
 
 TENX = FileFormat(

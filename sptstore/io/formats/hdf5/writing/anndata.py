@@ -78,6 +78,7 @@ def put_matrix(holder: Node, key: str, saving: Saving, writer: ArrayWriter) -> N
     else:
         tensor.change_layout(layout)
         stream_arrays(matrix, tensor, DATASETS, np.ascontiguousarray, writer, saving.work)
+    saving.note_stored(layout, tensor.nnz or 0)
     mark(matrix, f"{layout.name}_matrix", "0.1.0").attrs["shape"] = tensor.shape
     if comment := saving.comment:
         text = comment.encode("utf-8", "surrogateescape").replace(b"\0", b"\\x00")

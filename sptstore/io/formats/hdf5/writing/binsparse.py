@@ -109,6 +109,7 @@ class Contents(NamedTuple):
     """What was put in a group."""
 
     layout: Layout  # of the tensor
+    entries: int
     stored_layout: Layout  # of the datasets
     number_of_values: int
     index_types: dict[str, np.dtype[Any]]
@@ -124,21 +125,24 @@ def write_arrays(group: Node, tensor: Tensor, writer: ArrayWriter) -> Contents:
     arrays = index_arrays(stored)
     checksums = writer.write_all(group, {**arrays, "values": flat_values(stored.values)})
     types = {name: array.dtype for name, array in arrays.items()}
-    return Contents(tensor.layout, stored.layout, stored.nnz, types, checksums)
+    return Contents(
+        tensor.layout, tensor.nnz if tensor.layout.blocks else stored.nnz, stored.layout, stored.nnz, types, checksums
+    )
 
 
 def write_unpacked(group: Node, tensor: Unpacked, writer: ArrayWriter, work: Work) -> Contents:
     tensor.change_layout(ordered_and_unique(tensor.layout))
     # Blocks are only packed on loading, so whatever that would refuse is found now.
-    blocked = tensor.measure().layout if tensor.layout.blocks else None
+    blocked = tensor.measure() if tensor.layout.blocks else None
     if blocked:
-        tensor.spell_out(Layout(Layout.parse("csf", tensor.ndim).levels, tuple(dict.fromkeys(blocked.order))))
+        tensor.spell_out(Layout(Layout.parse("csf", tensor.ndim).levels, tuple(dict.fromkeys(blocked.layout.order))))
     names = array_names(tensor.layout)
     measured, types, checksums = stream_arrays(
         group, tensor, {**names, ("values", 0): "values"}, flat_values, writer, work
     )
     types = {name: types[name] for name in names.values()}
-    return Contents(blocked or measured.layout, measured.layout, measured.slots[-1], types, checksums, bool(blocked))
+    whole = blocked or measured
+    return Contents(whole.layout, whole.slots[-1], measured.layout, measured.slots[-1], types, checksums, bool(blocked))
 
 
 def copied_to_write(tensor: Tensor) -> int:
@@ -170,6 +174,7 @@ def write_group(group: Node, saving: Saving, writer: ArrayWriter) -> None:
         contents = write_arrays(group, tensor, writer)
     else:
         contents = write_unpacked(group, tensor, writer, work)
+    saving.note_stored(contents.layout, contents.entries)
     types = {**contents.index_types, "values": stored_values(np.empty(0, tensor.dtype)).dtype}
     header: dict[str, Any] = {
         "binsparse": {
