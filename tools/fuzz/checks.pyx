@@ -192,7 +192,9 @@ cdef extern void fuzz_text(Span text, const char* format) noexcept nogil:
     options.skip_count_check, options.triangle = how >> 5 & 1, chosen_word(b"lower\0upper\0", how >> 6)
     options.columns = chosen_word(b"0,1,2\0" b"3,a,1\0" b"2,0\0", overrides >> 6)
     if is_rb:
-        options.index_base, options.field = SPT_DETECT_BASE, NULL
+        options.index_base = SPT_DETECT_BASE
+        options.field = NULL
+        options.columns = NULL
     if is_tns:
         options.dialect = chosen_word(dialects, overrides >> 3 & 7)
         # Not sptensor, which has only doubles.
