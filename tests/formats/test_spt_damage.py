@@ -17,13 +17,13 @@ ROWS = (DENSE, 0, 0, 0)
 
 
 def sample(compression):
-    """With a comment, strays and exceptions; and if it is packed, arrays of two blocks."""
+    """With a comment, labels, strays and exceptions; and if it is packed, arrays of two blocks."""
     count = BLOCK + 40 if compression == "packed" else 12
     values = np.ones(count, np.float32)
     values[[3, 5, -2]] = 900, np.nan, 2
     coords = [np.arange(count) * 3 // count, np.arange(count) + (np.arange(count) > 7) * 50]
     tensor = spt.Tensor.from_coo(coords, values, (3, 3000), layout="csr")
-    return tensor, spt_bytes(tensor, compression=compression, comment="note")
+    return tensor, spt_bytes(tensor, compression=compression, comment="note", labels=[{"name": ["a", "bé", ""]}, None])
 
 
 def flipped(data):
