@@ -23,7 +23,8 @@ from sptstore.io.work import Work
 
 def not_lazy_error(name: str | None) -> FormatError:
     titles = " and ".join(row.title for row in FORMATS.values() if row.is_lazy)
-    return FormatError(f"only plain {titles} files on disk can be opened lazily; convert it to .spt first", name)
+    problem = f"only {titles} files can be opened lazily, as they lie on disk"
+    return FormatError(f"{problem}; convert the file to .spt first", name)
 
 
 class LazyTensor:
