@@ -45,18 +45,18 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--distribution", choices=DISTRIBUTIONS, default="uniform")
     parser.add_argument("--untuned", action="store_true", help="run the rows for other files, ranks and index widths")
-    parser.add_argument("--chart", type=Path, help="also draw the ratios, in this SVG or PNG file")
+    parser.add_argument("--chart", type=Path, help="also draw the headline ratios, in this SVG or PNG file")
     arguments = parser.parse_args()
 
     # The peers size their thread pools as they load.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
     from tools.benchmark.chart import Bar, draw
-    from tools.benchmark.rows import ROWS, UNTUNED_ROWS
+    from tools.benchmark.rows import HEADLINES, ROWS, UNTUNED_ROWS
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
     print(f"{arguments.entries:,} {arguments.distribution} entries, {arguments.threads} threads of {processor[0]};")
     print(
-        ", ".join(f"{name} {version(name)}" for name in ("scipy", "polars", "numpy", "h5py", "binsparse")),
+        ", ".join(f"{name} {version(name)}" for name in ("scipy", "polars", "numpy", "h5py", "binsparse", "anndata")),
         end="; best (median)\n\n",
     )
     print_row(HEADINGS)
@@ -76,8 +76,8 @@ def main() -> None:
         print_row(
             [row.name, row.peer, *times, serial, f"{ratio:.{1 + (ratio < 2)}f}x", verdict, memory(measured, workload)]
         )
-        if target >= 1:
-            bars.append(Bar(f"{row.name} ({row.peer})", ratio, target))
+        if row.name in HEADLINES:
+            bars.append(Bar(f"{row.name} ({row.peer})", ratio))
     if arguments.chart:
         draw(bars, arguments.chart)
 

@@ -11,21 +11,18 @@ from matplotlib.figure import Figure
 class Bar(NamedTuple):
     label: str
     ratio: float
-    target: float
 
 
 def draw(bars: Sequence[Bar], path: Path) -> None:
-    labels, ratios, targets = zip(*reversed(bars), strict=True)
+    labels, ratios = zip(*reversed(bars), strict=True)
     figure = Figure(figsize=(8, 0.27 * len(bars) + 0.8), layout="constrained")
     axes = figure.subplots()
     axes.barh(labels, [ratio - 1 for ratio in ratios], left=1, color="#4878a8")
-    axes.scatter(targets, labels, marker="|", s=150, color="#e08020", label="target", zorder=3)
-    for place, (ratio, target) in enumerate(zip(ratios, targets, strict=True)):
-        axes.text(1.05 * max(ratio, target), place, f"{ratio:.1f}x", va="center")
+    for place, ratio in enumerate(ratios):
+        axes.text(1.05 * ratio, place, f"{ratio:.{int(ratio < 10)}f}x", va="center")
     axes.set(xscale="log", xlim=(min(1, *ratios) * 0.95, max(ratios) * 1.5), xlabel="times as fast as the peer")
     axes.set_xticks(ticks := [tick for tick in (1, 2, 5, 10, 20, 50) if tick < max(ratios) * 1.5], map(str, ticks))
     axes.margins(y=0.01)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fixed"}):
         figure.savefig(path, metadata={"Date": None})

@@ -131,6 +131,18 @@ ROWS = [
     Row("Start and import sptstore", "import numpy", None, start_import),
     Row("Start sptstore info", "import numpy", None, start_info),
 ]
+HEADLINES = {
+    "Read .mtx, 3 decimals",
+    "Write .mtx, 17 digits",
+    "Read .tns",
+    "COO to CSR",
+    "Write HDF5, gzip",
+    "Load anndata's .h5ad, gzip",
+    "Load .spt, beside a gzip .h5ad",
+    "256 random rows of an .h5ad, plain",
+    "A 10x folder to .h5ad, with names",
+    "Load a dense_resource, ten bytes an entry",
+}
 # Half the target of the nearest row above, or within 1.5x of the clean file.
 UNTUNED_ROWS = [
     Row("Read .mtx, symmetric", "SciPy", 1.25, read_symmetric_mtx),
