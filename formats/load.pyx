@@ -3,7 +3,7 @@ from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_OK
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.build.build cimport spti_build, spti_to_layout
 from sptstore.engine.build.duplicates cimport SUM
-from sptstore.engine.build.packing cimport spti_imply_layout, spti_repack
+from sptstore.engine.build.packing cimport spti_imply_layout, spti_repack_taking
 from sptstore.engine.external.spill cimport spti_flow_settle
 from sptstore.engine.flow.flow cimport Flow, spti_flow_close
 from sptstore.engine.flow.gather cimport spti_flow_collect
@@ -111,9 +111,9 @@ cdef extern spt_status spti_load(
         status = read_selected(job, file, selection, goal, budget, &tensor)
     else:
         status = file.load(file, job, goal, &tensor)
-    status = status or spti_repack(job, tensor, &implied, file.facts.policy, out)
-    spti_tensor_release(tensor)
-    return blame_source(job, status)
+    if status:
+        spti_tensor_release(tensor)
+    return blame_source(job, status or spti_repack_taking(job, tensor, &implied, file.facts.policy, out))
 
 
 cdef extern spt_status spti_load_entries(TensorFile* file, const Budget* budget, Tensor** out) noexcept nogil:

@@ -38,7 +38,7 @@ def expected():
     return digests(1)
 
 
-@pytest.mark.parametrize("threads", [2, 3, 16])
+@pytest.mark.parametrize("threads", [2, 3, 16, 64])
 def test_any_number_of_threads(expected, threads):
     assert digests(threads) == expected
 

@@ -106,3 +106,28 @@ def test_an_interrupted_sort_loses_no_entry(delay):
         signal.signal(signal.SIGALRM, previous)
     assert (original[numbers] == keys).all()
     assert (np.bincount(numbers) == 1).all()
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_large_buckets_side_by_side(threads):
+    """The keys fall into a few crowds, each too large to be ordered in cache."""
+    rng = np.random.default_rng(0)
+    keys = rng.integers(0, 7, 2_100_000) << 40 | rng.integers(0, 5000, 2_100_000)
+    expected, places = np.argsort(keys, kind="stable"), np.arange(len(keys))
+    spt.sort_coo([keys], places, threads=threads)
+    np.testing.assert_array_equal(places, expected)
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+@pytest.mark.parametrize(("extent", "skew"), [(50_000, 1), (300, 1), (50_000, 30)])
+def test_a_load_that_uses_up_its_entries(tmp_path, threads, extent, skew):
+    """With few duplicates, with little else, and with most entries in one bucket."""
+    rng = np.random.default_rng(0)
+    coords = (extent * rng.random((2, 1_200_000)) ** skew).astype(int)
+    tensor = spt.Tensor.from_coo(coords, rng.integers(1, 9, 1_200_000), (extent, extent), layout="coo_unordered")
+    spt.save(path := tmp_path / "a.mtx", tensor, fsync=False)
+    loaded, expected = spt.load(path, layout="csr", threads=threads), tensor.to_scipy().tocsr()
+    for found, wanted in zip(
+        [*loaded.disassemble()[0], loaded.values], [expected.indptr, expected.indices, expected.data], strict=True
+    ):
+        np.testing.assert_array_equal(found, wanted)

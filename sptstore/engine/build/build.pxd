@@ -19,6 +19,9 @@ cdef extern spt_status spti_build(
 ) noexcept nogil
 cdef extern spt_status spti_to_layout(
     Job* job, const Tensor* tensor, const Layout* layout, Duplicates policy, Tensor** out) noexcept nogil
+# The same, but it takes over the caller's reference, and frees the tensor's arrays as it goes if that was the last.
+cdef extern spt_status spti_into_layout(
+    Job* job, Tensor* tensor, const Layout* layout, Duplicates policy, Tensor** out) noexcept nogil
 cdef extern spt_status spti_astype(Job* job, const Tensor* tensor, spt_dtype dtype, Tensor** out) noexcept nogil
 # Gives `mapped`, which is cleared and has a rank for each of the tensor's levels, the entries' coordinates in those.
 cdef extern spt_status spti_map_to_levels(

@@ -1,7 +1,9 @@
 from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
 
-from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK, STRIP
+from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, STRIP
 from sptstore.engine.base.array cimport Array, shared, spti_array_new, spti_load_indices, spti_store_indices
+from sptstore.engine.base.crew cimport Crew, spti_crew_close, spti_crew_open
 from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.memory cimport Buffer, spti_buffer_new, spti_buffer_release
@@ -17,7 +19,9 @@ from sptstore.engine.model.entries cimport clear_entries, release_entries, value
 from sptstore.engine.model.layout cimport (
     WHOLE, has_padding, is_all_dense, keeps_input_order, level_coordinate, merges_duplicates, rules_out_duplicates,
 )
-from sptstore.engine.model.tensor cimport deliver, spti_tensor_clone, spti_tensor_new, without_gaps
+from sptstore.engine.model.tensor cimport (
+    deliver, retained, spti_tensor_clone, spti_tensor_new, spti_tensor_release, without_gaps,
+)
 from sptstore.engine.model.traverse cimport spti_list_entries
 from sptstore.engine.sort.sort cimport spti_sort_into
 from sptstore.engine.values.casts cimport spti_cast_values
@@ -107,21 +111,35 @@ cdef spt_status sort_and_pack(Job* job, Tensor* tensor, Entries* entries, Duplic
         spti_buffer_release(buffer)
 
 
-cdef extern spt_status spti_build(
-    Job* job, const Entries* entries, const int64_t* shape, const Layout* layout, Duplicates policy, Tensor** out
+# `spent`, which may be `entries` or NULL, is released early, so that the sort can use up what nothing else holds.
+cdef spt_status build(
+    Job* job, const Entries* entries, Entries* spent, const int64_t* shape, const Layout* layout, Duplicates policy,
+    Tensor** out
 ) noexcept nogil:
     cdef Tensor* tensor = spti_tensor_new(job, shape, layout, values_of(entries).dtype)
     cdef Entries mapped
+    cdef Crew crew
     if tensor == NULL:
         return failure(job)
     clear_entries(&mapped, layout.levels)
+    spti_crew_open(job, &crew)
     cdef spt_status status = spti_map_to_levels(job, tensor, entries, &mapped)
+    if spent:
+        release_entries(spent)
     if status == SPT_OK and keeps_input_order(layout):
         status = spti_pack(job, tensor, &mapped, NULL)
     elif status == SPT_OK:
         status = sort_and_pack(job, tensor, &mapped, policy)
     release_entries(&mapped)
-    return deliver(status or spti_settle_arrays(job, tensor), tensor, out)
+    status = status or spti_settle_arrays(job, tensor)
+    spti_crew_close(job, &crew)
+    return deliver(status, tensor, out)
+
+
+cdef extern spt_status spti_build(
+    Job* job, const Entries* entries, const int64_t* shape, const Layout* layout, Duplicates policy, Tensor** out
+) noexcept nogil:
+    return build(job, entries, NULL, shape, layout, policy, out)
 
 
 cdef spt_status densify(Job* job, const Tensor* tensor, const Layout* layout, Tensor** out) noexcept nogil:
@@ -133,12 +151,14 @@ cdef spt_status densify(Job* job, const Tensor* tensor, const Layout* layout, Te
         or spti_settle_arrays(job, dense), dense, out)
 
 
-cdef extern spt_status spti_to_layout(
-    Job* job, const Tensor* tensor, const Layout* layout, Duplicates policy, Tensor** out
+cdef spt_status change_layout(
+    Job* job, Tensor** source, const Layout* layout, Duplicates policy, Tensor** out
 ) noexcept nogil:
+    cdef const Tensor* tensor = without_gaps(source[0])
+    cdef int64_t shape[SPT_MAX_RANK]
+    cdef Layout wanted
     cdef Entries entries
     cdef Tensor* clone
-    tensor = without_gaps(tensor)
     if layout.ndim != tensor.layout.ndim:
         return spti_fail(
             job, SPT_ERROR_LAYOUT, "the layout has rank %d, but the tensor has rank %d",
@@ -158,9 +178,30 @@ cdef extern spt_status spti_to_layout(
     try:
         if spti_list_entries(job, tensor, has_padding(&tensor.layout), &entries):
             return failure(job)
-        return spti_build(job, &entries, tensor.shape, layout, policy, out)
+        wanted = layout[0]
+        memcpy(shape, tensor.shape, layout.ndim * sizeof(int64_t))
+        spti_tensor_release(source[0])
+        source[0] = NULL
+        return build(job, &entries, &entries, shape, &wanted, policy, out)
     finally:
         release_entries(&entries)
+
+
+cdef extern spt_status spti_into_layout(
+    Job* job, Tensor* tensor, const Layout* layout, Duplicates policy, Tensor** out
+) noexcept nogil:
+    cdef Crew crew
+    spti_crew_open(job, &crew)
+    cdef spt_status status = change_layout(job, &tensor, layout, policy, out)
+    spti_crew_close(job, &crew)
+    spti_tensor_release(tensor)
+    return status
+
+
+cdef extern spt_status spti_to_layout(
+    Job* job, const Tensor* tensor, const Layout* layout, Duplicates policy, Tensor** out
+) noexcept nogil:
+    return spti_into_layout(job, retained(tensor), layout, policy, out)
 
 
 cdef extern spt_status spti_astype(Job* job, const Tensor* tensor, spt_dtype dtype, Tensor** out) noexcept nogil:

@@ -1,11 +1,13 @@
+from libc.stdlib cimport free
 from libc.string cimport memchr, memmove, memset
 
-from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, STRIP
+from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, STRIP, ceil_div, saturated_product
 from sptstore.engine.base.array cimport (
     Array, element, index_at, is_exclusive, spti_array_detach, spti_copy_elements, spti_gather_elements, tail,
 )
 from sptstore.engine.base.dtypes cimport spti_dtype_name
-from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.job cimport failure, spti_fail, spti_thread_count
+from sptstore.engine.base.memory cimport Buffer, spti_allocate, spti_buffer_new, spti_buffer_release
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.base.text cimport spti_tuple_text
 from sptstore.engine.model.entries cimport spti_entries_trim, values_of
@@ -14,16 +16,29 @@ from sptstore.engine.values.sums cimport Sum, empty_sum, spti_sum_add, spti_sum_
 
 
 cdef enum:
-    STRETCH = 1 << 24  # entries compacted between chances to cancel
+    LONGEST_SHARE = 1 << 24  # entries compacted between chances to cancel
 
 
 cdef struct Merge:
     Entries* entries
     uint8_t* depths
     Duplicates policy
-    int64_t begin  # the stretch being compacted, and where it goes
-    int64_t end
-    int64_t place
+
+
+# Survivors move down in place, a share on each thread. The end of a share lies where those of later shares will go, so
+# its survivors are first set aside.
+cdef struct Share:
+    int64_t place     # of its first survivor
+    int64_t safe_end  # of the entries that no other share overwrites
+    int64_t aside     # where the survivors after those are set aside, and how many they are
+    int64_t aside_count
+
+
+cdef struct Compaction:
+    const Merge* merge
+    Share* shares
+    Array column
+    Array aside
 
 
 cdef extern const char* spti_entry_text(
@@ -86,51 +101,105 @@ cdef int64_t fold_groups(void* context, Range part) noexcept nogil:
     return NO_FAULT
 
 
-# Moves the stretch's surviving elements down, and returns the place after them.
-cdef int64_t compact(const Merge* merge, const Array* column) noexcept nogil:
+# Copies the survivors from `start` to `end`, and returns their number. The target may overlap them from below.
+cdef int64_t compact(const Merge* merge, Array target, const Array* column, int64_t start, int64_t end) noexcept nogil:
     cdef uint8_t duplicate = merge.entries.rank + 1
     cdef int64_t slots[STRIP]
-    cdef int64_t i, kept, stop, start = merge.begin, place = merge.place
-    cdef Array source, target
-    while start < merge.end:
-        stop = next_duplicate(merge, start, merge.end)
-        source, target = tail(column, start), tail(column, place)
-        spti_copy_elements(&target, &source, stop - start if place != start else 0)
-        place += stop - start
-        start, kept = min(stop + STRIP, merge.end), 0
+    cdef int64_t i, kept, stop, length, count = 0
+    cdef Array source, rest
+    while start < end:
+        stop = next_duplicate(merge, start, end)
+        source, rest = tail(column, start), tail(&target, count)
+        spti_copy_elements(&rest, &source, stop - start if rest.data != source.data else 0)
+        count += stop - start
+        # After a long run the duplicate is likely alone.
+        length = 1 if stop - start > STRIP // 8 else STRIP
+        start, kept = min(stop + length, end), 0
         for i in range(stop, start):
             slots[kept] = i
             kept += merge.depths[i] != duplicate
-        target = tail(column, place)
-        spti_gather_elements(&target, column, slots, kept)
-        place += kept
-    return place
+        rest = tail(&target, count)
+        spti_gather_elements(&rest, column, slots, kept)
+        count += kept
+    return count
 
 
-# Values go first because they are the widest.
-cdef int64_t compact_columns(void* context, Range part) noexcept nogil:
-    cdef Merge* merge = <Merge*>context
+cdef int64_t count_survivors(void* context, Range part) noexcept nogil:
+    cdef Compaction* compaction = <Compaction*>context
+    cdef const uint8_t* depths = compaction.merge.depths
+    cdef uint8_t duplicate = compaction.merge.entries.rank + 1
+    cdef int count = 0
     cdef int64_t i
     for i in range(part.begin, part.end):
-        compact(merge, &merge.entries.columns[merge.entries.rank - i])
+        count += depths[i] != duplicate
+    compaction.shares[part.number + 1].place = count
     return NO_FAULT
 
 
-cdef spt_status drop_duplicates(Job* job, Merge* merge) noexcept nogil:
-    cdef int64_t count = merge.entries.count, columns = merge.entries.rank + 1
-    cdef Array depths
-    memset(&depths, 0, sizeof(depths))
-    depths.data = <char*>merge.depths
-    depths.size = depths.stride = 1
-    merge.end = merge.place = 0
-    while merge.end < count:
-        merge.begin, merge.end = merge.end, min(merge.end + STRETCH, count)
-        if spti_for_ranges(job, columns, 1 if count > GRAIN else columns, compact_columns, merge, NULL):
+cdef int64_t set_aside(void* context, Range part) noexcept nogil:
+    cdef Compaction* compaction = <Compaction*>context
+    cdef Share* share = &compaction.shares[part.number]
+    share.aside_count = compact(
+        compaction.merge, tail(&compaction.aside, share.aside), &compaction.column, share.safe_end, part.end)
+    return NO_FAULT
+
+
+cdef int64_t move_down(void* context, Range part) noexcept nogil:
+    cdef Compaction* compaction = <Compaction*>context
+    cdef const Share* share = &compaction.shares[part.number]
+    cdef Array target = tail(&compaction.column, share.place), aside = tail(&compaction.aside, share.aside)
+    target = tail(&target, compact(compaction.merge, target, &compaction.column, part.begin, share.safe_end))
+    spti_copy_elements(&target, &aside, share.aside_count)
+    return NO_FAULT
+
+
+# Takes the shares' counts, and returns the share after the last.
+cdef Share plan_shares(Share* shares, int64_t count, int64_t length) noexcept nogil:
+    cdef int64_t number, end, kept, last = ceil_div(count, length)
+    for number in range(last):
+        end, kept = min((number + 1) * length, count), shares[number + 1].place
+        shares[number + 1].place += shares[number].place
+        shares[number].safe_end = end if end == count else max(number * length, shares[number + 1].place)
+        shares[number + 1].aside = shares[number].aside + min(kept, end - shares[number].safe_end)
+    return shares[last]
+
+
+cdef spt_status drop_duplicates(Job* job, const Merge* merge) noexcept nogil:
+    cdef Entries* entries = merge.entries
+    cdef int64_t count = entries.count
+    cdef int64_t length = min(max(ceil_div(count, spti_thread_count(job)), <int64_t>GRAIN), <int64_t>LONGEST_SHARE)
+    cdef Buffer* aside = NULL
+    cdef Compaction compaction
+    cdef Share total
+    cdef int number
+    compaction.merge = merge
+    compaction.shares = <Share*>spti_allocate(job, ceil_div(count, length) + 1, sizeof(Share))
+    try:
+        if compaction.shares == NULL or spti_for_ranges(job, count, length, count_survivors, &compaction, NULL):
             return failure(job)
-        merge.place = compact(merge, &depths)
-    job.merged += count - merge.place
-    merge.entries.count = merge.place
-    return spti_entries_trim(job, merge.entries)
+        total = plan_shares(compaction.shares, count, length)
+        aside = spti_buffer_new(job, saturated_product(total.aside, max(values_of(entries).size, 8)))
+        if aside == NULL:
+            return failure(job)
+        # The depths go last, as they say what survives.
+        for number in range(entries.rank + 2):
+            if number <= entries.rank:
+                compaction.column = entries.columns[number]
+            else:
+                compaction.column.data = <char*>merge.depths
+                compaction.column.size = compaction.column.stride = 1
+            compaction.aside = compaction.column
+            compaction.aside.data = aside.data
+            if spti_for_ranges(job, count, length, set_aside, &compaction, NULL) or spti_for_ranges(
+                job, count, length, move_down, &compaction, NULL
+            ):
+                return failure(job)
+        job.merged += count - total.place
+        entries.count = total.place
+        return spti_entries_trim(job, entries)
+    finally:
+        free(compaction.shares)
+        spti_buffer_release(aside)
 
 
 cdef extern spt_status spti_merge_duplicates(

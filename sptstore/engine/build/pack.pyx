@@ -11,8 +11,8 @@ from sptstore.engine.base cimport (
     saturated_product, saturated_sum,
 )
 from sptstore.engine.base.array cimport (
-    Array, index_at, move_array, set_index, shared, spti_array_new, spti_load_indices, spti_scatter_elements,
-    spti_store_indices, tail,
+    Array, index_at, move_array, set_index, shared, spti_array_new, spti_gather_indices, spti_load_indices,
+    spti_scatter_elements, spti_store_indices, tail,
 )
 from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
 from sptstore.engine.base.job cimport failure, spti_admit, spti_fail
@@ -230,6 +230,98 @@ cdef int64_t fill_range(void* context, Range part) noexcept nogil:
     return NO_FAULT
 
 
+# The first sparse level, if it has positions and no dense level is below it; else -1.
+cdef int first_of_sparse_tail(const Layout* layout) noexcept nogil:
+    cdef int level = 0
+    while level < layout.levels and is_dense(layout.types[level]):
+        level += 1
+    cdef bint is_tail = level < layout.levels and has_positions(layout.types[level]) and not dense_below(layout, level)
+    return level if is_tail else -1
+
+
+# The entries of a block that open a slot in some level. There are fewer at each level up.
+cdef struct Openers:
+    int64_t count
+    int64_t entries[STRIP]
+    int64_t places[STRIP]  # among those of the level below
+
+
+cdef void keep_openers(Openers* openers, const uint8_t* depths, uint8_t reach) noexcept nogil:
+    cdef int64_t i, entry, kept = 0
+    for i in range(openers.count):
+        entry = openers.entries[i]
+        openers.entries[kept], openers.places[kept] = entry, i
+        kept += depths[entry] <= reach
+    openers.count = kept
+
+
+# The slots of some entries in the last of the first `levels`, which are dense.
+cdef void dense_slots(
+    const Pack* pack, int levels, const int64_t* entries, int64_t count, int64_t* slots
+) noexcept nogil:
+    cdef int64_t coordinates[STRIP]
+    cdef int64_t i
+    cdef int level
+    memset(slots, 0, count * sizeof(int64_t))
+    for level in range(levels):
+        spti_gather_indices(&pack.entries.columns[level], entries, count, coordinates)
+        for i in range(count):
+            slots[i] = slots[i] * pack.tensor.levels[level].size + coordinates[i] - pack.piece.before[level]
+
+
+# Starts the segments of dense parents, and the empty ones after `parent`. Returns the last parent.
+cdef int64_t start_segments(
+    const Pack* pack, int number, const Openers* openers, int64_t first_slot, int64_t parent
+) noexcept nogil:
+    cdef Array positions = pack.tensor.levels[number].positions
+    cdef int64_t parents[STRIP]
+    cdef int64_t i
+    dense_slots(pack, number, openers.entries, openers.count, parents)
+    for i in range(openers.count):
+        while parent < parents[i]:
+            parent += 1
+            set_index(&positions, parent, first_slot + openers.places[i])
+    return parent
+
+
+# As in CSR and CSF, where each level's positions are the places of its parents' openers among its own.
+cdef int64_t fill_range_upwards(void* context, Range part) noexcept nogil:
+    cdef Pack* pack = <Pack*>context
+    cdef int number, levels = pack.tensor.layout.levels, top = first_of_sparse_tail(&pack.tensor.layout)
+    cdef int64_t* opened = &pack.opened[part.number * levels]
+    cdef int64_t indices[STRIP]
+    cdef int64_t i, first_slot, parent = -1, start = part.begin, before = part.begin - 1
+    cdef const Level* level
+    cdef Openers openers
+    if start:
+        dense_slots(pack, top, &before, 1, &parent)
+    while start < part.end:
+        openers.count = min(<int64_t>STRIP, part.end - start)
+        for i in range(openers.count):
+            openers.entries[i] = start + i
+        start += openers.count
+        for number in range(levels - 1, top - 1, -1):
+            level, first_slot = &pack.tensor.levels[number], opened[number]
+            opened[number] += openers.count
+            if not keeps_column(pack, level):
+                spti_gather_indices(&pack.entries.columns[number], openers.entries, openers.count, indices)
+                spti_store_indices(&level.coordinates, first_slot, openers.count, indices)
+            if not has_positions(level.type):
+                continue
+            keep_openers(&openers, pack.depths, pack.reach[number - 1] if number else 0)
+            if number == top:
+                parent = start_segments(pack, number, &openers, first_slot, parent)
+                continue
+            for i in range(openers.count):
+                indices[i] = first_slot + openers.places[i]
+            spti_store_indices(&level.positions, opened[number - 1], openers.count, indices)
+    for number in range(top, levels if part.end == pack.entries.count else 0):
+        level = &pack.tensor.levels[number]
+        for i in range(parent + 1 if number == top else level.parents, level.parents + has_positions(level.type)):
+            set_index(&level.positions, i, level.slots)
+    return NO_FAULT
+
+
 cdef spt_status fill_arrays(Job* job, Pack* pack) noexcept nogil:
     cdef const Layout* layout = &pack.tensor.layout
     if layout.levels == 0:
@@ -240,6 +332,8 @@ cdef spt_status fill_arrays(Job* job, Pack* pack) noexcept nogil:
         # One region is the entries as they are.
         set_index(&pack.tensor.levels[0].positions, 1, pack.entries.count)
         return SPT_OK
+    if first_of_sparse_tail(layout) >= 0 and not pack.scatters_values:
+        return spti_for_ranges(job, pack.entries.count, GRAIN, fill_range_upwards, pack, NULL)
     return spti_for_ranges(job, pack.entries.count, GRAIN, fill_range, pack, NULL)
 
 

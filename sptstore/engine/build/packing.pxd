@@ -30,6 +30,9 @@ cdef extern void spti_packed_layout(const Packing* packing, const Layout* own, L
 # Takes every step. `policy` is for a packing that has none.
 cdef extern spt_status spti_repack(
     Job* job, const Tensor* tensor, const Packing* packing, Duplicates policy, Tensor** out) noexcept nogil
+# The same, but it takes over the caller's reference, as spti_into_layout does.
+cdef extern spt_status spti_repack_taking(
+    Job* job, Tensor* tensor, const Packing* packing, Duplicates policy, Tensor** out) noexcept nogil
 
 
 cdef inline bint changes_layout(const Packing* packing) noexcept nogil:

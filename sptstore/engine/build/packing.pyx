@@ -1,7 +1,7 @@
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK
-from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.job cimport spti_fail
 from sptstore.engine.base.text cimport Quote, Text, spells, spti_quote
-from sptstore.engine.build.build cimport spti_astype, spti_to_layout
+from sptstore.engine.build.build cimport spti_astype, spti_into_layout
 from sptstore.engine.build.duplicates cimport FIRST, LAST, REFUSE, SUM
 from sptstore.engine.model.layout cimport OPEN_WIDTH
 from sptstore.engine.model.layout_names cimport COO, spti_family_layout, spti_layout_name
@@ -50,25 +50,28 @@ cdef extern void spti_packed_layout(const Packing* packing, const Layout* own, L
         layout.pos_width = layout.crd_width = packing.index_width
 
 
+cdef extern spt_status spti_repack_taking(
+    Job* job, Tensor* tensor, const Packing* packing, Duplicates policy, Tensor** out
+) noexcept nogil:
+    cdef Tensor* changed = NULL
+    cdef spt_status status = SPT_OK
+    cdef Layout layout
+    spti_packed_layout(packing, &tensor.layout, &layout)
+    if packing.dtype and packing.dtype != tensor.dtype:
+        status = spti_astype(job, tensor, packing.dtype, &changed)
+        spti_tensor_release(tensor)
+        tensor = changed
+        changed = NULL
+    if status == SPT_OK and packing.has_axes:
+        status = spti_transpose(job, tensor, packing.axes, &changed)
+        spti_tensor_release(tensor)
+        tensor = changed
+    if status or not changes_layout(packing):
+        return deliver(status, tensor, out)
+    return spti_into_layout(job, tensor, &layout, packing.policy if packing.has_policy else policy, out)
+
+
 cdef extern spt_status spti_repack(
     Job* job, const Tensor* tensor, const Packing* packing, Duplicates policy, Tensor** out
 ) noexcept nogil:
-    cdef Tensor* cast = NULL
-    cdef Tensor* transposed = NULL
-    cdef Layout layout
-    spti_packed_layout(packing, &tensor.layout, &layout)
-    try:
-        if packing.dtype and packing.dtype != tensor.dtype:
-            if spti_astype(job, tensor, packing.dtype, &cast):
-                return failure(job)
-            tensor = cast
-        if not changes_layout(packing):
-            return deliver(SPT_OK, retained(tensor), out)
-        if packing.has_axes:
-            if spti_transpose(job, tensor, packing.axes, &transposed):
-                return failure(job)
-            tensor = transposed
-        return spti_to_layout(job, tensor, &layout, packing.policy if packing.has_policy else policy, out)
-    finally:
-        spti_tensor_release(cast)
-        spti_tensor_release(transposed)
+    return spti_repack_taking(job, retained(tensor), packing, policy, out)

@@ -6,11 +6,11 @@
 
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint16_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from sptstore.engine.base cimport (
-    SPT_OK, SPT_UINT16, STRIP, bit_length, ceil_div, is_compressed, is_dense, prefetch, saturated_product,
-    saturated_sum,
+    SPT_INT32, SPT_OK, SPT_UINT16, STRIP, bit_length, ceil_div, is_compressed, is_dense, prefetch,
+    saturated_product, saturated_sum,
 )
 from sptstore.engine.base.array cimport (
     Array, element, index_at, prefetch_elements, release_array, set_index, spti_array_new, spti_copy_elements,
@@ -24,7 +24,7 @@ from sptstore.engine.base.parallel cimport (
 )
 from sptstore.engine.build.widths cimport spti_settle_arrays
 from sptstore.engine.model.layout cimport rules_out_duplicates
-from sptstore.engine.model.level cimport Level, spti_list_parents
+from sptstore.engine.model.level cimport Level, Slots, spti_list_parents
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_new
 
 
@@ -49,6 +49,7 @@ cdef struct Swap:
     int64_t shares
     int64_t share_length
     int64_t done      # of each share
+    bint is_scattered
     int shift         # from a coordinate to its bucket
     int64_t buckets
     Array places      # [share][bucket]
@@ -150,6 +151,65 @@ cdef int64_t move_share(void* context, Range part) noexcept nogil:
     return NO_FAULT
 
 
+# Whether every index is an int32 and the values have a common size. Then one loop does all that an entry needs.
+cdef bint is_plain(const Swap* swap) noexcept nogil:
+    cdef const Array* coordinates = &swap.source.levels[1].coordinates
+    cdef const Array* values = &swap.source.values
+    return (
+        coordinates.dtype == SPT_INT32 and coordinates.stride == swap.places.size == 4
+        and swap.result.levels[1].coordinates.size == 4 and values.stride == values.size and values.size in (4, 8))
+
+
+cdef inline Slots stretch_of(const Swap* swap, int64_t share) noexcept nogil:
+    cdef int64_t start = share * swap.share_length, end = min(start + swap.share_length, swap.source.values.length)
+    return Slots(start + swap.done, min(start + swap.done + STRETCH, end))
+
+
+cdef int64_t count_plain_share(void* context, Range part) noexcept nogil:
+    cdef Swap* swap = <Swap*>context
+    cdef const int32_t* coordinates = <const int32_t*>swap.source.levels[1].coordinates.data
+    cdef int32_t* counts = <int32_t*>element(&swap.places, part.number * swap.buckets)
+    cdef Slots stretch = stretch_of(swap, part.number)
+    cdef int64_t i, shift = swap.shift
+    for i in range(stretch.begin, stretch.end):
+        counts[coordinates[i] >> shift] += 1
+    return NO_FAULT
+
+
+cdef inline void move_plain(const Swap* swap, int64_t share, size_t size, bint is_far) noexcept nogil:
+    cdef const int32_t* coordinates = <const int32_t*>swap.source.levels[1].coordinates.data
+    cdef const char* values = swap.source.values.data
+    cdef int32_t* places = <int32_t*>element(&swap.places, share * swap.buckets)
+    cdef int32_t* new_coordinates = <int32_t*>swap.result.levels[1].coordinates.data
+    cdef char* new_values = swap.result.values.data
+    cdef Slots stretch = stretch_of(swap, share)
+    cdef int64_t parents[STRIP]
+    cdef int64_t i, place, count, start = stretch.begin, last = stretch.end - 1
+    while start < stretch.end:
+        count = min(<int64_t>STRIP, stretch.end - start)
+        spti_list_parents(&swap.source.levels[1], start, count, parents)
+        for i in range(start, start + count):
+            if is_far:
+                prefetch(places + coordinates[min(i + 2 * AHEAD, last)], 1)
+                place = places[coordinates[min(i + AHEAD, last)]]
+                prefetch(new_coordinates + place, 1)
+                prefetch(new_values + place * size, 1)
+            place = places[coordinates[i]]
+            places[coordinates[i]] = place + 1
+            new_coordinates[place] = parents[i - start]
+            memcpy(new_values + place * size, values + i * size, size)
+        start += count
+
+
+cdef int64_t move_plain_share(void* context, Range part) noexcept nogil:
+    cdef Swap* swap = <Swap*>context
+    if swap.source.values.size == 4:
+        move_plain(swap, part.number, 4, swap.is_scattered)
+    else:
+        move_plain(swap, part.number, 8, swap.is_scattered)
+    return NO_FAULT
+
+
 cdef spt_status for_shares(Job* job, Swap* swap, RangeTask task) noexcept nogil:
     swap.done = 0
     while swap.done < swap.share_length:
@@ -199,7 +259,8 @@ cdef spt_status place_buckets(Job* job, Swap* swap, int shift) noexcept nogil:
     swap.share_length = ceil_div(count, swap.shares)
     if (
         spti_array_new(job, &swap.places, index_dtype_for(count), swap.shares * swap.buckets)
-        or for_shares(job, swap, count_share) or spti_for_ranges(job, swap.buckets, GRAIN, add_counts, swap, NULL)
+        or (for_shares(job, swap, count_plain_share) if is_plain(swap) else for_shares(job, swap, count_share))
+        or spti_for_ranges(job, swap.buckets, GRAIN, add_counts, swap, NULL)
     ):
         return failure(job)
     accumulate(swap.totals, ceil_div(swap.buckets, GRAIN), 1)
@@ -269,16 +330,19 @@ cdef spt_status fill(Job* job, Swap* swap) noexcept nogil:
         "a tensor of this shape and layout"
     ):
         return failure(job)
+    swap.is_scattered = is_scattered(&swap.source.levels[1])
     swap.totals = <int64_t*>spti_allocate(job, ceil_div(size, GRAIN), sizeof(int64_t))
     if (
         swap.totals == NULL
         or spti_array_new(job, &level.positions, index_dtype_for(count), size + 1)
         or spti_array_new(job, &level.coordinates, index_dtype_for(level.size - 1), count)
         or spti_array_new(job, &result.values, result.dtype, count)
-        or place_buckets(job, swap, min(shift, <int>MAX_SHIFT) if is_scattered(&swap.source.levels[1]) else 0)
+        or place_buckets(job, swap, min(shift, <int>MAX_SHIFT) if swap.is_scattered else 0)
     ):
         return failure(job)
-    return move_through_wide_buckets(job, swap) if swap.shift else for_shares(job, swap, move_share)
+    if swap.shift:
+        return move_through_wide_buckets(job, swap)
+    return for_shares(job, swap, move_plain_share) if is_plain(swap) else for_shares(job, swap, move_share)
 
 
 cdef extern spt_status spti_swap_levels(

@@ -9,6 +9,7 @@ from sptstore.engine.base.job cimport Job
 
 
 # Sorts `source` into `target`, and refuses a negative key. `target` may have keys of other integer types.
+# Columns of `source` that are exclusive may lose their contents, to save memory.
 cdef extern spt_status spti_sort_into(
     Job* job, const Array* target, const Array* source, int keys, int column_count) noexcept nogil
 # Sorts in place, and leaves columns that are in order untouched.
