@@ -1,7 +1,7 @@
 # Numbers to text. Each function returns the end of what it wrote, and may scribble on up to
 # NUMBER_ROOM bytes from `out`.
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 
 from sptstore.engine.base cimport spt_dtype, store_word, trailing_zeros
 
@@ -10,6 +10,8 @@ cdef enum:
     NUMBER_ROOM = 64
     LONGEST_NUMBER = 24        # "-1.2345678901234567e-308"
     SHORT_LIMIT = 100_000_000  # eight digits, which fill a word
+    PRINTED_AT_ONCE = 256      # numbers of a column, so that every pass's scratch stays in L1
+    CELL_SIZE = 32             # room for a number's text and what follows it
 
 
 # The text of a whole number below SHORT_LIMIT.
@@ -18,25 +20,14 @@ cdef struct Word:
     uint64_t length
 
 
-# A real's digits, ready to be laid out: 0.text * 10^point.
-cdef struct Digits:
-    char text[32]  # "inf" or "nan" where it is not finite
-    int length
-    int point
-    bint negative
-    bint is_finite
+# digits * 10^exponent, with at most 17 digits.
+cdef struct Shortest:
+    uint64_t digits
+    int exponent
 
 
-# The fewest digits that read back as the same `dtype` value, for each of at most STRIP values.
-cdef extern void spti_shortest_digits(const double* values, int64_t count, spt_dtype dtype, Digits* out) noexcept nogil
-# Lays the digits out as Python does. With `marked`, a whole number gets ".0".
-cdef extern char* spti_print_digits(char* out, const Digits* digits, bint marked) noexcept nogil
-
-
-cdef inline char* print_real(char* out, double value, spt_dtype dtype, bint marked) noexcept nogil:
-    cdef Digits digits
-    spti_shortest_digits(&value, 1, dtype, &digits)
-    return spti_print_digits(out, &digits, marked)
+# The fewest digits that read back as the same `dtype` value, which is finite and not negative.
+cdef extern Shortest spti_shortest(double value, spt_dtype dtype) noexcept nogil
 
 
 # "00000000", which or-ed with a word of digits' values makes their text.
@@ -53,6 +44,33 @@ cdef inline uint64_t eight_digits(uint64_t number) noexcept nogil:
     lanes = high | (lanes - high * 100) << 16
     high = (lanes * 103 >> 10) & 0x000F000F000F000FULL
     return high | (lanes - high * 10) << 8
+
+
+# The same for a column, in loops that vectorise.
+cdef inline void spell_column(const uint32_t* numbers, int64_t count, uint64_t* out) noexcept nogil:
+    cdef uint32_t fours[PRINTED_AT_ONCE]
+    cdef uint32_t pairs[2 * PRINTED_AT_ONCE]
+    cdef uint32_t high
+    cdef uint16_t number, half
+    cdef int64_t i
+    for i in range(count):
+        high = numbers[i] // 10000
+        fours[i] = high | (numbers[i] - high * 10000) << 16
+    for i in range(2 * count):
+        number = (<uint16_t*>fours)[i]
+        half = number // 100
+        (<uint16_t*>pairs)[2 * i], (<uint16_t*>pairs)[2 * i + 1] = half, number - half * 100
+    for i in range(4 * count):
+        number = (<uint16_t*>pairs)[i]
+        half = number // 10
+        (<uint16_t*>out)[i] = half | <uint16_t>(number - half * 10) << 8
+
+
+# Of a number below 10^9, without a branch.
+cdef inline uint32_t digit_count(int number) noexcept nogil:
+    return (
+        1 + (number > 9) + (number > 99) + (number > 999) + (number > 9_999) + (number > 99_999) + (number > 999_999)
+        + (number > 9_999_999) + (number > 99_999_999))
 
 
 cdef inline Word short_word(uint64_t number) noexcept nogil:

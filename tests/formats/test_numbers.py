@@ -173,3 +173,17 @@ def test_singles_print_numpys_shortest_digits():
 def test_every_small_float_survives_text(dtype):
     every = np.arange(256**dtype.itemsize).astype(f"u{dtype.itemsize}").view(dtype)
     assert_same_bits(scanned(printed(every), dtype=dtype), every)
+
+
+def test_floats_print_with_numpys_digits():
+    rng = np.random.default_rng(2)
+    powers = np.append(2.0 ** np.arange(-149, 128), 10.0 ** np.arange(-44, 39)).astype("float32")
+    values = np.concatenate(
+        [
+            rng.integers(0, 0x7F80_0000, 50_000, np.uint32).view("float32"),
+            rng.integers(0, 2**26, 20_000).astype("float32") / 8,
+            powers,
+            np.nextafter(powers, 0),
+        ]
+    )
+    assert list(map(Decimal, printed(values))) == [Decimal(np.format_float_scientific(value)) for value in values]
