@@ -180,4 +180,5 @@ class JoinedFiles(Joined):
             tensors.append(self.turn_to(number, step).read(step))
             if not has_same_levels(tensors[-1].layout, self.layout):
                 return None
-        return self.concatenated(tensors, work)
+        # The widths are chosen anew, as they are when the entries stream.
+        return self.concatenated(tensors, work).to_layout(self.layout, threads=work.call.threads)

@@ -1,0 +1,66 @@
+"""Joining files against joining the loaded tensors, and against NumPy."""
+
+import io
+
+import numpy as np
+import pytest
+from helpers import random_tensor
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from indices import selected, selections
+from spilling import assert_same_storage, tiny_pieces
+from strategies import layouts
+
+import sptstore as spt
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@settings(max_examples=max(60, settings().max_examples))
+@given(st.lists(st.sampled_from([0, 2, 3, 4]), min_size=1, max_size=3), st.sampled_from([0, 1, 3]), st.data())
+def test_files_of_any_formats_join_as_arrays_do(tmp_path_factory, shape, batch, data):
+    folder, axis = tmp_path_factory.mktemp("parts"), data.draw(st.integers(-len(shape), len(shape) - 1))
+    rng, paths, arrays = np.random.default_rng(data.draw(st.integers(0, 9))), [], []
+    for number in range(data.draw(st.integers(1, 3))):
+        shape[axis] = data.draw(st.sampled_from([0, 1, 2, 4]))
+        dtype = data.draw(st.sampled_from(["float64", "float32", "int16"]))
+        suffix = data.draw(st.sampled_from(["h5", "spt", "tns", "tns.gz", *["mtx"] * (len(shape) < 3)]))
+        arrays.append((rng.integers(1, 9, shape) * (rng.random(shape) < 0.5)).astype(dtype))
+        paths.append(folder / f"{number}.{suffix}")
+        spt.save(paths[-1], spt.Tensor.from_dense(arrays[-1], layout=data.draw(layouts(shape, False))), fsync=False)
+    whole = np.concatenate(arrays, axis)
+    items = data.draw(st.none() | selections(whole.shape))
+    options = {"select": items, "layout": data.draw(st.sampled_from([None, None, "csf", "dense"])), "fsync": False}
+    spt.convert(paths, folder / "held.h5", concat_axis=axis, **options)
+    with tiny_pieces(batch):
+        spt.convert(paths, folder / "spilled.h5", concat_axis=axis, **options)
+    joined = spt.load(folder / "held.h5")
+    np.testing.assert_array_equal(joined.to_dense(), selected(whole, items or ()), strict=True)
+    assert_same_storage(spt.load(folder / "spilled.h5"), joined)
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [((5, 7), r"b\.h5: .*(7 .*dimension 1.* 6|dimension 1.* 7.* 6)"), ((5,), r"b\.h5: .*rank 1.* 2")],
+)
+def test_a_file_that_does_not_fit_is_named_with_the_numbers(tmp_path, shape, message):
+    spt.save(tmp_path / "a.mtx", random_tensor(9, (4, 6)))
+    spt.save(tmp_path / "b.h5", random_tensor(9, shape))
+    with pytest.raises(spt.LayoutError, match=message):
+        spt.convert([tmp_path / "a.mtx", tmp_path / "b.h5"], tmp_path / "c.h5", concat_axis=0)
+    assert not (tmp_path / "c.h5").exists()
+
+
+def test_a_list_needs_an_axis(tmp_path):
+    with pytest.raises(ValueError, match="`concat_axis`"):
+        spt.convert([tmp_path / "a.mtx"], tmp_path / "c.h5")
+
+
+@pytest.mark.parametrize("name", ["a.mtx", "a.h5", "a.spt"])
+@pytest.mark.parametrize("batch", [0, 2])
+def test_a_part_may_be_the_target_or_a_stream(tmp_path, name, batch):
+    tensor = random_tensor(9, (4, 6), layout="csr")
+    spt.save(path := tmp_path / name, tensor)
+    with tiny_pieces(batch):
+        spt.convert([path, io.BytesIO(path.read_bytes()), path], path, concat_axis=1)
+    assert spt.load(path).equals(spt.concatenate([tensor] * 3, 1))
