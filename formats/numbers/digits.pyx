@@ -2,8 +2,9 @@
 # so serves every float type.
 
 from formats.numbers.powers cimport LOWEST_POWER, POWER_HIGH, POWER_LOW, binary_exponent
-from sptstore.engine.base cimport SPT_FLOAT8_E8M0FNU, SPT_FLOAT64, load_word, multiply_wide
+from sptstore.engine.base cimport SPT_FLOAT64, SPT_FLOAT8_E8M0FNU
 from sptstore.engine.base.dtypes cimport FloatFormat, spti_float_format
+from sptstore.engine.platform.compiler cimport load_word, multiply_wide
 
 
 cdef enum:

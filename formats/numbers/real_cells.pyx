@@ -11,7 +11,8 @@ from formats.numbers.digits cimport (
     zeros_text,
 )
 from formats.numbers.powers cimport Split, head_of, rest_of_product, split_power
-from sptstore.engine.base cimport SPT_FLOAT32, SPT_FLOAT64, double_of, leading_zeros, load_word, store_word
+from sptstore.engine.base cimport SPT_FLOAT32, SPT_FLOAT64, double_of
+from sptstore.engine.platform.compiler cimport leading_zeros, load_word, store_word
 
 
 cdef extern from "vector.h" nogil:

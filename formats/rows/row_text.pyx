@@ -8,9 +8,10 @@ from libc.string cimport memcpy, memset
 from formats.numbers.digits cimport CELL_SIZE, digit_count, print_integer, spell_column, zeros_text
 from formats.numbers.real_cells cimport RealStyle, spti_print_reals
 from formats.options cimport COMPLEX, INTEGER, PATTERN, UNSIGNED_INTEGER, spti_field_dtype
-from sptstore.engine.base cimport SPT_FLOAT64, store_word
+from sptstore.engine.base cimport SPT_FLOAT64
 from sptstore.engine.base.array cimport Array, element, spti_gather_elements
 from sptstore.engine.base.dtypes cimport is_complex, is_integral, part_dtype
+from sptstore.engine.platform.compiler cimport store_word
 from sptstore.engine.values.doubles cimport spti_load_doubles
 from sptstore.engine.values.number cimport Number, spti_load_number, spti_store_number
 

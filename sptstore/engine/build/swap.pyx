@@ -9,8 +9,8 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from sptstore.engine.base cimport (
-    SPT_INT32, SPT_OK, SPT_UINT16, STRIP, bit_length, ceil_div, is_compressed, is_dense, prefetch,
-    saturated_product, saturated_sum,
+    SPT_INT32, SPT_OK, SPT_UINT16, STRIP, bit_length, ceil_div, is_compressed, is_dense, saturated_product,
+    saturated_sum,
 )
 from sptstore.engine.base.array cimport (
     Array, element, index_at, prefetch_elements, release_array, set_index, spti_array_new, spti_copy_elements,
@@ -26,6 +26,7 @@ from sptstore.engine.build.widths cimport spti_settle_arrays
 from sptstore.engine.model.layout cimport rules_out_duplicates
 from sptstore.engine.model.level cimport Level, Slots, spti_list_parents
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_new
+from sptstore.engine.platform.compiler cimport prefetch
 
 
 ctypedef fused counter:

@@ -9,10 +9,7 @@ from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from sptstore.engine.base cimport (
-    MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, STRIP, atomic_load, atomic_store, bit_length, ceil_div, prefetch,
-    saturated_product,
-)
+from sptstore.engine.base cimport MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, STRIP, bit_length, ceil_div, saturated_product
 from sptstore.engine.base.array cimport index_at, is_exclusive, part_of, prefetch_elements
 from sptstore.engine.base.crew cimport Crew, spti_crew_close, spti_crew_open
 from sptstore.engine.base.dtypes cimport is_signed_integer
@@ -22,6 +19,7 @@ from sptstore.engine.base.memory cimport (
 )
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges, spti_worker_count
 from sptstore.engine.model.columns cimport Bounds, spti_check_order, spti_column_bounds, spti_find_outside
+from sptstore.engine.platform.compiler cimport atomic_load, atomic_store, prefetch
 from sptstore.engine.sort.bucket_sort cimport MAX_BUCKET, spti_order_records
 from sptstore.engine.sort.records cimport (
     RecordFormat, spti_pack_word, spti_plan_records, spti_read_records, spti_write_records,
