@@ -169,7 +169,7 @@ def describe(error: BaseException, spell: Callable[[str], str]) -> str:
 def name_side(error: BaseException, side: str, options: Container[str]) -> None:
     """In a call with two files, make an error name one side's `options`: `source_key` for `key`."""
     if (message := message_of(error)).options:
-        set_message(error, message.with_options(lambda option: f"{side}_{option}" if option in options else option))
+        set_message(error, message.on_side(side, options))
 
 
 @contextmanager

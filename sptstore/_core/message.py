@@ -1,7 +1,7 @@
 """What an error or a warning says, kept in parts so that its text never has to be parsed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from string import Formatter
 from typing import Literal
 
@@ -82,6 +82,10 @@ class Message:
         return self.of_parts(
             (kind, f"`{rename(text[1:-1])}`" if kind == "option" else text) for kind, text in self.parts
         )
+
+    def on_side(self, side: str, options: Container[str]) -> "Message":
+        """The message as a call with two files words it: `source_key` for `key`."""
+        return self.with_options(lambda name: f"{side}_{name}" if name.removesuffix("=False") in options else name)
 
     def with_arrays(self, names: Mapping[str, str]) -> "Message":
         """The message with other names for the stored arrays, which are "positions[1]", "values" and so on."""

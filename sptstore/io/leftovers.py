@@ -50,6 +50,5 @@ def warn_of_leftovers(source: Any, key: str | None, file: OpenFile, labels: Sequ
 
 def warn_of_guess(guess: Message, name: str | None, work: Work) -> None:
     """A conversion calls the options that would settle it by their side."""
-    sided = work.call.sided_options or ()
-    guess = guess.with_options(lambda option: f"source_{option}" if option in sided else option)
+    guess = guess.on_side("source", work.call.sided_options or ())
     warn(guess if name is None else Message("{name}: {guess}", name=name, guess=guess))

@@ -156,3 +156,9 @@ def test_unmarked_rows_load_as_tns_with_a_warning(text, shape, option, tmp_path)
 def test_what_we_write_to_a_pipe_reads_back_without_a_warning(array):
     spt.save(pipe := io.BytesIO(), array, format="tns", comment="Nodes: 2 Edges: 4" if array.ndim == 2 else None)
     np.testing.assert_array_equal(read(pipe.getvalue()).to_dense(), array)
+
+
+def test_advice_names_the_side_of_a_comparison(capsys):
+    command = ["diff", str(REPORTED / "count_zero.mtx"), str(REPORTED / "scipy.npz")]
+    assert main(command) != 0
+    assert main([*command, *re.findall(r"--[\w-]+", capsys.readouterr().err)]) == 0

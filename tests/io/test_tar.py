@@ -66,3 +66,10 @@ def test_damage_is_found_wherever_it_is():
     for damaged in (data[:-9], data[:-5] + bytes([data[-5] ^ 1]) + data[-4:], tar({"a/a.mtx": MATRIX})[:540]):
         with pytest.raises(spt.FormatError, match="damaged or cut short"):
             read(damaged)
+
+
+@pytest.mark.parametrize("name", ["scipy.npz", "default_save.mat", "csr_shape_dataset.h5"])
+def test_a_plain_archives_members_are_not_copied(name, monkeypatch, tmp_path):
+    path = DATA / "reported" / name
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    assert read(tar({"README": b"Hello", name: path.read_bytes()})).equals(spt.load(path))

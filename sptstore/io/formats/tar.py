@@ -73,22 +73,31 @@ class Forward:
 
 
 class Content(io.RawIOBase):
-    """A member. Whoever reads its last byte learns whether the archive is sound, if `verify` is given."""
+    """A member. With `verifies`, whoever reads its last byte learns whether the whole archive is sound."""
 
-    def __init__(self, archive: tarfile.TarFile, member: tarfile.TarInfo, name: str, verify: Callable[[], None] | None):
-        self.file: Any = archive.extractfile(member)
-        self.left, self.name, self.verify = member.size, name, verify
+    def __init__(self, file: Any, size: int, name: str, archive: Forward, verifies: bool) -> None:
+        self.file, self.size, self.name, self.archive, self.verifies = file, size, name, archive, verifies
 
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return self.archive.file is not None
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return int(self.file.seek(offset, whence))
+
+    def tell(self) -> int:
+        return int(self.file.tell())
+
     def readinto(self, buffer: Any) -> int:
+        filled, room = 0, memoryview(buffer).cast("B")
         with blaming_damage(self.name):
-            count: int = self.file.readinto(memoryview(buffer)[:READ_AT_ONCE])
-            self.left -= count
-            if self.left == 0 and self.verify:
-                self.verify()
-        return count
+            while count := self.file.readinto(room[filled : filled + READ_AT_ONCE]):
+                filled += count
+            if self.verifies and self.tell() == self.size:
+                self.archive.verify()
+        return filled
 
 
 class Archived(OpenFile):
@@ -157,7 +166,7 @@ class Archive:
 
     def open(self, name: str, member: tarfile.TarInfo, reading: Reading) -> Iterator[OpenFile]:
         path = f"{self.source.name}/{name}" if self.source.name else name
-        content = Content(self.tar, member, path, None if reading.every_key else self.forward.verify)
+        content = Content(self.tar.extractfile(member), member.size, path, self.forward, not reading.every_key)
         return (Archived(file, name, self.source, self.others) for file in self.open_member(content, reading))
 
     def every_tensor(self, reading: Reading) -> Iterator[OpenFile]:
