@@ -231,3 +231,10 @@ def test_csr_to_csc_matches_the_general_path(shape, dtype, skew):
         np.testing.assert_array_equal(csc.positions(1), expected.positions(1))
         assert_same_entries(csc, expected)
         assert_same_entries(csc.to_layout("csr", threads=threads), csr)
+
+
+def test_several_levels_that_keep_the_input_order():
+    layout = spt.Layout(["compressed(nonunique, nonordered)"] * 2)
+    tensor = spt.Tensor.from_coo([[1, 0, 1], [2, 2, 0]], [1, 2, 3], layout=layout)
+    assert tensor.entries()[0].tolist() == [[1, 0, 1], [2, 2, 0]]
+    assert tensor.positions(1).tolist() == [0, 1, 2, 3]

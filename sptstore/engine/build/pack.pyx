@@ -332,7 +332,7 @@ cdef spt_status fill_arrays(Job* job, Pack* pack) noexcept nogil:
         # One region is the entries as they are.
         set_index(&pack.tensor.levels[0].positions, 1, pack.entries.count)
         return SPT_OK
-    if first_of_sparse_tail(layout) >= 0 and not pack.scatters_values:
+    if pack.depths and first_of_sparse_tail(layout) >= 0 and not pack.scatters_values:
         return spti_for_ranges(job, pack.entries.count, GRAIN, fill_range_upwards, pack, NULL)
     return spti_for_ranges(job, pack.entries.count, GRAIN, fill_range, pack, NULL)
 
