@@ -45,6 +45,8 @@ class NativeFile(OpenFile):
         return self.handle.stored_size
 
     def stored_labels(self, work: Work) -> Labels:
+        if self.describe().layout is None:
+            return ()  # a constant whose type cannot be parsed has no dimensions
         if self.known_labels is None:
             self.known_labels = labels_in(self.engine(work), work.call)
         tables: list[Table] = [{} for _dimension in range(self.ndim)]
