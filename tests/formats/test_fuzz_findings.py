@@ -24,3 +24,10 @@ def test_a_scalar_zero_keeps_its_sign(tmp_path, format, zero):
 
 def test_a_scalar_without_a_row_is_zero():
     assert read(b"# sptstore shape= dtype=float64\n").values.tolist() == [0.0]
+
+
+def test_a_shared_resource_whose_name_follows_a_quote(tmp_path):
+    uses = "#a = dense_resource<r> : tensor<i8> #b = dense_resource<r> : tensor<i8>\n"
+    (path := tmp_path / "a.mlir").write_text(uses + '{-# dialect_resources: {builtin: {q: ""r: "0x0100000001"}} #-}')
+    spt.save(path, 2, key="b", overwrite=True)
+    assert [spt.load(path, key=key).values.item() for key in "ab"] == [1, 2]

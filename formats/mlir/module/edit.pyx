@@ -186,7 +186,7 @@ cdef spt_status replace_range(Edit* edit, int64_t begin, int64_t end) noexcept n
 # The new entry follows the old one, and is laid out like it. The offsets are of the old one's values.
 cdef spt_status add_resource(Edit* edit, int64_t begin, int64_t end) noexcept nogil:
     cdef Span name = edit.constant.resource.name
-    cdef const char* indent = name.start - (name.start[-1] == c'"')
+    cdef const char* indent = name.start - 1 if name.end[0] == c'"' else name.start
     while indent[-1] in (c' ', c'\t', c'\n', c'\r'):
         indent -= 1
     return (
