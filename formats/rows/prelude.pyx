@@ -8,7 +8,7 @@ from formats.rows.lines cimport (
 )
 from formats.rows.row cimport spti_refuse_token, spti_scan_count
 from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK, SPT_UINT64
-from sptstore.engine.base.job cimport failure, spti_fail_at, spti_poll
+from sptstore.engine.base.job cimport failure, spti_explain, spti_fail_at, spti_poll
 from sptstore.engine.base.memory cimport spti_buffer_release
 from sptstore.engine.base.stream cimport contents, spti_bytes_append
 from sptstore.engine.base.text cimport is_letter, span_length, span_of, spells, spells_in_any_case, starts_with
@@ -143,6 +143,24 @@ cdef bint is_name(Span token) noexcept nogil:
         is_letter(token.start[0]) or token.start[0] == c'_' or <unsigned char>token.start[0] >= 128)
 
 
+cdef spt_status refuse_text_column(Job* job, const Line* row) noexcept nogil:
+    cdef int i, numbers = 0, text = -1, width = min(row.tokens.count, <int64_t>MAX_TOKENS)
+    for i in range(width):
+        if spti_scan_decimal(row.tokens.items[i]).kind != NOT_A_DECIMAL:
+            numbers += 1
+        elif text < 0 and is_name(row.tokens.items[i]):
+            text = i
+    if text < 0 or numbers < 2:
+        return SPT_OK
+    spti_refuse_token(job, row.tokens.items[text], row.number)
+    cdef const char* pattern = "; if its column is not wanted, set `columns` to %d"
+    for i in range(width):
+        if spti_scan_decimal(row.tokens.items[i]).kind != NOT_A_DECIMAL:
+            spti_explain(job, pattern, i)
+            pattern = ",%d"
+    return failure(job)
+
+
 cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude) noexcept nogil:
     cdef const Line* first = &prelude.lines[0]
     cdef int i
@@ -165,7 +183,7 @@ cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude) noexcept nog
             job, first.number,
             "this is not a .tns file: the line is neither numbers nor a title for each column of the next")
     prelude.taken = 1
-    return SPT_OK
+    return refuse_text_column(job, &prelude.lines[1])
 
 
 cdef extern spt_status spti_next_data(Job* job, Prelude* prelude, Bytes* text, int64_t* first_line) noexcept nogil:

@@ -84,8 +84,10 @@ cdef spt_status detect_dialect(Job* job, Prelude* prelude, bint is_marked, Heade
         return spti_fail_at(job, header.line, "this is a dense or factored Tensor Toolbox file, not a sparse tensor")
     elif prelude.is_table and not (sizes_follow and first.count <= 2 and second.count != prelude.lines[2].tokens.count):
         return SPT_OK
-    elif spti_skip_titles(job, prelude) or prelude.taken:
-        return SPT_OK if prelude.taken else failure(job)
+    elif spti_skip_titles(job, prelude):
+        return failure(job)
+    elif prelude.taken:
+        return SPT_OK
     elif first.count == 1:
         if not sizes_follow:
             return spti_fail_at(

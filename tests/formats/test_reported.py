@@ -162,3 +162,10 @@ def test_advice_names_the_side_of_a_comparison(capsys):
     command = ["diff", str(REPORTED / "count_zero.mtx"), str(REPORTED / "scipy.npz")]
     assert main(command) != 0
     assert main([*command, *re.findall(r"--[\w-]+", capsys.readouterr().err)]) == 0
+
+
+def test_a_table_with_a_column_of_text_is_told_which_to_choose():
+    table = "user,title,film,stars\n1,Up,2,4.5\n"
+    with pytest.raises(spt.FormatError, match="line 2: 'Up' is not a number") as caught:
+        read(table)
+    assert listed(read(table, **advice_of(caught.value))) == [((0, 1), 4.5)]
