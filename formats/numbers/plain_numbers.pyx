@@ -174,9 +174,10 @@ cdef int64_t scan_reals(TokenColumn column, Array out) noexcept nogil:
         spti_copy_elements(&out, &converted, column.count)
     for i in range(column.count):
         doubts += reals[i] != reals[i]
-    for i in range(column.count if doubts else 0):
-        if (isnan(reals[i]) or not is_native) and not store_slowly(tokens_after(column, i), out, i, reals[i]):
-            return i
+    if doubts:
+        for i in range(column.count):
+            if (isnan(reals[i]) or not is_native) and not store_slowly(tokens_after(column, i), out, i, reals[i]):
+                return i
     return column.count
 
 

@@ -95,14 +95,16 @@ cdef inline bint settle_doubts(const double* values, int64_t count, spt_dtype pr
     cdef Shortest decimal
     cdef int doubts = 0
     cdef int64_t i
-    for i in range(count if is_estimated else 0):
-        doubts += out.highs[i] == UINT32_MAX
-    for i in range(count if doubts or not is_estimated else 0):
-        if not is_estimated or out.highs[i] == UINT32_MAX:
-            are_finite &= isfinite(values[i]) != 0
-            decimal = spti_shortest(fabs(values[i]) if isfinite(values[i]) else 0, precision)
-            out.highs[i], out.lows[i] = decimal.digits // SHORT_LIMIT, decimal.digits % SHORT_LIMIT
-            out.exponents[i] = decimal.exponent
+    if is_estimated:
+        for i in range(count):
+            doubts += out.highs[i] == UINT32_MAX
+    if doubts or not is_estimated:
+        for i in range(count):
+            if not is_estimated or out.highs[i] == UINT32_MAX:
+                are_finite &= isfinite(values[i]) != 0
+                decimal = spti_shortest(fabs(values[i]) if isfinite(values[i]) else 0, precision)
+                out.highs[i], out.lows[i] = decimal.digits // SHORT_LIMIT, decimal.digits % SHORT_LIMIT
+                out.exponents[i] = decimal.exponent
     return are_finite
 
 

@@ -110,9 +110,10 @@ cdef void copy_to_place(void* context, const Entries* batch, int64_t place) noex
 cdef void shift_first_entries(Load* load) noexcept nogil:
     cdef Array* column
     cdef int dimension
-    for dimension in range(load.entries.rank if load.unshifted < INT64_MAX else 0):
-        column = &load.entries.columns[dimension]
-        spti_copy_shifted(column, column, load.unshifted, 1)
+    if load.unshifted < INT64_MAX:
+        for dimension in range(load.entries.rank):
+            column = &load.entries.columns[dimension]
+            spti_copy_shifted(column, column, load.unshifted, 1)
 
 
 cdef inline bint is_mirrored(const Header* header) noexcept nogil:

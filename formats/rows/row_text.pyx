@@ -217,8 +217,9 @@ cdef void add_values(Texts* texts, const RowStyle* style, const Strip* strip) no
     cdef char separator = c' ' if style.field == COMPLEX else c'\n'
     cdef int64_t i
     # An integer has no minus zero.
-    for i in range(texts.count if are_integers and are_exact else 0):
-        reals[i] += 0.0
+    if are_integers and are_exact:
+        for i in range(texts.count):
+            reals[i] += 0.0
     if are_exact and style.field != COMPLEX and add_short_values(
         texts, reals, style.precision == SPT_FLOAT64 and not are_integers, is_marked
     ):

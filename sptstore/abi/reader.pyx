@@ -145,10 +145,11 @@ cdef spt_status give_entries(Reader* reader, int64_t count, int64_t* coordinates
     memset(&target, 0, sizeof(target))
     target.length, target.dtype, target.size = count, SPT_INT64, sizeof(int64_t)
     target.stride = batch.rank * target.size
-    for column in range(batch.rank if coordinates else 0):
-        source, target.data = part_of(&batch.columns[column], reader.taken, count), <char*>(coordinates + column)
-        if spti_array_copy(&reader.call.job, &target, &source):
-            return failure(&reader.call.job)
+    if coordinates:
+        for column in range(batch.rank):
+            source, target.data = part_of(&batch.columns[column], reader.taken, count), <char*>(coordinates + column)
+            if spti_array_copy(&reader.call.job, &target, &source):
+                return failure(&reader.call.job)
     source = part_of(values_of(batch), reader.taken, count)
     target.data, target.dtype, target.size, target.stride = values, source.dtype, source.size, source.size
     reader.taken += count

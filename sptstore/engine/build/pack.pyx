@@ -315,10 +315,11 @@ cdef int64_t fill_range_upwards(void* context, Range part) noexcept nogil:
             for i in range(openers.count):
                 indices[i] = first_slot + openers.places[i]
             spti_store_indices(&level.positions, opened[number - 1], openers.count, indices)
-    for number in range(top, levels if part.end == pack.entries.count else 0):
-        level = &pack.tensor.levels[number]
-        for i in range(parent + 1 if number == top else level.parents, level.parents + has_positions(level.type)):
-            set_index(&level.positions, i, level.slots)
+    if part.end == pack.entries.count:
+        for number in range(top, levels):
+            level = &pack.tensor.levels[number]
+            for i in range(parent + 1 if number == top else level.parents, level.parents + has_positions(level.type)):
+                set_index(&level.positions, i, level.slots)
     return NO_FAULT
 
 

@@ -16,8 +16,9 @@ from sptstore.engine.values.casts cimport spti_nonzero_slots
 
 cdef int64_t most_places(const Ranking* ranking) noexcept nogil:
     cdef int64_t rank, most = 1
-    for rank in range(ranking.distinct.count if ranking.firsts else 0):
-        most = max(most, place_count(ranking, rank))
+    if ranking.firsts:
+        for rank in range(ranking.distinct.count):
+            most = max(most, place_count(ranking, rank))
     return most
 
 

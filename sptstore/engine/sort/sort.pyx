@@ -135,9 +135,10 @@ cdef spt_status scatter_waves(Job* job, Sort* sort) noexcept nogil:
         if spti_for_ranges(job, length, sort.grain, scatter, sort, NULL):
             return failure(job)
         sort.wave_start += length
-        for column in range(sort.format.columns if sort.waves > 1 else 0):
-            if is_exclusive(&sort.source[column]):
-                spti_buffer_discard(sort.source[column].buffer, 0, sort.wave_start * sort.source[column].size)
+        if sort.waves > 1:
+            for column in range(sort.format.columns):
+                if is_exclusive(&sort.source[column]):
+                    spti_buffer_discard(sort.source[column].buffer, 0, sort.wave_start * sort.source[column].size)
     return SPT_OK
 
 

@@ -79,9 +79,10 @@ class StoredTensor(PythonFile):
     def datasets(self) -> list[Node]:
         with self.file.reading():
             members = [self.node]
-            for name in names_in(self.node) if isinstance(self.node, h5py.Group) else ():
-                with suppress(FormatError):  # A link that leads nowhere matters only if it is read.
-                    members.append(find(self.node, name))
+            if isinstance(self.node, h5py.Group):
+                for name in names_in(self.node):
+                    with suppress(FormatError):  # A link that leads nowhere matters only if it is read.
+                        members.append(find(self.node, name))
             arrays = [member for member in members if isinstance(member, h5py.Dataset) and member.shape is not None]
             return [array for array in arrays if stored_type(array) is not None]
 

@@ -106,8 +106,9 @@ class Sample:
         """Finish a replacement whose matrix has arrived, and undo any other."""
         if not self.paths_in(self.folder, MATRIX):
             for role in reversed(ROLES):
-                for path in self.paths_in(self.folder, role) if self.paths_in(self.aside, role) else ():
-                    os.remove(path)
+                if self.paths_in(self.aside, role):
+                    for path in self.paths_in(self.folder, role):
+                        os.remove(path)
                 self.move(role, self.aside, self.folder)
         shutil.rmtree(self.aside, ignore_errors=True)
 

@@ -24,10 +24,11 @@ def convention_of(matrix: Node) -> Convention:
 
 
 def main_matrix(root: Node) -> Node | None:
-    for convention in CONVENTIONS if isinstance(root, h5py.Group) else ():
-        with suppress(FormatError):  # A link that is not followed may only share a name with the convention's.
-            if (matrix := convention.main_matrix(root)) is not None and convention.holds(matrix):
-                return matrix
+    if isinstance(root, h5py.Group):
+        for convention in CONVENTIONS:
+            with suppress(FormatError):  # A link that is not followed may only share a name with the convention's.
+                if (matrix := convention.main_matrix(root)) is not None and convention.holds(matrix):
+                    return matrix
     return None
 
 

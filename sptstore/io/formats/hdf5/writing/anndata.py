@@ -48,10 +48,11 @@ def mark(node: Node, encoding: str, version: str) -> Node:
 def slot_at(group: Node, key: str) -> tuple[Node, str, Slot] | None:
     """The AnnData in which a key is the place of a matrix, the key from there, and its slot."""
     path = posixpath.join(key_of(group), key)
-    for slot in SLOTS if key else ():
-        found = re.search(f"/({slot.path})\\Z", path)
-        if found and slot.is_written and is_anndata(holder := find(group.file, path[: found.start()])):
-            return holder, found[1], slot
+    if key:
+        for slot in SLOTS:
+            found = re.search(f"/({slot.path})\\Z", path)
+            if found and slot.is_written and is_anndata(holder := find(group.file, path[: found.start()])):
+                return holder, found[1], slot
     return None
 
 
