@@ -189,3 +189,23 @@ spt.convert(*sys.argv[1:3], layout="csf", memory_limit="200KB", progress=press)
         done = subprocess.run([sys.executable, "-c", code, self.source, self.target, str(share)], capture_output=True)
         assert done.returncode == -signal.SIGINT
         assert done.stderr.endswith(b"KeyboardInterrupt\n")
+
+
+@pytest.mark.parametrize("suffix", ["h5", "spt", "mlir"])
+@pytest.mark.parametrize(
+    ("layout", "turned"),
+    [
+        ("bsr:2x3", "bsr:3x2"),
+        (spt.Layout(["dense", "compressed", "dense"], [0, 1, 1], blocks={1: 3}), None),
+        (spt.Layout(["dense", "dense", "structured[1, 3]"], [0, 1, 1], blocks={1: 3}), None),
+    ],
+    ids=["both dimensions", "one dimension", "groups"],
+)
+def test_blocks_go_with_their_dimensions(tmp_path, suffix, layout, turned):
+    tensor = spt.Tensor.from_coo([[0, 1, 3], [8, 0, 4]], [1.0, 2.0, 3.0], (4, 9), layout=layout)
+    expected = tensor.T.to_layout(turned) if turned else tensor.T
+    spt.save(source := tmp_path / f"source.{suffix}", tensor)
+    assert_same_storage(spt.load(source, axes=(1, 0)), expected)
+    with tiny_pieces(2):
+        spt.convert(source, tmp_path / "out.h5", axes=(1, 0))
+    assert_same_storage(spt.load(tmp_path / "out.h5"), expected)

@@ -1,11 +1,13 @@
-from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK
+from libc.string cimport memcpy, memset
+
+from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK, is_structured
 from sptstore.engine.base.job cimport spti_fail
 from sptstore.engine.base.text cimport Quote, Text, spells, spti_quote
 from sptstore.engine.build.build cimport spti_astype, spti_into_layout
 from sptstore.engine.build.duplicates cimport FIRST, LAST, REFUSE, SUM
 from sptstore.engine.model.layout cimport OPEN_WIDTH
 from sptstore.engine.model.layout_names cimport COO, spti_family_layout, spti_layout_name
-from sptstore.engine.model.tensor cimport deliver, retained, spti_tensor_release, spti_transpose
+from sptstore.engine.model.tensor cimport deliver, retained, spti_tensor_release, spti_transpose, spti_transpose_layout
 
 
 cdef extern spt_status spti_choose_policy(Job* job, Span name, Packing* packing) noexcept nogil:
@@ -40,12 +42,31 @@ cdef extern void spti_imply_layout(Packing* packing, int ndim) noexcept nogil:
         packing.has_layout = True
 
 
+# A block's size stays with its dimension, which is the only one that it is sure to divide.
+cdef void move_blocks(Layout* layout, const int* axes) noexcept nogil:
+    cdef bint keeps_levels = not (layout.levels and is_structured(layout.types[layout.levels - 1]))
+    cdef Layout transposed
+    cdef Job unheard  # Transposing the tensor will report bad axes.
+    cdef int dimension
+    memset(&unheard, 0, sizeof(unheard))
+    if layout.levels == layout.ndim or spti_transpose_layout(&unheard, layout, axes, &transposed):
+        return
+    for dimension in range(layout.ndim):
+        keeps_levels &= (layout.blocks[dimension] == 0) == (transposed.blocks[dimension] == 0)
+    if keeps_levels:
+        memcpy(layout.blocks, transposed.blocks, sizeof(layout.blocks))
+    else:
+        layout[0] = transposed
+
+
 cdef extern void spti_packed_layout(const Packing* packing, const Layout* own, Layout* layout) noexcept nogil:
     cdef Text name
     layout[0] = packing.layout if packing.has_layout else own[0]
     # A name stands for its levels alone, and the widths that suited them may not suit the transposed tensor.
     if packing.has_axes and not packing.has_layout and spti_layout_name(own, &name):
         layout.pos_width = layout.crd_width = OPEN_WIDTH
+    if packing.has_axes and not packing.has_layout:
+        move_blocks(layout, packing.axes)
     if packing.index_width:
         layout.pos_width = layout.crd_width = packing.index_width
 
