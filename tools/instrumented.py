@@ -44,11 +44,8 @@ class Build(NamedTuple):
             target.parent.mkdir(parents=True, exist_ok=True)
             macros = {**dict(library().define_macros), "SPTI_MAPS_PAGES": str(int(not self.is_sanitized))}
             includes = [*setup.INCLUDES, sysconfig.get_path("include")]
-            self.run(
-                *(f"-D{name}={value}" for name, value in macros.items()),
-                *(f"-I{folder}" for folder in includes),
-                *(*flags, "-c", source, "-o", target),
-            )
+            definitions = [f"-D{name}={value}" for name, value in macros.items()]
+            self.run(*definitions, *(f"-I{folder}" for folder in includes), *flags, "-c", source, "-o", target)
         return target
 
     def precompile(self) -> list[str]:
