@@ -2,6 +2,7 @@ from collections.abc import Callable, Container
 
 __version__: str
 
+def spare_memory() -> int: ...
 def parse_size(size: float | str) -> int: ...
 
 class Call:

@@ -16,6 +16,7 @@ from sptstore.engine.base cimport (
 from sptstore.engine.base.job cimport (
     ADVICE_MARK, ARRAY_MARK, OPTION_MARK, QUOTE_MARK, WRITING, Mark, spti_admit, spti_fail, spti_thread_count,
 )
+from sptstore.engine.platform.machine cimport spti_spare_memory
 
 from sptstore._core.errors import FormatError, LayoutError, LimitError, Message, OptionError, name_side
 
@@ -41,6 +42,11 @@ def parse_size(size):
     if not size >= 1:
         raise OptionError(Message("`memory_limit` must be at least one byte, not {size}", size=size))
     return int(min(size, INT64_MAX))
+
+
+def spare_memory():
+    """The bytes that the process may still take."""
+    return spti_spare_memory()
 
 
 cdef int report(Call call, int64_t done, int64_t total) noexcept:
