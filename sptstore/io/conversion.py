@@ -80,7 +80,8 @@ def convert_files(source: Place | Sequence[Place], place: Place, arguments: Mapp
                 packing = replace(packing, layout=packing.layout or by_cell)
             reading, lost = file.with_indices(work, reading), list[str]()
             carried = labels_to_carry(file, target, reading, work, lost) if carries_labels else ()
-            warn_of_leftovers(source, reading.key, file, lost)
+            if lost or not target.keeps_all_of(source):
+                warn_of_leftovers(source, reading.key, file, lost)
             engine, selection = file.selecting(work, reading)
             tensor = engine.prepare(work, selection, reading, packing, target.format.writes_unpacked)
         if reading.triangle is not None and target.writing.triangle is None:

@@ -17,7 +17,7 @@ from sptstore.io.labels.carrying import with_titles
 from sptstore.io.labels.names import GivenLabels, Labels, Orientation, given_labels, has_any
 from sptstore.io.native.flows import Unpacked
 from sptstore.io.options import Running, Writing
-from sptstore.io.replacing import check_old_file, check_target
+from sptstore.io.replacing import adds_key, check_old_file, check_target
 from sptstore.io.streams import Place, is_group, name_of, path_of
 from sptstore.io.table import check_writing, format_to_write
 from sptstore.io.work import Work
@@ -48,6 +48,13 @@ class Target:
     @property
     def takes_labels(self) -> bool:
         return "labels" in self.format.writing_options
+
+    def keeps_all_of(self, source: Any) -> bool:
+        """Whether the write only adds a key to the source's own file."""
+        read, written = path_of(source), path_of(self.place)
+        if read is None or written is None or not adds_key(written, self.format, self.writing.key):
+            return False
+        return os.path.exists(written) and os.path.samefile(read, written)
 
     def fitted(self, labels: Labels, lost: list[str]) -> Labels:
         """The columns that the format can hold. The others are added to `lost`."""

@@ -210,6 +210,7 @@ def test_mmap_shares_the_files_pages(tmp_path):
     assert_same_entries(mapped, LARGE)
 
 
+@pytest.mark.filterwarnings("error::sptstore.DataWarning")
 def test_keys_add_and_never_replace_unasked(tmp_path):
     spt.save(path := tmp_path / "t.h5", LARGE)
     spt.save(path, CSR, comment="é" * 50_000, binsparse_version="0.1")
