@@ -1,8 +1,8 @@
 """Where a downstream build finds the header and the library."""
 
-from pathlib import Path
+import os
 
-PREFIX = Path(__file__).absolute().parents[1]
+PREFIX = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 def get_include() -> str:
@@ -18,7 +18,7 @@ def get_include() -> str:
     >>> os.path.isfile(os.path.join(spt.get_include(), "sptstore.h"))
     True
     """
-    return str(PREFIX / "include")
+    return os.path.join(PREFIX, "include")
 
 
 def get_library_dir() -> str:
@@ -34,4 +34,4 @@ def get_library_dir() -> str:
     >>> os.path.isfile(os.path.join(spt.get_library_dir(), "libsptstore.so"))
     True
     """
-    return str(PREFIX / "lib")
+    return os.path.join(PREFIX, "lib")

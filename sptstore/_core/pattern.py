@@ -1,6 +1,5 @@
 """A tensor's sparsity pattern, counted into a grid."""
 
-import html
 from collections.abc import Sequence
 from typing import Any
 
@@ -67,6 +66,8 @@ class Pattern:
 
 def notebook_view(title: str, shape: Sequence[int], columns: Sequence[NDArray[Any]]) -> str:
     """HTML that shows the entries' first two dimensions. `columns` are their coordinates and then their values."""
+    import html
+
     caption = f"<code>{html.escape(title)}</code>"
     if not shape or 0 in shape:
         return caption

@@ -43,7 +43,7 @@ class Container(NamedTuple):
     adds_key: Callable[[str, str | None], bool]  # whether a write to this path and key keeps what the file holds
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FileFormat:
     name: str
     title: str  # as in "... files"

@@ -96,7 +96,7 @@ def as_columns(columns: Any) -> tuple[int | str, ...]:
     return chosen
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Reading(Group):
     format: str | None = format_option("The format, where neither the content nor the name shows it.")
     key: str | None = file_option(
@@ -145,7 +145,7 @@ class Reading(Group):
             object.__setattr__(self, "select", (self.select,))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Writing(Group):
     format: str | None = format_option("The format, where the name's suffix does not show it.")
     key: str | None = file_option("The path in an HDF5 file, or the name of an MLIR constant. Nothing else changes.")
@@ -188,7 +188,7 @@ class Writing(Group):
             )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Packing(Group):
     layout: Layout | str | None = option(
         "Layout or str", "The layout, such as csr or csf:2,0,1. By default it is the one that the file holds."
@@ -206,7 +206,7 @@ class Packing(Group):
             resolve_layout("coo", 1, self.index_width)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Running(Group):
     threads: int | None = option("int", "How many threads work. By default, the CPUs that the process may use.")
     memory_limit: int | str | None = option("int or str", "The most memory to use, in bytes or as in 2GB.")

@@ -1,5 +1,6 @@
 """New processes, beside one that only imports NumPy."""
 
+import os
 import subprocess
 import sys
 from functools import partial
@@ -17,9 +18,12 @@ def start(arguments: list[Any], expected: bytes) -> Workload:
     def check(output: bytes, _theirs: bytes) -> None:
         assert expected in output
 
+    # An installed package has its bytecode, so a checkout must be allowed to write it.
+    run = partial(subprocess.check_output, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""})
+    run([sys.executable, *arguments])
     return Workload(
-        lambda _threads: subprocess.check_output([sys.executable, *arguments]),
-        partial(subprocess.check_output, [sys.executable, "-c", "import numpy"]),
+        lambda _threads: run([sys.executable, *arguments]),
+        partial(run, [sys.executable, "-c", "import numpy"]),
         check,
         calls=5,
         is_threaded=False,

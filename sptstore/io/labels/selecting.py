@@ -2,10 +2,8 @@
 
 import bisect
 import itertools
-import json
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -45,6 +43,9 @@ def ascending_names(column: Column, indices: Indices) -> Iterator[list[str]]:
 
 def backward_names(column: Column, indices: range, folder: Folder) -> Iterator[list[str]]:
     """A slice takes no memory however long it is, so its names wait on disk."""
+    import json
+    import tempfile
+
     with tempfile.SpooledTemporaryFile(HELD_BYTES, dir=None if folder is None else os.fspath(folder)) as spool:
         sizes = [spool.write(json.dumps(names[::-1]).encode()) for names in ascending_names(column, indices[::-1])]
         for size, end in reversed(list(zip(sizes, itertools.accumulate(sizes), strict=True))):

@@ -4,7 +4,7 @@ import errno
 import fcntl
 import glob
 import os
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -45,6 +45,12 @@ def have_same_content(one: str, other: str) -> bool:
                     pieces.append(source.decoded.read(COMPARED_AT_ONCE))
             if pieces[0] != pieces[1] or not pieces[0]:
                 return bool(pieces[0] == pieces[1])
+
+
+def remove_tree(path: str) -> None:
+    import shutil  # Every program that imports sptstore would pay for it.
+
+    shutil.rmtree(path, ignore_errors=True)
 
 
 class Sample:
@@ -110,7 +116,7 @@ class Sample:
                     for path in self.paths_in(self.folder, role):
                         os.remove(path)
                 self.move(role, self.aside, self.folder)
-        shutil.rmtree(self.aside, ignore_errors=True)
+        remove_tree(self.aside)
 
     def take_from(self, staged: str, overwrite: bool) -> None:
         with opened(self.folder) as descriptor:
@@ -122,7 +128,7 @@ class Sample:
                 os.mkdir(self.aside)
                 for role in ROLES:
                     for old in filter(os.path.exists, self.paths_in(self.folder, role)):
-                        shutil.copymode(old, self.paths_in(staged, role)[0])
+                        os.chmod(self.paths_in(staged, role)[0], stat.S_IMODE(os.stat(old).st_mode))
                     self.move(role, self.folder, self.aside)
                 for role in reversed(ROLES):
                     self.move(role, staged, self.folder)
@@ -147,7 +153,7 @@ class Sample:
             if os.path.exists(staged):
                 self.take_from(staged, overwrite)
         finally:
-            shutil.rmtree(staged, ignore_errors=True)
+            remove_tree(staged)
         with suppress(OSError), opened(holder) as descriptor:
             if fsync:
                 os.fsync(descriptor)
