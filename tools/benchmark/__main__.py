@@ -29,8 +29,8 @@ def memory(measured: Measurement, workload: Workload) -> str:
 
 
 def serial_share(measured: Measurement, threads: int) -> str:
-    """By Karp and Flatt's measure, which also counts waiting for memory as serial."""
-    return f"{max(0, (threads * measured.ours.best / measured.one_thread.best - 1) / (threads - 1)):.0%}"
+    """The time in which one thread works alone, over the one-thread time. Beyond two threads it is an upper bound."""
+    return f"{measured.idle / (threads - 1) / measured.one_thread.best:.1%}"
 
 
 def print_row(cells: list[str]) -> None:

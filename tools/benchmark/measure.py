@@ -5,7 +5,7 @@ import os
 import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,12 +31,18 @@ class Times(NamedTuple):
     median: float
 
 
+class Timing(NamedTuple):
+    elapsed: float
+    busy: float  # the CPU time of all threads
+
+
 class Measurement(NamedTuple):
     ours: Times
     one_thread: Times
     peer: Times
     peak_bytes: int
     result_bytes: int
+    idle: float  # the least time that our threads together spent without work; they sleep, and never spin
 
 
 def process_bytes(field: str) -> int:
@@ -61,14 +67,19 @@ def peak_added(call: Callable[[], Any]) -> int:
         return int(answer.read())
 
 
-def timed(workload: Workload, call: Callable[[], Any], peak_bytes: int) -> float:
+def timed(workload: Workload, call: Callable[[], Any], peak_bytes: int) -> Timing:
     workload.reset()
     # A virtual machine takes idle pages back, and the first touch of them is ten times slower.
     np.ones(max(400_000_000, 2 * peak_bytes), np.uint8)
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     results = [call() for _ in range(workload.calls)]
-    elapsed = time.perf_counter() - start
-    return elapsed / len(results)
+    busy, elapsed = time.process_time() - cpu_start, time.perf_counter() - start
+    return Timing(elapsed / len(results), busy / len(results))
+
+
+def times_of(timings: Sequence[Timing], weight: float = 1) -> Times:
+    seconds = [weight * timing.elapsed for timing in timings]
+    return Times(min(seconds), statistics.median(seconds))
 
 
 def measure(workload: Workload, threads: int, repeats: int) -> Measurement:
@@ -80,10 +91,9 @@ def measure(workload: Workload, threads: int, repeats: int) -> Measurement:
     result_bytes = getattr(result, "nbytes", 0)
     del result, expected
     calls = [lambda: workload.ours(threads), lambda: workload.ours(1), workload.peer]
-    weights = [1, 1, workload.peer_weight]
-    rounds = [
-        [weight * timed(workload, call, peak) for call, weight in zip(calls, weights, strict=True)]
-        for _ in range(repeats)
-    ]
-    ours, one_thread, peer = (Times(min(times), statistics.median(times)) for times in zip(*rounds, strict=True))
-    return Measurement(ours, one_thread, peer, peak, result_bytes)
+    rounds = [[timed(workload, call, peak) for call in calls] for _ in range(repeats)]
+    ours, one_thread, peer = zip(*rounds, strict=True)
+    idle = min(threads * timing.elapsed - timing.busy for timing in ours)
+    return Measurement(
+        times_of(ours), times_of(one_thread), times_of(peer, workload.peer_weight), peak, result_bytes, max(idle, 0)
+    )
