@@ -2,12 +2,12 @@ from libc.stdint cimport INT64_MAX
 from libc.string cimport memset
 
 from formats.rows.header cimport Header
-from formats.rows.lines cimport CHUNK_SIZE
+from formats.rows.lines cimport CHUNK_SIZE, Input
 from formats.rows.reader cimport Consumer, spti_reader_advance, spti_reader_run
 from formats.rows.row cimport most_rows
 from formats.rows.tally cimport spti_advise_on_count
-from sptstore.engine.base cimport SPT_INT64, SPT_OK
-from sptstore.engine.base.array cimport Array, spti_array_detach, spti_array_resize, tail
+from sptstore.engine.base cimport SPT_INT64, SPT_OK, atomic_load, atomic_store, saturated_product
+from sptstore.engine.base.array cimport Array, element, spti_array_detach, spti_array_resize, tail
 from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport Job, failure, spti_fail_at
 from sptstore.engine.build.build cimport spti_build
@@ -23,6 +23,7 @@ from sptstore.engine.model.tensor cimport deliver, spti_tensor_release
 from sptstore.engine.ops.copies cimport spti_copy_shifted
 from sptstore.engine.ops.symmetry cimport GENERAL, spti_check_one_sided
 from sptstore.engine.ops.triangle cimport spti_complete_triangle
+from sptstore.engine.platform.pages cimport spti_prepare_next_page
 from sptstore.engine.platform.threads cimport (
     pthread_rwlock_destroy, pthread_rwlock_init, pthread_rwlock_rdlock, pthread_rwlock_t, pthread_rwlock_unlock,
     pthread_rwlock_wrlock,
@@ -43,6 +44,8 @@ cdef struct Load:
     Entries entries
     int64_t unshifted      # entries that came before the first index 0
     pthread_rwlock_t lock  # on those two: shared to fill the columns, and held alone to change them
+    bint is_whole          # it reads to the end of the file
+    int64_t expected       # about how many entries it will end with; 0 where that is unknown
     Tensor* dense
     int64_t cells_filled
 
@@ -80,6 +83,14 @@ cdef spt_status adapt_columns(Load* load, int64_t more) noexcept nogil:
     return spti_entries_reserve(load.job, &load.entries, more)
 
 
+# The reader is ahead of the entries, so this errs on the low side.
+cdef int64_t expected_entries(const Load* load) noexcept nogil:
+    cdef const Input* source = &load.reader.prelude.input
+    if load.count_is_backed:
+        return load.header.count
+    return saturated_product(load.entries.count, source.stream.size) // max(source.bytes_read, 1)
+
+
 cdef spt_status find_place(void* context, const Entries* batch, int64_t* place) noexcept nogil:
     cdef Load* load = <Load*>context
     cdef bint changes = load.entries.count + batch.count > values_of(&load.entries).length or starts_shifting(load)
@@ -93,6 +104,8 @@ cdef spt_status find_place(void* context, const Entries* batch, int64_t* place) 
         pthread_rwlock_unlock(&load.lock)
     place[0] = load.entries.count
     load.entries.count += batch.count if status == SPT_OK else 0
+    if load.is_whole:
+        atomic_store(&load.expected, expected_entries(load))
     return status
 
 
@@ -104,6 +117,11 @@ cdef void copy_to_place(void* context, const Entries* batch, int64_t place) noex
     for column in range(batch.rank + 1):
         target = tail(&load.entries.columns[column], place)
         spti_copy_shifted(&target, &batch.columns[column], batch.count, column < batch.rank and place >= load.unshifted)
+        # Threads that reached a new page together would each clear it.
+        if load.entries.columns[column].buffer.mapped:
+            spti_prepare_next_page(
+                target.data, element(&target, batch.count),
+                element(&target, min(atomic_load(&load.expected) - place, target.length)))
     pthread_rwlock_unlock(&load.lock)
 
 
@@ -131,6 +149,7 @@ cdef spt_status build_unordered(Load* load, const int64_t* shape, Tensor** out) 
 
 
 cdef spt_status load_coordinates(Load* load, Tensor** out) noexcept nogil:
+    load.is_whole = True
     if spti_reader_run(load.reader, Consumer(find_place, copy_to_place, load)):
         return failure(load.job)
     shift_first_entries(load)

@@ -11,6 +11,8 @@ cdef enum:
 cdef extern char* spti_map_pages(int64_t size) noexcept nogil
 # The data may move. NULL leaves it as it was.
 cdef extern char* spti_resize_pages(char* pages, int64_t size, int64_t new_size) noexcept nogil
+# If a huge page starts between two addresses, has the system clear the next one, unless that reaches past `limit`.
+cdef extern void spti_prepare_next_page(char* begin, char* end, char* limit) noexcept nogil
 # Gives back the whole pages between two addresses, whose content is then undefined.
 cdef extern void spti_discard_pages(char* begin, char* end) noexcept nogil
 cdef extern void spti_unmap_pages(char* pages, int64_t size) noexcept nogil

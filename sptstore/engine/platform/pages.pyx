@@ -3,7 +3,7 @@ from libc.string cimport memcpy
 from posix.mman cimport MAP_ANON, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap
 
 from sptstore.engine.base cimport ceil_div, saturated_product
-from sptstore.engine.platform.system cimport IS_LINUX, drop_pages, move_pages, prefer_huge_pages
+from sptstore.engine.platform.system cimport IS_LINUX, drop_pages, move_pages, populate_pages, prefer_huge_pages
 
 
 cdef int64_t mapping_size(int64_t size) noexcept nogil:
@@ -37,6 +37,12 @@ cdef extern char* spti_resize_pages(char* pages, int64_t size, int64_t new_size)
         memcpy(moved, pages, size)
         spti_unmap_pages(pages, size)
     return moved
+
+
+cdef extern void spti_prepare_next_page(char* begin, char* end, char* limit) noexcept nogil:
+    cdef uintptr_t last = <uintptr_t>end // HUGE_PAGE * HUGE_PAGE
+    if <uintptr_t>begin < last and last + 2 * HUGE_PAGE <= <uintptr_t>limit:
+        populate_pages(<void*>(last + HUGE_PAGE), HUGE_PAGE)
 
 
 cdef extern void spti_discard_pages(char* begin, char* end) noexcept nogil:

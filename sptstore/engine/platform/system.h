@@ -22,6 +22,8 @@ inline int spti_cpus_in_affinity_mask() {
 }
 inline void *spti_move_pages(void *pages, size_t size, size_t new_size) { return mremap(pages, size, new_size, MREMAP_MAYMOVE); }
 inline void spti_prefer_huge_pages(void *pages, size_t size) { madvise(pages, size, MADV_HUGEPAGE); }
+// This is MADV_POPULATE_WRITE, which Linux has had since 5.14 and older headers do not name.
+inline void spti_populate_pages(void *pages, size_t size) { madvise(pages, size, 23); }
 inline int spti_open_without_name(const char *folder) { return open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600); }
 inline int spti_reserve_space(int file, int64_t size) { return fallocate(file, FALLOC_FL_KEEP_SIZE, 0, size); }
 inline ssize_t spti_list_attributes(int file, char *names, size_t size) { return flistxattr(file, names, size); }
@@ -35,6 +37,7 @@ inline int spti_unsupported() { return errno = ENOTSUP, -1; }
 inline int spti_cpus_in_affinity_mask() { return 0; }
 inline void *spti_move_pages(void *, size_t, size_t) { return MAP_FAILED; }
 inline void spti_prefer_huge_pages(void *, size_t) {}
+inline void spti_populate_pages(void *, size_t) {}
 inline int spti_open_without_name(const char *) { return spti_unsupported(); }
 inline int spti_reserve_space(int, int64_t) { return spti_unsupported(); }
 inline ssize_t spti_list_attributes(int, char *, size_t) { return spti_unsupported(); }

@@ -10,6 +10,7 @@ cdef extern from "system.h" nogil:
     int cpus_in_affinity_mask "spti_cpus_in_affinity_mask"()  # 0 where it is unknown
     void* move_pages "spti_move_pages"(void* pages, size_t size, size_t new_size)
     void prefer_huge_pages "spti_prefer_huge_pages"(void* pages, size_t size)
+    void populate_pages "spti_populate_pages"(void* pages, size_t size)
     void drop_pages "spti_drop_pages"(void* pages, size_t size)
 
     int open_without_name "spti_open_without_name"(const char* folder)
