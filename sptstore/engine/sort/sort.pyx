@@ -30,6 +30,7 @@ cdef enum:
     MAX_BUCKET_BITS = 11   # more write streams than this fall out of L2
     BUCKET_GOAL_BITS = 12  # up to that, there are enough buckets for each to have fewer than 2^12 records
     MAX_GRAIN = 1 << 22
+    RANGES_FOR_A_THREAD = 20  # more would even out the work better, but each costs a count for every bucket
     WAVES = 4
     LONGEST_TASK = 1 << 23  # entries that one thread sorts without a chance to cancel
 
@@ -344,8 +345,8 @@ cdef extern spt_status spti_sort_into(
         spti_plan_records(&sort.format, source, sort.bounds, keys, column_count)
         sort.bucket_bits = max(0, min(
             bit_length(sort.count) - BUCKET_GOAL_BITS, <int>MAX_BUCKET_BITS, sort.format.word_bits[0]))
-        # Eight ranges for each thread even out their work, and each range costs a count for every bucket.
-        sort.grain = max(<int64_t>GRAIN, min(<int64_t>MAX_GRAIN, ceil_div(sort.count, 8 * spti_thread_count(job))))
+        sort.grain = ceil_div(sort.count, RANGES_FOR_A_THREAD * spti_thread_count(job))
+        sort.grain = max(<int64_t>GRAIN, min(<int64_t>MAX_GRAIN, sort.grain))
         sort.starts = <int64_t*>spti_allocate(job, (1 << sort.bucket_bits) + 1, sizeof(int64_t))
         if sort.starts == NULL or sort_small_buckets(job, sort):
             return failure(job)
