@@ -4,7 +4,7 @@ from sptstore.engine.base cimport SPT_OK, prefetch, saturated_product
 from sptstore.engine.base.array cimport element, tail
 from sptstore.engine.base.job cimport failure, spti_admit
 from sptstore.engine.base.memory cimport spti_allocate
-from sptstore.engine.base.parallel cimport NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.level_type cimport has_positions
 from sptstore.engine.ops.copies cimport (
     COPY_GRAIN, end_segment, spti_copy_positions, spti_copy_shifted, spti_positions_new,
@@ -118,4 +118,6 @@ cdef extern spt_status spti_gather_ranges(
 ) noexcept nogil:
     cdef Gathering gathering
     gathering.ranges, gathering.arrays, gathering.count = ranges, arrays, count
-    return spti_for_ranges(job, ranges.total, COPY_GRAIN, gather_range, &gathering, NULL)
+    # A result this small is not in huge pages.
+    cdef int64_t grain = GRAIN // 2 if 2 * GRAIN <= ranges.total <= COPY_GRAIN else <int64_t>COPY_GRAIN
+    return spti_for_ranges(job, ranges.total, grain, gather_range, &gathering, NULL)
