@@ -14,7 +14,7 @@ NAMES_AT_ONCE = 1 << 13
 NAME, GENE_IDS, FEATURE_TYPES = "name", "gene_ids", "feature_types"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Column:
     """A name for each index of a dimension. It can be read any number of times while its file is open."""
 
