@@ -13,7 +13,7 @@ demo: build
 	@cat build/ring.tns
 
 test: build .venv/with-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=auto $(ARGS)
 
 sanitize: build .venv/with-test
 	$(BIN)/python -m tools.sanitize $(ARGS)
@@ -54,7 +54,7 @@ build: .venv/built
 	@touch $@
 
 .venv/built: .venv/ready $(NATIVE)
-	@echo "Compiling; the first time takes about two minutes."
+	@echo "Compiling; the first time takes a few minutes."
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
 	@touch $@
 

@@ -14,6 +14,11 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 SLOW_TEST_SECONDS = 1800
 
 
+def pytest_make_parametrize_id(val, argname):
+    """A gzip or zip file holds the time, and workers that named a test differently would refuse to run."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("slow"):
