@@ -47,3 +47,17 @@ def test_the_portable_path(expected, monkeypatch):
     monkeypatch.setenv("SPTSTORE_PORTABLE", "1")
     monkeypatch.setenv("PYTHONPATH", f"{ROOT}/tests/support:{ROOT}/tests/engine", prepend=":")
     assert run_python("from test_determinism import digests; print(*digests(2))").split() == expected
+
+
+@pytest.mark.parametrize("threads", [1, 2, 16])
+@pytest.mark.parametrize("dtype", ["int8", "complex128"])
+@pytest.mark.parametrize("chances", [[1e-4], [0.03], [0.5], [0.97], [1], [1, 0, 0], [0, 0, 1], [0, 0.9, 0, 0.1, 1, 0]])
+def test_survivors_close_up_wherever_the_duplicates_are(chances, dtype, threads):
+    rng = np.random.default_rng(0)
+    is_first = rng.random(COUNT) >= np.array(chances)[np.arange(COUNT) * len(chances) // COUNT]
+    is_first[0] = True
+    coords, values = np.divmod(np.cumsum(is_first), 1000), rng.integers(-99, 99, COUNT).astype(dtype)
+    tensor = spt.Tensor.from_coo(coords, values, SHAPE, layout="dcsr", duplicates="first", threads=threads)
+    found_coords, found_values = tensor.entries()
+    assert np.array_equal(found_coords, np.array(coords)[:, is_first])
+    assert np.array_equal(found_values, values[is_first])

@@ -16,7 +16,9 @@ from sptstore.engine.values.sums cimport Sum, empty_sum, spti_sum_add, spti_sum_
 
 
 cdef enum:
-    LONGEST_SHARE = 1 << 24  # entries compacted between chances to cancel
+    SHARE = GRAIN // 2  # entries that one thread compacts at a time
+    WAVES = 8           # so at most an eighth of the entries are set aside at once
+    WIDEST_VALUE = 16   # bytes
 
 
 cdef struct Merge:
@@ -25,8 +27,8 @@ cdef struct Merge:
     Duplicates policy
 
 
-# Survivors move down in place, a share on each thread. The end of a share lies where those of later shares will go, so
-# its survivors are first set aside.
+# Survivors move down in place, one wave of shares after another. The end of a share may lie where the survivors of
+# later shares in its wave will go, so its own are first set aside.
 cdef struct Share:
     int64_t place     # of its first survivor
     int64_t safe_end  # of the entries that no other share overwrites
@@ -36,9 +38,10 @@ cdef struct Share:
 
 cdef struct Compaction:
     const Merge* merge
-    Share* shares
-    Array column
-    Array aside
+    Share* shares  # from the first of the current wave
+    int64_t start  # of that wave
+    char* aside
+    int64_t aside_length  # in each column
 
 
 cdef extern const char* spti_entry_text(
@@ -136,69 +139,105 @@ cdef int64_t count_survivors(void* context, Range part) noexcept nogil:
     return NO_FAULT
 
 
+# The depths are the last column, as they say what survives.
+cdef Array column_at(const Merge* merge, int number) noexcept nogil:
+    cdef Array column = merge.entries.columns[min(number, merge.entries.rank)]
+    if number > merge.entries.rank:
+        column.data = <char*>merge.depths
+        column.size = column.stride = 1
+    return column
+
+
+# The bytes that one entry has in the columns before this one.
+cdef int64_t bytes_before(const Merge* merge, int number) noexcept nogil:
+    cdef int64_t size = 0
+    cdef int earlier
+    for earlier in range(number):
+        size += column_at(merge, earlier).size
+    return size
+
+
+cdef Array aside_of(const Compaction* compaction, const Share* share, int number) noexcept nogil:
+    cdef Array aside = column_at(compaction.merge, number)
+    aside.data = compaction.aside + compaction.aside_length * bytes_before(compaction.merge, number)
+    return tail(&aside, share.aside)
+
+
 cdef int64_t set_aside(void* context, Range part) noexcept nogil:
     cdef Compaction* compaction = <Compaction*>context
     cdef Share* share = &compaction.shares[part.number]
-    share.aside_count = compact(
-        compaction.merge, tail(&compaction.aside, share.aside), &compaction.column, share.safe_end, part.end)
+    cdef int64_t end = compaction.start + part.end
+    cdef Array column
+    cdef int number
+    for number in range(compaction.merge.entries.rank + 2):
+        column = column_at(compaction.merge, number)
+        share.aside_count = compact(compaction.merge, aside_of(compaction, share, number), &column, share.safe_end, end)
     return NO_FAULT
 
 
 cdef int64_t move_down(void* context, Range part) noexcept nogil:
     cdef Compaction* compaction = <Compaction*>context
     cdef const Share* share = &compaction.shares[part.number]
-    cdef Array target = tail(&compaction.column, share.place), aside = tail(&compaction.aside, share.aside)
-    target = tail(&target, compact(compaction.merge, target, &compaction.column, part.begin, share.safe_end))
-    spti_copy_elements(&target, &aside, share.aside_count)
+    cdef int64_t begin = compaction.start + part.begin
+    cdef Array column, target, aside
+    cdef int number
+    for number in range(compaction.merge.entries.rank + 2):
+        column, aside = column_at(compaction.merge, number), aside_of(compaction, share, number)
+        target = tail(&column, share.place)
+        target = tail(&target, compact(compaction.merge, target, &column, begin, share.safe_end))
+        spti_copy_elements(&target, &aside, share.aside_count)
     return NO_FAULT
 
 
-# Takes the shares' counts, and returns the share after the last.
-cdef Share plan_shares(Share* shares, int64_t count, int64_t length) noexcept nogil:
-    cdef int64_t number, end, kept, last = ceil_div(count, length)
-    for number in range(last):
-        end, kept = min((number + 1) * length, count), shares[number + 1].place
+# Takes the counts of the shares from `start` to `stop`, and returns how many survivors they may set aside.
+cdef int64_t plan_wave(Share* shares, int64_t start, int64_t stop) noexcept nogil:
+    cdef int64_t number, begin, end, aside = 0, count = ceil_div(stop - start, SHARE)
+    for number in range(count):
         shares[number + 1].place += shares[number].place
-        shares[number].safe_end = end if end == count else max(number * length, shares[number + 1].place)
-        shares[number + 1].aside = shares[number].aside + min(kept, end - shares[number].safe_end)
-    return shares[last]
+    for number in range(count):
+        begin = start + number * SHARE
+        end = min(begin + SHARE, stop)
+        shares[number].safe_end = max(begin, shares[number + 1].place)
+        if end == stop or shares[count].place <= shares[number].safe_end:
+            shares[number].safe_end = end
+        shares[number].aside = aside
+        aside += min(shares[number + 1].place - shares[number].place, end - shares[number].safe_end)
+    return aside
 
 
 cdef spt_status drop_duplicates(Job* job, const Merge* merge) noexcept nogil:
     cdef Entries* entries = merge.entries
-    cdef int64_t count = entries.count
-    cdef int64_t length = min(max(ceil_div(count, spti_thread_count(job)), <int64_t>GRAIN), <int64_t>LONGEST_SHARE)
+    cdef int64_t length, start = 0, count = entries.count, last = ceil_div(count, SHARE)
+    # A share that is alone in its wave sets nothing aside.
+    cdef int64_t wave = SHARE * (ceil_div(last, WAVES) if spti_thread_count(job) > 1 else 1)
+    cdef Share* shares = <Share*>spti_allocate(job, last + 1, sizeof(Share))
+    cdef Compaction compaction = Compaction(merge, shares, 0, NULL, 0)
     cdef Buffer* aside = NULL
-    cdef Compaction compaction
-    cdef Share total
-    cdef int number
-    compaction.merge = merge
-    compaction.shares = <Share*>spti_allocate(job, ceil_div(count, length) + 1, sizeof(Share))
     try:
-        if compaction.shares == NULL or spti_for_ranges(job, count, length, count_survivors, &compaction, NULL):
+        if shares == NULL or spti_for_ranges(job, count, SHARE, count_survivors, &compaction, NULL):
             return failure(job)
-        total = plan_shares(compaction.shares, count, length)
-        aside = spti_buffer_new(job, saturated_product(total.aside, max(values_of(entries).size, 8)))
+        while start < count:
+            length = plan_wave(shares + start // SHARE, start, min(start + wave, count))
+            # Every column of what is set aside then starts aligned.
+            compaction.aside_length = max(compaction.aside_length, ceil_div(length, WIDEST_VALUE) * WIDEST_VALUE)
+            start += wave
+        aside = spti_buffer_new(job, saturated_product(compaction.aside_length, bytes_before(merge, entries.rank + 2)))
         if aside == NULL:
             return failure(job)
-        # The depths go last, as they say what survives.
-        for number in range(entries.rank + 2):
-            if number <= entries.rank:
-                compaction.column = entries.columns[number]
-            else:
-                compaction.column.data = <char*>merge.depths
-                compaction.column.size = compaction.column.stride = 1
-            compaction.aside = compaction.column
-            compaction.aside.data = aside.data
-            if spti_for_ranges(job, count, length, set_aside, &compaction, NULL) or spti_for_ranges(
-                job, count, length, move_down, &compaction, NULL
+        compaction.aside = aside.data
+        while compaction.start < count:
+            length = min(wave, count - compaction.start)
+            compaction.shares = shares + compaction.start // SHARE
+            if spti_for_ranges(job, length, SHARE, set_aside, &compaction, NULL) or spti_for_ranges(
+                job, length, SHARE, move_down, &compaction, NULL
             ):
                 return failure(job)
-        job.merged += count - total.place
-        entries.count = total.place
+            compaction.start += wave
+        job.merged += count - shares[last].place
+        entries.count = shares[last].place
         return spti_entries_trim(job, entries)
     finally:
-        free(compaction.shares)
+        free(shares)
         spti_buffer_release(aside)
 
 
