@@ -7,7 +7,7 @@ from formats.rows.row cimport spti_scan_count
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail_at, spti_poll
 from sptstore.engine.base.stream cimport contents, spti_bytes_append
-from sptstore.engine.base.text cimport CASE_BIT, Quote, span_between, span_length, spti_quote, starts_with
+from sptstore.engine.base.text cimport CASE_BIT, Quote, is_digit, span_between, span_length, spti_quote, starts_with
 from sptstore.engine.ops.symmetry cimport GENERAL, HERMITIAN, SKEW_SYMMETRIC, SYMMETRIC
 
 
@@ -24,8 +24,8 @@ cdef bint starts_with_type(Span card) noexcept nogil:
 
 cdef extern bint spti_starts_rb(Span text) noexcept nogil:
     take_line(&text)
-    take_line(&text)
-    return starts_with_type(trimmed(take_line(&text))) and starts_with(trimmed(take_line(&text)), "(")
+    cdef Span counts = trimmed(take_line(&text)), kind = trimmed(take_line(&text)), formats = trimmed(take_line(&text))
+    return span_length(counts) and is_digit(counts.start[0]) and starts_with_type(kind) and starts_with(formats, "(")
 
 
 cdef extern spt_status spti_next_card(Job* job, Cards* cards, Span* card) noexcept nogil:

@@ -48,8 +48,15 @@ cdef bint is_smtx(Span text) noexcept nogil:
         and pointers.count > 1 and spells(pointers.items[0], "0") and not contains(second, ","))
 
 
-cdef const char* foreign_kind(Span start, bint is_table) noexcept nogil:
-    cdef Span head = span_between(start.start, start.start + min(span_length(start), <int64_t>HEAD_SIZE)), rest = head
+# The first line alone could be a row of titles.
+cdef bint is_feature_list(Span text) noexcept nogil:
+    cdef const char* kind = "\tGene Expression"
+    cdef Span first = without_comment(take_line(&text)), second = without_comment(take_line(&text))
+    return contains(first, kind) and (contains(second, kind) or span_length(second) + span_length(text) == 0)
+
+
+cdef const char* foreign_kind(Span start, bint is_free_text) noexcept nogil:
+    cdef Span head = span_between(start.start, start.start + min(span_length(start), <int64_t>HEAD_SIZE))
     # A tar header has its magic word after 257 bytes of name, owner, size and link.
     if has_at(start, 257, b"ustar\0", 6) or has_at(start, 257, b"ustar  \0", 8):
         return "a tar archive; unpack it first"
@@ -69,9 +76,9 @@ cdef const char* foreign_kind(Span start, bint is_table) noexcept nogil:
         contains(head, "Biological Observation Matrix") or contains(head, '"matrix_element_type"')
     ):
         return "a BIOM table in JSON; make it HDF5 with biom convert --to-hdf5"
-    if not is_table and contains(without_comment(take_line(&rest)), "\tGene Expression"):
+    if not is_free_text and is_feature_list(head):
         return "10x's features.tsv, which names the rows of a matrix; load the folder that has it"
-    if not is_table and is_smtx(start):
+    if not is_free_text and is_smtx(start):
         return "a DLMC .smtx file, which is not read; its second and third lines are the level arrays of a csr tensor"
     if starts_with(start, b"ML\xefR"):
         return "MLIR bytecode; print it as text with mlir-opt model.mlirbc -o model.mlir"
@@ -86,8 +93,10 @@ cdef const char* foreign_kind(Span start, bint is_table) noexcept nogil:
     return NULL
 
 
-cdef extern spt_status spti_refuse_foreign(Job* job, Span start, const char* expected, bint is_table) noexcept nogil:
-    cdef const char* kind = foreign_kind(start, is_table)
+cdef extern spt_status spti_refuse_foreign(
+    Job* job, Span start, const char* expected, bint is_free_text
+) noexcept nogil:
+    cdef const char* kind = foreign_kind(start, is_free_text)
     if kind == NULL:
         return SPT_OK
     spti_fail_at(job, 1, "this is not %s but ", expected)

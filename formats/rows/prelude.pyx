@@ -161,6 +161,14 @@ cdef spt_status refuse_text_column(Job* job, const Line* row) noexcept nogil:
     return failure(job)
 
 
+# Titles that have tabs between them may have blanks inside them.
+cdef bint titles_fit(const Line* titles, int64_t width) noexcept nogil:
+    cdef int64_t i, tabs = 0
+    for i in range(titles.text.length):
+        tabs += titles.text.buffer.data[i] == c'\t'
+    return width > 1 and (titles.tokens.count == width or (titles.tokens.count > width and tabs + 1 == width))
+
+
 cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude) noexcept nogil:
     cdef const Line* first = &prelude.lines[0]
     cdef int i
@@ -178,7 +186,7 @@ cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude) noexcept nog
         return spti_fail_at(
             job, first.number, "this is no tensor but a list of names, such as 10x's features.tsv or barcodes.tsv; "
             "load the folder that has those, or put numbers in place of the names")
-    if first.tokens.count != prelude.lines[1].tokens.count or first.tokens.count < 2:
+    if not titles_fit(first, prelude.lines[1].tokens.count):
         return spti_fail_at(
             job, first.number,
             "this is not a .tns file: the line is neither numbers nor a title for each column of the next")

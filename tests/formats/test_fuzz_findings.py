@@ -31,3 +31,22 @@ def test_a_shared_resource_whose_name_follows_a_quote(tmp_path):
     (path := tmp_path / "a.mlir").write_text(uses + '{-# dialect_resources: {builtin: {q: ""r: "0x0100000001"}} #-}')
     spt.save(path, 2, key="b", overwrite=True)
     assert [spt.load(path, key=key).values.item() for key in "ab"] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.mlir", "// A\tB\tGene Expression\n// C\tD\tGene Expression\ndense<[[0.0, 3.5]]> : tensor<1x2xf64>"),
+        ("a.mlir", 'module attributes {a = "\tGene Expression", b = dense<[[0.0, 3.5]]> : tensor<1x2xf64>} {}'),
+        ("a.tns", "cell\tgene\tGene Expression\n1\t2\t3.5\n"),
+        ("a.tns", "cell\tgene\tGene Expression\n\n1\t2\t3.5\n"),
+    ],
+)
+def test_the_words_of_a_feature_list_do_not_make_one(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert spt.load(tmp_path / name).to_dense().tolist() == [[0, 3.5]]
+
+
+def test_a_table_whose_text_starts_as_the_cards_of_rutherford_boeing_do(tmp_path):
+    (path := tmp_path / "cities.csv").write_text("city,i,v\nOslo,1,2\nPrague,2,3\n(unknown),3,4\n")
+    assert spt.load(path, columns=["i", "v"]).to_dense().tolist() == [2, 3, 4]

@@ -237,7 +237,7 @@ cdef spt_status take_chunk(Outliner* outliner, Span chunk) noexcept nogil:
 
 cdef spt_status take_start(Outliner* outliner, Span* chunk) noexcept nogil:
     cdef const char* byte_order_mark = b"\xef\xbb\xbf"
-    if spti_refuse_foreign(outliner.job, chunk[0], "MLIR text", False):
+    if spti_refuse_foreign(outliner.job, chunk[0], "MLIR text", True):
         return failure(outliner.job)
     if starts_with(chunk[0], byte_order_mark):
         outliner.offset = outliner.line_start = strlen(byte_order_mark)
