@@ -8,7 +8,7 @@ from sptstore.engine.base.array cimport (
 from sptstore.engine.base.dtypes cimport spti_dtype_name
 from sptstore.engine.base.job cimport failure, spti_fail, spti_thread_count
 from sptstore.engine.base.memory cimport Buffer, spti_allocate, spti_buffer_new, spti_buffer_release
-from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, accumulate, spti_for_ranges
 from sptstore.engine.base.text cimport spti_tuple_text
 from sptstore.engine.model.entries cimport spti_entries_trim, values_of
 from sptstore.engine.model.layout cimport level_weight
@@ -38,8 +38,8 @@ cdef struct Share:
 
 cdef struct Compaction:
     const Merge* merge
-    Share* shares  # from the first of the current wave
-    int64_t start  # of that wave
+    Share* shares
+    int64_t start  # of the current wave
     char* aside
     int64_t aside_length  # in each column
 
@@ -135,7 +135,7 @@ cdef int64_t count_survivors(void* context, Range part) noexcept nogil:
     cdef int64_t i
     for i in range(part.begin, part.end):
         count += depths[i] != duplicate
-    compaction.shares[part.number + 1].place = count
+    compaction.shares[part.number].place = count
     return NO_FAULT
 
 
@@ -165,7 +165,7 @@ cdef Array aside_of(const Compaction* compaction, const Share* share, int number
 
 cdef int64_t set_aside(void* context, Range part) noexcept nogil:
     cdef Compaction* compaction = <Compaction*>context
-    cdef Share* share = &compaction.shares[part.number]
+    cdef Share* share = &compaction.shares[compaction.start // SHARE + part.number]
     cdef int64_t end = compaction.start + part.end
     cdef Array column
     cdef int number
@@ -177,7 +177,7 @@ cdef int64_t set_aside(void* context, Range part) noexcept nogil:
 
 cdef int64_t move_down(void* context, Range part) noexcept nogil:
     cdef Compaction* compaction = <Compaction*>context
-    cdef const Share* share = &compaction.shares[part.number]
+    cdef const Share* share = &compaction.shares[compaction.start // SHARE + part.number]
     cdef int64_t begin = compaction.start + part.begin
     cdef Array column, target, aside
     cdef int number
@@ -189,55 +189,51 @@ cdef int64_t move_down(void* context, Range part) noexcept nogil:
     return NO_FAULT
 
 
-# Takes the counts of the shares from `start` to `stop`, and returns how many survivors they may set aside.
-cdef int64_t plan_wave(Share* shares, int64_t start, int64_t stop) noexcept nogil:
-    cdef int64_t number, begin, end, aside = 0, count = ceil_div(stop - start, SHARE)
-    for number in range(count):
-        shares[number + 1].place += shares[number].place
-    for number in range(count):
-        begin = start + number * SHARE
-        end = min(begin + SHARE, stop)
-        shares[number].safe_end = max(begin, shares[number + 1].place)
-        if end == stop or shares[count].place <= shares[number].safe_end:
+# Takes the shares' counts, and returns the most survivors that a wave of `width` shares may set aside.
+cdef int64_t plan_shares(Share* shares, int64_t count, int64_t width) noexcept nogil:
+    cdef int64_t number, end, next_wave = 0, aside = 0, most = 0, last = ceil_div(count, SHARE)
+    accumulate(&shares[0].place, last + 1, sizeof(Share) // sizeof(int64_t))
+    for number in range(last):
+        if number % width == 0:
+            aside, next_wave = 0, min(number + width, last)
+        end = min((number + 1) * SHARE, count)
+        shares[number].safe_end = max(number * SHARE, shares[number + 1].place)
+        if shares[next_wave].place <= shares[number].safe_end:
             shares[number].safe_end = end
         shares[number].aside = aside
         aside += min(shares[number + 1].place - shares[number].place, end - shares[number].safe_end)
-    return aside
+        most = max(most, aside)
+    return most
 
 
 cdef spt_status drop_duplicates(Job* job, const Merge* merge) noexcept nogil:
     cdef Entries* entries = merge.entries
-    cdef int64_t length, start = 0, count = entries.count, last = ceil_div(count, SHARE)
+    cdef int64_t length, count = entries.count, last = ceil_div(count, SHARE)
     # A share that is alone in its wave sets nothing aside.
-    cdef int64_t wave = SHARE * (ceil_div(last, WAVES) if spti_thread_count(job) > 1 else 1)
-    cdef Share* shares = <Share*>spti_allocate(job, last + 1, sizeof(Share))
-    cdef Compaction compaction = Compaction(merge, shares, 0, NULL, 0)
+    cdef int64_t width = ceil_div(last, WAVES) if spti_thread_count(job) > 1 else 1
+    cdef Compaction compaction = Compaction(merge, <Share*>spti_allocate(job, last + 1, sizeof(Share)), 0, NULL, 0)
     cdef Buffer* aside = NULL
     try:
-        if shares == NULL or spti_for_ranges(job, count, SHARE, count_survivors, &compaction, NULL):
+        if compaction.shares == NULL or spti_for_ranges(job, count, SHARE, count_survivors, &compaction, NULL):
             return failure(job)
-        while start < count:
-            length = plan_wave(shares + start // SHARE, start, min(start + wave, count))
-            # Every column of what is set aside then starts aligned.
-            compaction.aside_length = max(compaction.aside_length, ceil_div(length, WIDEST_VALUE) * WIDEST_VALUE)
-            start += wave
+        # Every column of what is set aside then starts aligned.
+        compaction.aside_length = ceil_div(plan_shares(compaction.shares, count, width), WIDEST_VALUE) * WIDEST_VALUE
         aside = spti_buffer_new(job, saturated_product(compaction.aside_length, bytes_before(merge, entries.rank + 2)))
         if aside == NULL:
             return failure(job)
         compaction.aside = aside.data
         while compaction.start < count:
-            length = min(wave, count - compaction.start)
-            compaction.shares = shares + compaction.start // SHARE
+            length = min(width * SHARE, count - compaction.start)
             if spti_for_ranges(job, length, SHARE, set_aside, &compaction, NULL) or spti_for_ranges(
                 job, length, SHARE, move_down, &compaction, NULL
             ):
                 return failure(job)
-            compaction.start += wave
-        job.merged += count - shares[last].place
-        entries.count = shares[last].place
+            compaction.start += length
+        entries.count = compaction.shares[last].place
+        job.merged += count - entries.count
         return spti_entries_trim(job, entries)
     finally:
-        free(shares)
+        free(compaction.shares)
         spti_buffer_release(aside)
 
 
