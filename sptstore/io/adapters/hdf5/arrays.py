@@ -94,14 +94,10 @@ class ArrayReader(Transfer):
         stored, coding = self.read(dataset), coding_of(dataset)
         return coding.decoded(stored, self.reading.get("dtype")) if coding else stored
 
-    def require_memory(self, dataset: Node) -> int:
-        size: int = math.prod(dataset.shape) * dataset.dtype.itemsize if dataset.shape is not None else 0
-        self.call.require_memory(self.bytes_read + size, "the arrays")
-        return size
-
     def read(self, dataset: Node) -> NDArray[Any]:
         with self.file.reading(dataset.name):
-            self.bytes_read += self.require_memory(dataset)
+            self.bytes_read += math.prod(dataset.shape) * dataset.dtype.itemsize if dataset.shape is not None else 0
+            self.call.require_memory(self.bytes_read, "the arrays")
             return self.part(dataset, 0, dataset.size).reshape(dataset.shape)
 
     def part(self, dataset: Node, start: int, stop: int) -> NDArray[Any]:

@@ -19,7 +19,10 @@ from sptstore.io.adapters.hdf5.arrays import ArrayReader, check_indices, stored_
 from sptstore.io.adapters.hdf5.descriptor import Descriptor, layout_of, letters_of, read_descriptor
 from sptstore.io.adapters.hdf5.levels import Levels, Values, assemble_datasets
 from sptstore.io.adapters.hdf5.nodes import Facts, Node, dataset, find, key_of
+from sptstore.io.open_file import Role
 from sptstore.io.options import Reading
+
+NO_INDICES = np.empty(0, np.int32)
 
 
 def recognises(node: Node) -> bool:
@@ -70,6 +73,10 @@ def check_fill_value(fill: NDArray[Any], where: str) -> None:
 def check_index_type(dtype: np.dtype[Any], name: str, descriptor: Descriptor, where: str) -> None:
     if descriptor.types.get(name) != dtype.name:
         raise FormatError(f"{where} holds {dtype.name}, but data_types says {descriptor.types.get(name)}")
+
+
+def index_name(role: Role, level: int) -> str:
+    return f"pointers_to_{level}" if role == "positions" else f"indices_{level}"
 
 
 def index_dataset(group: Node, name: str, descriptor: Descriptor) -> Node | None:
@@ -147,28 +154,18 @@ def level_arrays(
 
 def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     descriptor: Descriptor = facts.details
-    reader.keeps_checksums = descriptor.checksums is not None
-    check_fill(group, descriptor, reader)
-    layout = stored_layout(descriptor)
-
-    def read(stored: Node | None, name: str) -> NDArray[Any]:
-        if stored is None:
-            return np.empty(0, np.int32)
-        array = reader.read(stored)
-        check_sum(stored, name, descriptor, reader)
-        return array
-
-    arrays, names = level_arrays(
-        descriptor, layout, lambda name: read(index_dataset(group, name, descriptor), name), group.name
-    )
-    reader.require_memory(stored := dataset(group, "values"))
-    checked_values(stored, descriptor)
-    values = decoded(read(stored, "values"), descriptor.number_of_values, descriptor, stored.name)
+    stored = levels(group, facts, reader)
+    reader.keeps_checksums = stored.is_trusted
+    indices = {index_name(*array): reader.read(each) for array, each in stored.datasets.items()}
+    values = reader.read(stored.values.dataset)
+    stored.verify(reader)
+    arrays, names = level_arrays(descriptor, stored.layout, lambda name: indices.get(name, NO_INDICES), group.name)
+    values = decoded(values, descriptor.number_of_values, descriptor, stored.values.dataset.name)
     # Binsparse demands sorted, unique indices, but its reference writes SciPy's as they come.
-    layouts = weakened(layout) if descriptor.checksums is None else [layout]
+    layouts = [stored.layout] if stored.is_trusted else weakened(stored.layout)
     paths = {array: f"{key_of(group).rstrip('/')}/{name}" for array, name in names.items()}
     tensor = assemble_datasets(descriptor.shape, layouts, arrays, values, paths, reader.call)
-    return as_described(tensor, layout, descriptor, reader.reading, group.name, reader.call)
+    return as_described(tensor, stored.layout, descriptor, reader.reading, group.name, reader.call)
 
 
 def as_described(
@@ -194,8 +191,8 @@ def levels(group: Node, facts: Facts, reader: ArrayReader) -> Levels:
     descriptor: Descriptor = facts.details
     check_fill(group, descriptor, reader)
     letters, values = descriptor.levels, checked_values(dataset(group, "values"), descriptor)
-    pointers = {at: f"pointers_to_{at}" for at, letter in enumerate(letters) if at and letter == "s"}
-    indices = {at: f"indices_{at}" for at, letter in enumerate(letters) if letter != "d"}
+    pointers = {at: index_name("positions", at) for at, letter in enumerate(letters) if at and letter == "s"}
+    indices = {at: index_name("coordinates", at) for at, letter in enumerate(letters) if letter != "d"}
     datasets = {name: index_dataset(group, name, descriptor) for name in (*pointers.values(), *indices.values())}
 
     def read(reader: ArrayReader, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[Any]:
