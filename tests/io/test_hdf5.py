@@ -325,8 +325,17 @@ def test_our_own_facts_are_checked(tmp_path):
     ]:
         with pytest.raises(spt.FormatError, match=message):
             spt.load(edited(tmp_path / f"{len(message)}.h5", edit, ours=True))
+
+
+def test_a_vast_dataset_is_refused_before_it_is_read(tmp_path):
+    def with_vast_values(file, header):
+        replacing("values", (2**50,), dtype=float, chunks=(8,))(file, header)
+        stating(number_of_stored_values=2**50)(file, header)
+
     with pytest.raises(spt.LimitError):
-        spt.load(edited(tmp_path / "t.h5", replacing("values", (2**50,), dtype=float, chunks=(8,))))
+        spt.load(edited(tmp_path / "stated.h5", with_vast_values))
+    with pytest.raises(spt.FormatError, match="but the descriptor needs"):
+        spt.load(edited(tmp_path / "unstated.h5", replacing("values", (2**50,), dtype=float, chunks=(8,))))
 
 
 @pytest.mark.parametrize("compression", [None, "gzip"])

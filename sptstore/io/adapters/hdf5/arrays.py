@@ -3,8 +3,11 @@
 import importlib
 import math
 import mmap
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -19,7 +22,7 @@ from sptstore.io.adapters.hdf5.chunks.table import Indices
 from sptstore.io.adapters.hdf5.coding import coding_of
 from sptstore.io.adapters.hdf5.nodes import Node
 from sptstore.io.adapters.hdf5.opening import OpenedFile
-from sptstore.io.adapters.hdf5.transfer import PIECE_BYTES, Transfer, checksum, combined
+from sptstore.io.adapters.hdf5.transfer import PIECE_BYTES, Part, Tasks, Transfer, checksum, combined, run_tasks
 from sptstore.io.options import Reading
 from sptstore.io.progress import Report
 
@@ -71,6 +74,16 @@ def check_indices(dataset: Node) -> Node:
     return dataset
 
 
+class Pending(NamedTuple):
+    """A planned read. `array` has its elements once the tasks have run."""
+
+    name: str
+    stored: StoredArray
+    array: NDArray[Any]
+    tasks: Tasks
+    summed_from: int | None = None  # its first element, where the read extends the dataset's checksum
+
+
 class ArrayReader(Transfer):
     """Reads the datasets of one file.
 
@@ -90,15 +103,31 @@ class ArrayReader(Transfer):
         self.arrays = arrays
         self.bytes_read = 0
 
-    def values(self, dataset: Node) -> NDArray[Any]:
-        stored, coding = self.read(dataset), coding_of(dataset)
+    def decoded(self, dataset: Node, stored: NDArray[Any]) -> NDArray[Any]:
+        coding = coding_of(dataset)
         return coding.decoded(stored, self.reading.get("dtype")) if coding else stored
 
     def read(self, dataset: Node) -> NDArray[Any]:
-        with self.file.reading(dataset.name):
-            self.bytes_read += math.prod(dataset.shape) * dataset.dtype.itemsize if dataset.shape is not None else 0
-            self.call.require_memory(self.bytes_read, "the arrays")
-            return self.part(dataset, 0, dataset.size).reshape(dataset.shape)
+        return self.read_all([dataset])[0]
+
+    def read_all(self, datasets: Iterable[Node]) -> list[NDArray[Any]]:
+        """Read whole datasets. All are planned first, so that threads start once and never wait for HDF5."""
+        reads, arrays = [], []
+        try:
+            for dataset in datasets:
+                with self.file.reading(dataset.name):
+                    length = 0 if dataset.shape is None else math.prod(dataset.shape)
+                    self.bytes_read += length * dataset.dtype.itemsize
+                    self.call.require_memory(self.bytes_read, "the arrays")
+                    reads.append(self.plan(dataset, np.array([0], np.int64), np.array([length], np.int64)))
+            with closing(run_tasks(read.tasks for read in reads)) as parts:
+                for read in reads:
+                    with self.file.reading(read.name):
+                        arrays.append(self.finish(read, parts).reshape(read.stored.dataset.shape))
+        except BaseException:
+            self.arrays.clear()
+            raise
+        return arrays
 
     def part(self, dataset: Node, start: int, stop: int) -> NDArray[Any]:
         """Read one range of a dataset's elements, as a flat array."""
@@ -106,31 +135,39 @@ class ArrayReader(Transfer):
 
     def ranges(self, dataset: Node, starts: Indices, stops: Indices) -> NDArray[Any]:
         """Read ranges of a dataset's elements into one flat array. The ranges ascend and do not overlap."""
-        name = dataset.name
         try:
-            with self.file.reading(name):
-                stored = self.arrays.get(name) or self.arrays.setdefault(name, self.stored_array(dataset))
-                return self.read_ranges(stored, name, starts, stops)
+            with self.file.reading(dataset.name):
+                read = self.plan(dataset, starts, stops)
+                with closing(run_tasks([read.tasks])) as parts:
+                    return self.finish(read, parts)
         except BaseException:
-            self.arrays.pop(name, None)  # The chunks that it has kept may be what went wrong.
+            self.arrays.clear()  # The chunks that they have kept may be what went wrong.
             raise
 
-    def read_ranges(self, stored: StoredArray, name: str, starts: Indices, stops: Indices) -> NDArray[Any]:
+    def plan(self, dataset: Node, starts: Indices, stops: Indices) -> Pending:
+        stored = self.arrays.get(name := dataset.name) or self.arrays.setdefault(name, self.stored_array(dataset))
         if (length := stops.item() - starts.item() if len(starts) == 1 else int((stops - starts).sum())) == 0:
-            return np.empty(0, stored.dtype)
-        start, size = starts.item(0), length * stored.dtype.itemsize
+            return Pending(name, stored, np.empty(0, stored.dtype), Tasks([]))
+        start = starts.item(0)
         is_one_range = stops.item(-1) - start == length
         is_next = is_one_range and len(stored.shape) == 1 and start in (0, self.checked.get(name))
         sums = self.keeps_checksums and is_next
         if self.reading.get("mmap") and is_one_range and stored.address is not None:
-            array, crc = self.mapped(stored, start, size, sums)
+            array, tasks = self.mapped(stored, start, length, sums)
         else:
             array = whole_pieces(length, stored.dtype)
-            crc = stored.read(starts, stops, array, self, sums)
-        if sums:
-            self.checksums[name] = combined(self.checksums[name] if start else 0, crc, size)
-            self.checked[name] = start + length
-        return array
+            tasks = stored.tasks(starts, stops, array, self, sums)
+        return Pending(name, stored, array, tasks, start if sums else None)
+
+    def finish(self, read: Pending, parts: Iterator[Part]) -> NDArray[Any]:
+        try:
+            crc = self.collect(islice(parts, len(read.tasks.calls)))
+        except EOFError:
+            raise read.stored.cut_short() from None
+        if (start := read.summed_from) is not None:
+            self.checksums[read.name] = combined(self.checksums[read.name] if start else 0, crc, read.array.nbytes)
+            self.checked[read.name] = start + len(read.array)
+        return read.array
 
     def stored_array(self, dataset: Node) -> StoredArray:
         dtype, filters = stored_type(dataset), filters_of(dataset)
@@ -140,15 +177,15 @@ class ArrayReader(Transfer):
             raise FormatError(f"{dataset.name} has 2^63 elements or more")
         return StoredArray(dataset, dtype, filters, self.file)
 
-    def mapped(self, stored: StoredArray, start: int, size: int, sums: bool) -> tuple[NDArray[Any], int]:
+    def mapped(self, stored: StoredArray, start: int, length: int, sums: bool) -> tuple[NDArray[Any], Tasks]:
         assert stored.address is not None and stored.descriptor is not None
         self.file.check()  # Touching what a file has lost would end the process.
-        whole = mmap.mmap(stored.descriptor, 0, access=mmap.ACCESS_READ)
-        data = np.frombuffer(whole, np.uint8, size, stored.address + start * stored.dtype.itemsize)
+        whole, itemsize = mmap.mmap(stored.descriptor, 0, access=mmap.ACCESS_READ), stored.dtype.itemsize
+        data = np.frombuffer(whole, np.uint8, length * itemsize, stored.address + start * itemsize)
 
-        def sum_piece(first: int) -> tuple[int, int]:
+        def sum_piece(first: int) -> Part:
             piece = data[first : first + PIECE_BYTES]
             return checksum(piece) if sums else 0, len(piece)
 
-        crc = self.in_pieces(sum_piece, range(0, size, PIECE_BYTES), self.call.threads if sums else 1)
-        return native(data.view(stored.dtype)), crc
+        calls = [partial(sum_piece, first) for first in range(0, len(data), PIECE_BYTES)]
+        return native(data.view(stored.dtype)), Tasks(calls, self.call.threads if sums else 1)

@@ -156,9 +156,9 @@ def load(group: Node, facts: Facts, reader: ArrayReader) -> Tensor:
     descriptor: Descriptor = facts.details
     stored = levels(group, facts, reader)
     reader.keeps_checksums = stored.is_trusted
-    indices = {index_name(*array): reader.read(each) for array, each in stored.datasets.items()}
-    values = reader.read(stored.values.dataset)
+    *columns, values = reader.read_all([*stored.datasets.values(), stored.values.dataset])
     stored.verify(reader)
+    indices = {index_name(*array): column for array, column in zip(stored.datasets, columns, strict=True)}
     arrays, names = level_arrays(descriptor, stored.layout, lambda name: indices.get(name, NO_INDICES), group.name)
     values = decoded(values, descriptor.number_of_values, descriptor, stored.values.dataset.name)
     # Binsparse demands sorted, unique indices, but its reference writes SciPy's as they come.

@@ -25,7 +25,7 @@ def describe(node: Node, _reading: Reading | None = None) -> Facts:
 
 
 def load(node: Node, _facts: Facts, reader: ArrayReader) -> Tensor:
-    stored = assemble(node.shape, "dense", [], reader.values(node).reshape(-1), reader.call)
+    stored = assemble(node.shape, "dense", [], reader.decoded(node, reader.read(node)).reshape(-1), reader.call)
     return repack(stored.T, "dense", None, None, reader.call) if convention_of(node).reverses_axes(node) else stored
 
 

@@ -70,7 +70,8 @@ class Levels:
 
     def load(self, shape: Sequence[int], reader: ArrayReader) -> Tensor:
         """Read a CSR or CSC matrix whole."""
-        arrays, values = list(map(reader.read, self.datasets.values())), reader.values(self.values.dataset)
+        *arrays, stored = reader.read_all([*self.datasets.values(), self.values.dataset])
+        values = reader.decoded(self.values.dataset, stored)
         return assemble_datasets(shape, weakened(self.layout), arrays, values, self.names, reader.call)
 
     def read(self, reader: ArrayReader, role: Role, level: int, starts: Offsets, stops: Offsets) -> Elements:

@@ -1,8 +1,10 @@
 """What reading and writing arrays share: threads, progress and CRC-32."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from isal import isal_zlib
@@ -15,6 +17,15 @@ from sptstore.io.threads import in_order
 
 PIECE_BYTES = 1 << 21
 
+Part: TypeAlias = tuple[int, int]  # the checksum and the size of some of an array's bytes
+
+
+class Tasks(NamedTuple):
+    """The calls that read one array, in the order of its bytes, and how many threads may share them."""
+
+    calls: Sequence[Callable[[], Part]]
+    threads: int = 1
+
 
 def checksum(array: NDArray[Any]) -> int:
     return isal_zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
@@ -23,6 +34,12 @@ def checksum(array: NDArray[Any]) -> int:
 def combined(first: int, second: int, size: int) -> int:
     """Return the checksum of two parts, of which the second has `size` bytes."""
     return isal_zlib.crc32_combine(first, second, size) if first else second
+
+
+def run_tasks(arrays: Iterable[Tasks]) -> Generator[Part, None, None]:
+    """Make the calls for several arrays. Threads go on from one array to the next, so none waits at an array's end."""
+    for threads, alike in groupby(arrays, operator.attrgetter("threads")):
+        yield from in_order(operator.call, [call for tasks in alike for call in tasks.calls], threads)
 
 
 class Transfer:
@@ -39,11 +56,14 @@ class Transfer:
         if self.report:
             self.report(min(self.done, self.total), self.total)
 
-    def in_pieces(self, work: Callable[[int], tuple[int, int]], starts: range, threads: int) -> int:
-        """Do the work from each start, which gives a piece's checksum and size. Return the checksum of them all."""
+    def collect(self, parts: Iterable[Part]) -> int:
+        """Count an array's parts as progress, and return its checksum."""
         whole = 0
-        with closing(in_order(work, starts, threads)) as pieces:
-            for piece, size in pieces:
-                whole = combined(whole, piece, size)
-                self.advance(size)
+        for part, size in parts:
+            whole = combined(whole, part, size)
+            self.advance(size)
         return whole
+
+    def run(self, tasks: Tasks) -> None:
+        with closing(run_tasks([tasks])) as parts:
+            self.collect(parts)

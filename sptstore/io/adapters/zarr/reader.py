@@ -153,7 +153,7 @@ class ZarrMatrix(PythonFile):
         transfer.call.require_memory(2 * reader.tiles.tile_bytes, f"decoding a chunk of {array.name!a}")
         try:
             with at_path(self.name):
-                reader.follow(reader.plan_decoding(starts, stops, target, transfer), starts, target, transfer, False)
+                transfer.run(reader.plan_decoding(starts, stops, target, transfer).tasks(0, target, sums=False))
         finally:
             self.check_unchanged()
         self.readers[role, level] = reader  # After a failure, the chunks that it has kept might be wrong.

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import h5py
@@ -16,14 +17,14 @@ from sptstore.io.adapters.hdf5.chunks.kept import KeptChunks
 from sptstore.io.adapters.hdf5.chunks.table import ChunkTable, Indices
 from sptstore.io.adapters.hdf5.nodes import Node, key_of
 from sptstore.io.adapters.hdf5.opening import OpenedFile
-from sptstore.io.adapters.hdf5.transfer import PIECE_BYTES, Transfer, checksum
+from sptstore.io.adapters.hdf5.transfer import PIECE_BYTES, Part, Tasks, Transfer, checksum
 from sptstore.io.caching import cached_property
 
 SHUFFLE, DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
 SMALLEST_CHUNK = 1 << 10  # smaller ones cost too much apiece, and are left to HDF5 in tiles of several
 TILE_BYTES = 1 << 15
 MOST_ROOM = 1 << 26  # for a dataset's table, and again for the chunks that it keeps
-SYSTEM_CALL_BYTES = 1 << 12  # copying this many takes as long as one
+SYSTEM_CALL_BYTES = 1 << 13  # copying this many takes as long as one
 # Work is shared out finely enough to keep threads level, and else so coarsely that they seldom meet in a page.
 LARGEST_SHARE, SHARES_FOR_A_THREAD = 8 * PIECE_BYTES, 8
 COPIED_AT_ONCE = 1 << 18  # enough to be worth letting go of the GIL, and still in the cache
@@ -39,6 +40,18 @@ class Plan(NamedTuple):
     fill_in: Callable[[slice], int]  # for a part of `numbers`; returns the bytes that it has filled
     cost: int  # as if in bytes copied
     threads: int
+
+    def tasks(self, start: int, target: NDArray[Any], sums: bool) -> Tasks:
+        """Share out the chunks. With `sums`, `target` is for one range from `start`, and each share is summed."""
+        count = min(self.cost / PIECE_BYTES, max(self.cost / LARGEST_SHARE, SHARES_FOR_A_THREAD * self.threads))
+        step = max(1, round(len(self.numbers) / count))
+
+        def read_share(first: int) -> Part:
+            size = self.fill_in(slice(first, first + step))
+            begin = max(int(self.numbers[first]) * self.chunk_length - start, 0) if sums else 0
+            return checksum(target[begin : begin + size // target.itemsize]) if sums else 0, size
+
+        return Tasks([partial(read_share, first) for first in range(0, len(self.numbers), step)], self.threads)
 
 
 def resized(tile: Shape, shape: Shape, length: int) -> Shape:
@@ -93,18 +106,6 @@ class ChunkedArray:
         cost = DECODING_COST * int(is_new.sum()) * tiles.tile_bytes + target.nbytes
         return Plan(numbers, math.prod(tiles.tile), fill_in, cost, threads)
 
-    def follow(self, plan: Plan, starts: Indices, target: NDArray[Any], transfer: Transfer, sums: bool) -> int:
-        """Fill `target` as planned. With `sums`, return its checksum."""
-        count = min(plan.cost / PIECE_BYTES, max(plan.cost / LARGEST_SHARE, SHARES_FOR_A_THREAD * plan.threads))
-        step = max(1, round(len(plan.numbers) / count))
-
-        def work(first: int) -> tuple[int, int]:
-            size = plan.fill_in(slice(first, first + step))
-            begin = max(int(plan.numbers[first]) * plan.chunk_length - int(starts[0]), 0) if sums else 0
-            return checksum(target[begin : begin + size // target.itemsize]) if sums else 0, size
-
-        return transfer.in_pieces(work, range(0, len(plan.numbers), step), plan.threads)
-
 
 class StoredArray(ChunkedArray):
     """Reads ranges of one dataset that is not empty."""
@@ -140,29 +141,24 @@ class StoredArray(ChunkedArray):
             tile = resized(tile, self.shape, TILE_BYTES // self.dtype.itemsize)
         return Tiles(self.dataset, self.dtype, tile)
 
-    def read(self, starts: Indices, stops: Indices, target: NDArray[Any], transfer: Transfer, sums: bool) -> int:
-        """Fill `target` with the ranges. With `sums`, for one range of a flat dataset, return the range's checksum."""
+    def tasks(self, starts: Indices, stops: Indices, target: NDArray[Any], transfer: Transfer, sums: bool) -> Tasks:
+        """Return the tasks that fill `target` with the ranges. `sums` is for one range of a flat dataset."""
+        start = starts.item(0)
         if self.address is not None and len(starts) == 1 and target.nbytes <= PIECE_BYTES:
-            self.read_piece(self.address + starts.item() * target.itemsize, target)
-            transfer.advance(target.nbytes)
-            return checksum(target) if sums else 0
+            return Tasks([partial(self.read_piece, self.address + start * target.itemsize, target, sums)])
         if self.filters and self.chunk_bytes > PIECE_BYTES:
             transfer.call.require_memory(2 * self.chunk_bytes, f"decoding a chunk of {key_of(self.dataset)!a}")
         plan = self.plan_plain(starts, stops, target, transfer)
         if plan is None and len(starts) == 1 and self.suits_boxes(len(target)):
-            self.read_boxes(int(starts[0]), target, transfer)
-            return checksum(target) if sums else 0
-        plan = plan or self.plan_decoding(starts, stops, target, transfer)
-        try:
-            return self.follow(plan, starts, target, transfer, sums)
-        except EOFError:
-            raise self.cut_short() from None
+            return self.box_tasks(start, target, sums)
+        return (plan or self.plan_decoding(starts, stops, target, transfer)).tasks(start, target, sums)
 
-    def read_piece(self, address: int, target: NDArray[Any]) -> None:
+    def read_piece(self, address: int, target: NDArray[Any], sums: bool) -> Part:
         """Read a short range directly, which takes less time than making a plan would."""
         assert self.descriptor is not None
         if os.preadv(self.descriptor, [target.view(np.uint8).data], address) < target.nbytes:
-            raise self.cut_short()
+            raise EOFError
+        return checksum(target) if sums else 0, target.nbytes
 
     def places(self, numbers: Indices, transfer: Transfer) -> Indices | None:
         if self.table is None and self.descriptor is not None:
@@ -193,7 +189,9 @@ class StoredArray(ChunkedArray):
             return None
         span = int(stops[-1] - starts[0]) * target.itemsize
         cost = min(span, len(numbers) * length * target.itemsize, target.nbytes + SYSTEM_CALL_BYTES * len(starts))
-        threads = transfer.call.threads if cost >= WORTH_A_THREAD and self.descriptor is not None else 1
+        if cost < WORTH_A_THREAD:
+            cost = 1  # It is then one task, which starts no thread unless other arrays are read with it.
+        threads = 1 if self.descriptor is None else transfer.call.threads
         return Plan(numbers, length, lambda part: picking.read(source, numbers[part], addresses[part]), cost, threads)
 
     def suits_boxes(self, length: int) -> bool:
@@ -201,17 +199,20 @@ class StoredArray(ChunkedArray):
         is_whole = length == self.size and not isinstance(self.tiles, DeflatedChunks)
         return is_whole or not self.chunk or (len(self.shape) == 1 and not self.filters)
 
-    def read_boxes(self, start: int, target: NDArray[Any], transfer: Transfer) -> None:
+    def box_tasks(self, start: int, target: NDArray[Any], sums: bool) -> Tasks:
+        def read_box(corner: Shape, extents: Shape, piece: NDArray[Any]) -> Part:
+            self.tiles.read_box(corner, extents, piece.reshape(extents))
+            return checksum(piece) if sums else 0, piece.nbytes
+
         # In whole rows of chunks, so that none is decoded twice.
         step = math.prod(self.shape[1:]) * (self.chunk[0] if self.chunk else 1)
         step *= max(1, 8 * PIECE_BYTES // (step * target.itemsize))
-        stop, done = start + len(target), 0
+        calls, stop, done = [], start + len(target), 0
         for first in range(start - start % step, stop, step):
             for corner, extents in boxes_of(self.shape, max(first, start), min(first + step, stop)):
-                piece = target[done : done + math.prod(extents)]
-                self.tiles.read_box(corner, extents, piece.reshape(extents))
-                done += len(piece)
-                transfer.advance(piece.nbytes)
+                calls.append(partial(read_box, corner, extents, target[done : done + math.prod(extents)]))
+                done += math.prod(extents)
+        return Tasks(calls)
 
 
 def room_of(transfer: Transfer) -> int:
