@@ -28,7 +28,8 @@ cdef enum:
     MAX_RANK = 32         # HDF5's own
     QUICK_COPY = 1 << 16  # bytes that are copied sooner than the GIL is handed over and back
     WINDOW = 1 << 16      # bytes that are read at once for several short moves
-    WIDEST_GAP = 1 << 12  # reading this many unwanted bytes costs about as much as another system call
+    WIDEST_GAP = 1 << 13  # reading this many unwanted bytes costs about as much as another system call
+    MOST_MOVES = 1024     # out of one window
     ENDS_EARLY = -1
 
 
@@ -161,15 +162,15 @@ cdef class Picking:
     def chunks(self):
         """The numbers of the chunks that hold any wanted element, ascending."""
         cdef vector[int64_t] found
-        cdef int64_t element, number, index, rest = 0, slice_size = self.strides[0]
+        cdef int64_t element, number, index, rest = 0, known = 0, slice_size = self.strides[0]
         cdef size_t i
         for i in range(self.starts.size()):
-            element = self.starts[i]
+            element = max(self.starts[i], known)  # Short ranges mostly lie in the chunk that was found last.
             while element < self.stops[i]:
                 number = self.chunk_of(element, &rest)
                 if found.empty() or found.back() != number:
                     found.push_back(number)
-                element += rest
+                element = known = element + rest
                 # After one whole slice, the later ones that lie in the same chunks add nothing.
                 if element % slice_size == 0 and element - slice_size >= self.starts[i]:
                     index = element // slice_size - 1
@@ -302,25 +303,29 @@ cdef class Picking:
 
     cdef int read_chunk(self, File file, int64_t number, int64_t address, int64_t* taken) except -2 nogil:
         cdef char window[WINDOW]
-        cdef int64_t begin = 0, end = 0  # the part of the chunk that the window holds
-        cdef Cursor ahead, at = Cursor(0, 0)
-        cdef Move move, later
+        cdef Move moves[MOST_MOVES]
+        cdef Cursor at = Cursor(0, 0)
+        cdef int64_t begin, end
+        cdef Move move
         cdef Box box
-        cdef int failure = 0
+        cdef int i, count, failure = 0
         self.find_box(number, &box)
-        while not failure and self.next_move(&box, &at, &move):
-            taken[0] += move.size
-            if move.source >= end:
-                ahead, begin, end = at, move.source, move.source + move.size
-                while self.next_move(&box, &ahead, &later):
-                    if later.source - end > WIDEST_GAP or later.source + later.size - begin > WINDOW:
-                        break
-                    end = later.source + later.size
-                if end - begin == move.size:
-                    failure = read_exactly(file, self.data + move.target, move.size, address + begin)
-                    continue
-                failure = read_exactly(file, window, end - begin, address + begin)
-            memcpy(self.data + move.target, window + move.source - begin, move.size)
+        cdef bint has_move = self.next_move(&box, &at, &move)
+        while has_move and not failure:
+            begin, end, count = move.source, move.source, 0
+            while has_move and (count == 0 or (
+                count < MOST_MOVES and move.source - end <= WIDEST_GAP and move.source + move.size - begin <= WINDOW
+            )):
+                moves[count], end = move, move.source + move.size
+                taken[0] += move.size
+                count += 1
+                has_move = self.next_move(&box, &at, &move)
+            if count == 1:
+                failure = read_exactly(file, self.data + moves[0].target, end - begin, address + begin)
+                continue
+            failure = read_exactly(file, window, end - begin, address + begin)
+            for i in range(count):
+                memcpy(self.data + moves[i].target, window + moves[i].source - begin, moves[i].size)
         return failure
 
     def read(self, source, numbers, addresses):
