@@ -31,6 +31,8 @@ cdef struct Array:
 cdef extern spt_status spti_array_new(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil
 # The same with undefined elements, for an array that is about to be filled. Zeroing costs half as much again.
 cdef extern spt_status spti_array_unfilled(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil
+# The same for the only array of a result, as spti_buffer_recycled explains.
+cdef extern spt_status spti_array_recycled(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil
 # Changes the length of an exclusive array. Added elements are undefined.
 cdef extern spt_status spti_array_resize(Job* job, Array* array, int64_t length) noexcept nogil
 # Copies source.length elements. Where the types differ, both are integers and the values fit.

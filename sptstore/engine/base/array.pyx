@@ -3,7 +3,7 @@ from libc.string cimport memmove
 from sptstore.engine.base cimport SPT_OK, SPT_UINT16, STRIP, saturated_product
 from sptstore.engine.base.dtypes cimport spti_dtype_size
 from sptstore.engine.base.job cimport failure
-from sptstore.engine.base.memory cimport spti_buffer_new, spti_buffer_resize
+from sptstore.engine.base.memory cimport Buffer, spti_buffer_new, spti_buffer_recycled, spti_buffer_resize
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 
 
@@ -25,15 +25,24 @@ ctypedef fused integer:
     uint32_t
 
 
-cdef extern spt_status spti_array_new(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil:
-    cdef int size = spti_dtype_size(dtype)
-    release_array(array)
-    array.buffer = spti_buffer_new(job, saturated_product(length, size))
-    if array.buffer == NULL:
+cdef spt_status take_buffer(Job* job, Array* array, Buffer* buffer, spt_dtype dtype, int64_t length) noexcept nogil:
+    if buffer == NULL:
         return failure(job)
-    array.data, array.length, array.dtype = array.buffer.data, length, dtype
-    array.stride = array.size = size
+    array.buffer, array.data, array.length, array.dtype = buffer, buffer.data, length, dtype
+    array.stride = array.size = spti_dtype_size(dtype)
     return SPT_OK
+
+
+cdef extern spt_status spti_array_new(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil:
+    release_array(array)
+    return take_buffer(
+        job, array, spti_buffer_new(job, saturated_product(length, spti_dtype_size(dtype))), dtype, length)
+
+
+cdef extern spt_status spti_array_recycled(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil:
+    release_array(array)
+    return take_buffer(
+        job, array, spti_buffer_recycled(job, saturated_product(length, spti_dtype_size(dtype))), dtype, length)
 
 
 cdef extern spt_status spti_array_unfilled(Job* job, Array* array, spt_dtype dtype, int64_t length) noexcept nogil:

@@ -19,7 +19,7 @@ cdef enum:
     PATTERN_CAPACITY = 512  # as for a message
     NEGLIGIBLE = 1 << 21         # bytes, beside the readers' own buffers
     REMAINING_SHARE = 8
-    ALWAYS_AFFORDABLE = 1 << 24  # below this, asking the system would cost more than the work
+    ALWAYS_AFFORDABLE = 1 << 25  # below this, asking the system would cost more than the work
 
 
 # The length of the part that a pattern has at `at`, or 0 if none starts there.

@@ -24,6 +24,9 @@ cdef extern void* spti_allocate(Job* job, int64_t count, int64_t size) noexcept 
 
 # A zeroed buffer with one reference, or NULL. A large buffer takes memory only as it is touched.
 cdef extern Buffer* spti_buffer_new(Job* job, int64_t size) noexcept nogil
+# The same, not zeroed, for the only array of a result. It may have the pages of the last such result, which need no
+# clearing. Results of several arrays gain nothing, since malloc gives their pages back once all are freed.
+cdef extern Buffer* spti_buffer_recycled(Job* job, int64_t size) noexcept nogil
 # Calls `release(owner)` when the last reference goes, or at once on failure.
 cdef extern Buffer* spti_buffer_foreign(Job* job, Release release, void* owner) noexcept nogil
 # Changes the size of a buffer that has one owner. The data may move, and added bytes are undefined.

@@ -1,11 +1,11 @@
-from libc.stdlib cimport calloc, free, realloc
+from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcpy
 
 from sptstore.engine.base cimport SPT_ERROR_MEMORY, SPT_OK, fetch_add, saturated_product
 from sptstore.engine.base.job cimport spti_fail
 from sptstore.engine.base.page_pool cimport PagePool, Pages, spti_page_pool_give, spti_page_pool_take
 from sptstore.engine.platform.pages cimport (
-    HUGE_PAGE, spti_discard_pages, spti_map_pages, spti_resize_pages, spti_unmap_pages,
+    HUGE_PAGE, spti_advise_huge_pages, spti_discard_pages, spti_map_pages, spti_resize_pages, spti_unmap_pages,
 )
 
 
@@ -17,6 +17,7 @@ cdef extern from *:
 cdef enum:
     MAPPED_SIZE = 2 * HUGE_PAGE  # from here on, huge pages halve the cost of filling an array
     POOLED_SIZE = HUGE_PAGE // 2
+    RECYCLED_SIZE = 16 * HUGE_PAGE  # glibc's malloc keeps no larger block
 
 
 cdef spt_status out_of_memory(Job* job, int64_t size) noexcept nogil:
@@ -43,18 +44,31 @@ cdef char* map_pages(Job* job, Buffer* buffer, int64_t size, bint is_zeroed) noe
     return pages.data
 
 
-cdef extern Buffer* spti_buffer_new(Job* job, int64_t size) noexcept nogil:
+cdef Buffer* new_buffer(Job* job, int64_t size, bint is_zeroed) noexcept nogil:
     cdef Buffer* buffer = <Buffer*>spti_allocate(job, 1, sizeof(Buffer))
     if buffer == NULL:
         return NULL
     buffer.references = 1
     buffer.size = size
-    buffer.data = map_pages(job, buffer, size, True) if needs_pages(job, size) else <char*>calloc(max(size, 1), 1)
+    if needs_pages(job, size) and (is_zeroed or job.pool or size >= RECYCLED_SIZE):
+        buffer.data = map_pages(job, buffer, size, is_zeroed)
+    else:
+        buffer.data = <char*>(calloc(max(size, 1), 1) if is_zeroed else malloc(max(size, 1)))
     if buffer.data == NULL:
         free(buffer)
         out_of_memory(job, size)
         return NULL
+    if needs_pages(job, size) and not buffer.mapped:
+        spti_advise_huge_pages(buffer.data, size)
     return buffer
+
+
+cdef extern Buffer* spti_buffer_new(Job* job, int64_t size) noexcept nogil:
+    return new_buffer(job, size, True)
+
+
+cdef extern Buffer* spti_buffer_recycled(Job* job, int64_t size) noexcept nogil:
+    return new_buffer(job, size, False)
 
 
 cdef extern Buffer* spti_buffer_foreign(Job* job, Release release, void* owner) noexcept nogil:

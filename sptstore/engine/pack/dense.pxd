@@ -11,6 +11,9 @@ from sptstore.engine.model.traverse cimport Strip
 
 # A tensor of zeros, whose widths are still to be chosen; or NULL.
 cdef extern Tensor* spti_dense_new(Job* job, const int64_t* shape, const Layout* layout, spt_dtype dtype) noexcept nogil
+# The same with undefined values.
+cdef extern Tensor* spti_dense_unfilled(
+    Job* job, const int64_t* shape, const Layout* layout, spt_dtype dtype) noexcept nogil
 # The slots in `dense` of the strip's coordinates.
 cdef extern void spti_dense_slots(const Tensor* dense, const Strip* strip, int64_t* slots) noexcept nogil
 # Writes the entries of `source`, which has neither gaps nor duplicates, into `dense`.

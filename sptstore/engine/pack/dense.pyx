@@ -1,7 +1,9 @@
 from libc.string cimport memset
 
 from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK, STRIP, saturated_product
-from sptstore.engine.base.array cimport Array, spti_array_new, spti_copy_elements, spti_scatter_elements, tail
+from sptstore.engine.base.array cimport (
+    Array, spti_array_new, spti_array_recycled, spti_copy_elements, spti_scatter_elements, tail,
+)
 from sptstore.engine.base.dtypes cimport has_zero, spti_dtype_name, spti_dtype_size
 from sptstore.engine.base.job cimport spti_fail, spti_require_memory
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
@@ -14,8 +16,8 @@ cdef enum:
     BAND = 64  # rows of a matrix that are transposed together
 
 
-cdef extern Tensor* spti_dense_new(
-    Job* job, const int64_t* shape, const Layout* layout, spt_dtype dtype
+cdef Tensor* new_dense(
+    Job* job, const int64_t* shape, const Layout* layout, spt_dtype dtype, bint is_zeroed
 ) noexcept nogil:
     cdef Tensor* tensor = spti_tensor_new(job, shape, layout, dtype)
     if tensor == NULL:
@@ -23,11 +25,23 @@ cdef extern Tensor* spti_dense_new(
     cdef int64_t slots = spti_count_dense_slots(tensor, 0, 1)
     if (
         spti_require_memory(job, saturated_product(slots, spti_dtype_size(dtype)), "a dense tensor of this shape")
-        or spti_array_new(job, &tensor.values, dtype, slots)
+        or (spti_array_new if is_zeroed else spti_array_recycled)(job, &tensor.values, dtype, slots)
     ):
         spti_tensor_release(tensor)
         return NULL
     return tensor
+
+
+cdef extern Tensor* spti_dense_new(
+    Job* job, const int64_t* shape, const Layout* layout, spt_dtype dtype
+) noexcept nogil:
+    return new_dense(job, shape, layout, dtype, True)
+
+
+cdef extern Tensor* spti_dense_unfilled(
+    Job* job, const int64_t* shape, const Layout* layout, spt_dtype dtype
+) noexcept nogil:
+    return new_dense(job, shape, layout, dtype, False)
 
 
 cdef extern void spti_dense_slots(const Tensor* dense, const Strip* strip, int64_t* slots) noexcept nogil:

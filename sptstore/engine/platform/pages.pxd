@@ -9,6 +9,8 @@ cdef enum:
 
 # Zeroed, and taking memory only as it is touched; or NULL.
 cdef extern char* spti_map_pages(int64_t size) noexcept nogil
+# Asks for huge pages in memory that came from elsewhere.
+cdef extern void spti_advise_huge_pages(char* data, int64_t size) noexcept nogil
 # The data may move. NULL leaves it as it was.
 cdef extern char* spti_resize_pages(char* pages, int64_t size, int64_t new_size) noexcept nogil
 # If a huge page starts between two addresses, has the system clear the next one, unless that reaches past `limit`.

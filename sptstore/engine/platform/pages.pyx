@@ -18,6 +18,12 @@ cdef extern char* spti_map_pages(int64_t size) noexcept nogil:
     return <char*>pages
 
 
+cdef extern void spti_advise_huge_pages(char* data, int64_t size) noexcept nogil:
+    cdef int64_t skipped = -<uintptr_t>data % HUGE_PAGE
+    if skipped < size:
+        prefer_huge_pages(data + skipped, size - skipped)
+
+
 cdef extern void spti_unmap_pages(char* pages, int64_t size) noexcept nogil:
     munmap(pages, mapping_size(size))
 

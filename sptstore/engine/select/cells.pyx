@@ -6,7 +6,7 @@ from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.parallel cimport NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.layout cimport Layout
 from sptstore.engine.model.tensor cimport deliver
-from sptstore.engine.pack.dense cimport spti_dense_new
+from sptstore.engine.pack.dense cimport spti_dense_unfilled
 from sptstore.engine.pack.widths cimport spti_finish_arrays
 from sptstore.engine.select.selection cimport Pick, picked, spti_selected_layout, spti_selected_shape, whole_pick
 from sptstore.engine.transform.copies cimport COPY_GRAIN
@@ -91,7 +91,7 @@ cdef extern spt_status spti_select_cells(
     cdef Cells cells
     spti_selected_shape(selection, shape)
     spti_selected_layout(selection, &tensor.layout, &layout)
-    cdef Tensor* result = spti_dense_new(job, shape, &layout, tensor.dtype)
+    cdef Tensor* result = spti_dense_unfilled(job, shape, &layout, tensor.dtype)
     if result == NULL:
         return failure(job)
     cells.target = result.values

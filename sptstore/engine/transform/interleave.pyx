@@ -1,5 +1,7 @@
 from sptstore.engine.base cimport SPT_INT64, SPT_OK, is_structured, saturated_product, saturated_sum, spt_dtype
-from sptstore.engine.base.array cimport Array, spti_array_unfilled, spti_copy_elements, spti_copy_shifted, tail
+from sptstore.engine.base.array cimport (
+    Array, spti_array_recycled, spti_array_unfilled, spti_copy_elements, spti_copy_shifted, tail,
+)
 from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
 from sptstore.engine.base.job cimport failure, spti_require_memory
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
@@ -205,6 +207,10 @@ cdef spt_status allocate(Job* job, Join* join) noexcept nogil:
             return failure(job)
         if has_coordinates(level.type) and add_array(job, result, &level.coordinates, dtype, level.slots):
             return failure(job)
+    if is_all_dense(&result.layout):
+        return (
+            spti_require_memory(job, saturated_product(level.slots, spti_dtype_size(result.dtype)), "the tensor")
+            or spti_array_recycled(job, &result.values, result.dtype, level.slots))
     return add_array(job, result, &result.values, result.dtype, level.slots)
 
 
