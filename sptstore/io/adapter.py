@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
@@ -22,14 +23,32 @@ from sptstore.io.work import Work
 AnnDataFill: TypeAlias = Callable[[Any, Any], None]
 
 
-class Saving(NamedTuple):
-    """One tensor on its way into a file. Its writer calls `work.meter.finish` before the file is put in place."""
+@dataclass
+class Destination:
+    """Where one call writes, and how. A writer calls `work.meter.finish` before the file is put in place."""
 
     target: Place
-    tensor: Pieces  # a format that takes literals may also get a Literal
     writing: Writing
     work: Work
     engine: EngineTarget
+
+    @property
+    def fsync(self) -> bool:
+        return self.writing.get("fsync", True)
+
+    def check_old_folder(self) -> None:
+        """Refuse to replace a folder's files, if that would lose data. No other writer may be able to change them."""
+        if check_writing := adapter_of(self.engine.format).check_writing:
+            check_writing(self.target, self.writing)
+        self.engine.inspect()
+        self.engine.check_annotations()
+
+
+@dataclass
+class Saving(Destination):
+    """One tensor on its way into a file."""
+
+    tensor: Pieces  # a format that takes literals may also get a Literal
     # A writer that changes the layout reports the layout that the file will load in, and its number of entries.
     note_stored: Callable[[Layout, int], None]
     labels: Labels  # that fit the tensor and the format
@@ -43,10 +62,6 @@ class Saving(NamedTuple):
     def dim_names(self) -> DimNames | None:
         return self.engine.dim_names(self.tensor.ndim)
 
-    def check_old(self, descriptor: int) -> bool:
-        """Refuse to replace the file that a descriptor reads, if that would lose data. True if it is to be edited."""
-        return self.engine.recheck(descriptor)
-
 
 class Adapter(NamedTuple):
     # Opens the one tensor that the options pick, or with `every_key` all of them. It gets a `Source`, or a place that
@@ -54,7 +69,7 @@ class Adapter(NamedTuple):
     open: Callable[[Any, Work, Reading], Iterable[OpenFile]]
     owns: Callable[[Place], bool] | None = None  # a folder or a library's object
     write: Callable[[Saving], None] | None = None
-    write_anndata: Callable[[Place, Writing, Work, EngineTarget, AnnDataFill], None] | None = None
+    write_anndata: Callable[[Destination, AnnDataFill], None] | None = None
     check_writing: Callable[[Place, Writing], None] | None = None  # refuses what it can before any work is done
     dim_names: Callable[[Place, Writing], DimNames | None] | None = None  # that a matrix must have there
     normal_key: Callable[[str | None], str | None] | None = None  # gives None for a key that means the whole file

@@ -126,7 +126,7 @@ class Target:
         else:
             labels = from_engine(carried, tensor.ndim) if carried is not None and carried.columns() else ()
         self.adapter.write(
-            Saving(self.place, tensor, self.writing, work, self.engine, self.note_stored, labels, carried)
+            Saving(self.place, self.writing, work, self.engine, tensor, self.note_stored, labels, carried)
         )
 
     def save(self, tensor: Tensor | Literal, work: Work) -> None:

@@ -174,11 +174,6 @@ cdef class EngineTarget:
         self.check(call, spti_recheck_target(&call.job, &self.value, old))
         return spti_is_edit(&self.value)
 
-    def recheck_folder(self):
-        """Check a format of folders again, once no other writer can change its files."""
-        self.inspect()
-        self.check_annotations()
-
     def write(self, Call call not None, endpoint, tensor, EngineLabels labels, old, format):
         """Write Pieces or a Literal in a native format, to an `AtomicFile` or another function that writes.
 

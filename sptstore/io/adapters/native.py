@@ -101,15 +101,14 @@ def write_native(saving: Saving, format: Format | None = None) -> None:
 
     def check_old(old: int) -> None:
         nonlocal module
-        if format is None and saving.check_old(old):
+        if format is None and saving.engine.recheck(old):
             module = Source(saving.target, stack)
 
     labels = saving.engine_labels or to_engine(saving.labels, work)
     # The shell names what goes to standard output, so that needs no mark of its format.
     shown = saving.engine.format if name_of(saving.target) in ("<stdout>", "/dev/stdout") else format
     with ExitStack() as stack:
-        fsync = saving.writing.get("fsync", True)
-        endpoint = stack.enter_context(open_target(saving.target, fsync, check_old, work.call))
+        endpoint = stack.enter_context(open_target(saving.target, saving.fsync, check_old, work.call))
         saving.engine.write(work.call, endpoint, saving.tensor, labels, module, shown)
         work.meter.finish()
 

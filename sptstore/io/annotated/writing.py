@@ -9,6 +9,7 @@ import pandas as pd
 
 from sptstore._core.errors import Message, OverwriteError
 from sptstore._core.shapes import as_axis
+from sptstore.io.adapter import Destination
 from sptstore.io.adapters.hdf5.signals import watching_signals
 from sptstore.io.adapters.hdf5.writing.anndata import MAPPINGS, mark, new_mapping
 from sptstore.io.adapters.hdf5.writing.arrays import TensorWriter
@@ -134,7 +135,7 @@ def convert_whole(
 
     assert target.adapter.write_anndata is not None
     work.call.path = target.name
-    target.adapter.write_anndata(target.place, target.writing, work, target.engine, fill)
+    target.adapter.write_anndata(Destination(target.place, target.writing, work, target.engine), fill)
     dtype, layout, entries = results.get("X", (np.dtype(np.float32), None, 0))
     return ConversionReport(
         shape=shape,

@@ -7,8 +7,7 @@ from typing import Any
 
 from sptstore._core.errors import FormatError, Message
 from sptstore._core.io.formats import compression_of_name
-from sptstore._core.io.target import EngineTarget
-from sptstore.io.adapter import Adapter, AnnDataFill, Saving
+from sptstore.io.adapter import Adapter, AnnDataFill, Destination, Saving
 from sptstore.io.adapters.folders import MANIFEST
 from sptstore.io.adapters.hdf5.marks import is_anndata_file, key_path
 from sptstore.io.facts import CELLS_BY_FEATURES, DimNames
@@ -39,10 +38,10 @@ def write(saving: Saving) -> None:
     files.write(saving)
 
 
-def write_anndata(target: Place, writing: Writing, work: Work, engine: EngineTarget, fill: AnnDataFill) -> None:
+def write_anndata(destination: Destination, fill: AnnDataFill) -> None:
     from sptstore.io.adapters.hdf5.writing import files
 
-    files.write_anndata(target, writing, work, engine, fill)
+    files.write_anndata(destination, fill)
 
 
 def check_writing(target: Place, writing: Writing) -> None:

@@ -172,7 +172,7 @@ def write(saving: Saving) -> None:
         arrays["comment"] = whole(saving.comment)
     total = sum(part.nbytes for _shape, parts in arrays.values() for part in parts)
     call.begin_writing()
-    with open_target(saving.target, writing.get("fsync", True), saving.check_old, call) as endpoint:
+    with open_target(saving.target, saving.fsync, saving.engine.recheck, call) as endpoint:
         archive = ZipWriter(endpoint, writing.get("compression") != "none", call, total)
         for name, (shape, parts) in arrays.items():
             archive.add(f"{name}.npy".encode(), list(pieces_of(shape, parts)))

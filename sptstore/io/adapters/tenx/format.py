@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+from dataclasses import replace
 from typing import NoReturn
 
 from sptstore._core.errors import FormatError, Message, OptionError, at_path
@@ -69,23 +70,18 @@ def order_by_barcode(tensor: Pieces) -> None:
 
 
 def write(saving: Saving) -> None:
-    writing, shape, folder = saving.writing, saving.tensor.shape, str(name_of(saving.target))
-    sample = Sample(folder, writing.get("key") or "")
+    tensor, shape, folder = saving.tensor, saving.tensor.shape, str(name_of(saving.target))
+    sample = Sample(folder, saving.writing.get("key") or "")
     if len(shape) != 2:
         raise FormatError(f"a 10x folder cannot hold rank {len(shape)}; save it as .spt", folder)
 
-    def check_old() -> None:
-        check_writing(folder, writing)
-        saving.engine.recheck_folder()
-
-    with at_path(folder), sample.replacing(check_old, writing.get("fsync", True)) as staged:
+    with at_path(folder), sample.replacing(saving.check_old_folder, saving.fsync) as staged:
         matrix, *lists = (os.path.join(staged, sample.prefix + SPELLINGS[role][0]) for role in ROLES)
         saving.work.budget.require_disk(max(shape), "the lists of features and barcodes")
         for dimension, (path, table) in enumerate(zip(lists, saving.labels or (None, None), strict=True)):
-            write_list(path, table, dimension, shape[dimension], writing.get("fsync", True))
-        tensor = saving.tensor
+            write_list(path, table, dimension, shape[dimension], saving.fsync)
         order_by_barcode(tensor)
-        write_native(saving._replace(target=matrix, labels=(), engine_labels=None), MTX)
+        write_native(replace(saving, target=matrix, labels=(), engine_labels=None), MTX)
         saving.note_stored(tensor.layout, tensor.nnz or 0)
 
 

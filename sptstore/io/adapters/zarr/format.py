@@ -7,8 +7,7 @@ from typing import Any
 
 from sptstore._core.errors import FormatError, Message, OptionError, OverwriteError, at_path
 from sptstore._core.io.formats import compression_of_name
-from sptstore._core.io.target import EngineTarget
-from sptstore.io.adapter import Adapter, AnnDataFill, Saving
+from sptstore.io.adapter import Adapter, AnnDataFill, Destination, Saving
 from sptstore.io.adapters.folders import writers_turn
 from sptstore.io.adapters.zarr.marks import files_in, is_store, is_zip_name
 from sptstore.io.extras import require
@@ -68,15 +67,11 @@ def holds_only_our_tensor(path: str) -> bool:
     return False
 
 
-def write_anndata(target: Place, writing: Writing, work: Work, engine: EngineTarget, fill: AnnDataFill) -> None:
+def write_anndata(destination: Destination, fill: AnnDataFill) -> None:
     from sptstore.io.adapters.zarr.writer import write_store
 
-    def check_old() -> None:
-        check_writing(target, writing)
-        engine.recheck_folder()
-
-    with at_path(path := str(path_of(target))):
-        write_store(path, writing, work, fill, check_old)
+    with at_path(path := str(path_of(destination.target))):
+        write_store(path, destination, fill)
 
 
 def write(saving: Saving) -> None:
@@ -87,7 +82,7 @@ def write(saving: Saving) -> None:
         anndata.start_file(root, "X", saving, writer)
         anndata.new_matrix(root, "X", SLOTS[0], saving, writer)
 
-    write_anndata(saving.target, saving.writing, saving.work, saving.engine, fill)
+    write_anndata(saving, fill)
 
 
 ADAPTER = Adapter(

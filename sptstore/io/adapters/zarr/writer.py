@@ -8,7 +8,6 @@ import re
 import stat
 import tempfile
 import zipfile
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -19,13 +18,12 @@ from numpy.typing import NDArray
 
 from sptstore._core.errors import Message
 from sptstore._core.io.output import AtomicFile, copy_attributes
-from sptstore.io.adapter import AnnDataFill
+from sptstore.io.adapter import AnnDataFill, Destination
 from sptstore.io.adapters.folders import HIDDEN, check_writable, sync_folder, writers_turn
 from sptstore.io.adapters.hdf5.conventions.names import with_names
 from sptstore.io.adapters.hdf5.writing.arrays import ArrayWriter, TensorWriter
 from sptstore.io.adapters.zarr.marks import files_in, is_zip_name
 from sptstore.io.labels.names import Column
-from sptstore.io.options import Writing
 from sptstore.io.silence import ignoring
 from sptstore.io.work import Work
 
@@ -150,36 +148,35 @@ def inherit_access(old: str, new: str) -> None:
             os.close(descriptor)
 
 
-def put_in_place(staged: str, path: str, fsync: bool, check_old: Callable[[], None]) -> None:
-    if fsync:
+def put_in_place(staged: str, path: str, destination: Destination) -> None:
+    if destination.fsync:
         sync_tree(staged)
     with writers_turn(os.path.dirname(path)) as lock:
-        check_old()
+        destination.check_old_folder()
         lock.check()
         if os.path.isdir(path):
             inherit_access(path, staged)
             exchange(staged, path)
         else:
             os.rename(staged, path)
-    if fsync:
+    if destination.fsync:
         sync_folder(os.path.dirname(path))
 
 
-def put_in_zip(staged: str, path: str, fsync: bool, check_old: Callable[[], None]) -> None:
+def put_in_zip(staged: str, path: str, destination: Destination) -> None:
     """zarr could write the zip itself, but would add a file's metadata again at each change."""
     with (
-        AtomicFile(path, fsync) as output,
+        AtomicFile(path, destination.fsync) as output,
         open(output.fileno(), "wb", closefd=False) as file,
         zipfile.ZipFile(file, "w") as archive,
     ):
-        check_old()
+        destination.check_old_folder()
         for member in files_in(staged):
             archive.write(member, os.path.relpath(member, staged))
             os.remove(member)
 
 
-def write_store(path: str, writing: Writing, work: Work, fill: AnnDataFill, check_old: Callable[[], None]) -> None:
-    """`check_old` may refuse to replace what is at the path, and is called once no other writer can change that."""
+def write_store(path: str, destination: Destination, fill: AnnDataFill) -> None:
     is_zip, place = is_zip_name(path), os.path.realpath(path)
     if os.path.isdir(place) and not is_zip:
         with writers_turn(os.path.dirname(place)):
@@ -187,7 +184,7 @@ def write_store(path: str, writing: Writing, work: Work, fill: AnnDataFill, chec
     # anndata's own stores have consolidated metadata and records too, which version 3 has yet to specify.
     with tempfile.TemporaryDirectory(prefix=HIDDEN, dir=os.path.dirname(place)) as private, ignoring(UNSPECIFIED):
         root = zarr.create_group(staged := os.path.join(private, "store"))
-        fill(root, ZarrWriter(work, writing.get("compression"), root.metadata.zarr_format))
+        fill(root, ZarrWriter(destination.work, destination.writing.get("compression"), root.metadata.zarr_format))
         zarr.consolidate_metadata(staged)  # Without it, a store on a web server cannot be listed.
-        work.meter.finish()
-        (put_in_zip if is_zip else put_in_place)(staged, place, writing.get("fsync", True), check_old)
+        destination.work.meter.finish()
+        (put_in_zip if is_zip else put_in_place)(staged, place, destination)

@@ -13,8 +13,7 @@ import h5py
 
 from sptstore._core.errors import FormatError, Message, OptionError, OverwriteError, at_path
 from sptstore._core.io.output import AtomicFile, is_hdf5
-from sptstore._core.io.target import EngineTarget
-from sptstore.io.adapter import AnnDataFill, Saving
+from sptstore.io.adapter import AnnDataFill, Destination, Saving
 from sptstore.io.adapters.hdf5 import binsparse
 from sptstore.io.adapters.hdf5.contents import (
     holds_only_our_tensor,
@@ -32,14 +31,11 @@ from sptstore.io.adapters.hdf5.writing.arrays import TensorWriter
 from sptstore.io.adapters.hdf5.writing.binsparse import write_group
 from sptstore.io.adapters.hdf5.writing.new_file import Draft, NewFile
 from sptstore.io.file_objects import COPIED_AT_ONCE
-from sptstore.io.options import Writing
 from sptstore.io.streams import Place, Source, Transfer, is_group, name_of, path_of, write_all, writing_to
-from sptstore.io.work import Work
 
 PAGE_BYTES = 4096
 
-# Writes the tensor into a group, and calls the function now and then, which raises if the write should stop.
-Fill: TypeAlias = Callable[[Node, Callable[[], None]], None]
+Fill: TypeAlias = Callable[[Node, TensorWriter], None]  # writes into a root group
 KeepOld: TypeAlias = Callable[[int, int], bool]  # as `keep_other_keys`
 
 
@@ -123,19 +119,19 @@ def move_into(group: Node, staged: Node) -> None:
     group.attrs["binsparse"] = staged.attrs["binsparse"]
 
 
-def new_writer(work: Work, writing: Writing, check: Callable[[], None]) -> TensorWriter:
-    return TensorWriter(work, writing.get("compression") == "gzip", check)
+def new_writer(destination: Destination, check: Callable[[], None]) -> TensorWriter:
+    return TensorWriter(destination.work, destination.writing.get("compression") == "gzip", check)
 
 
-def add(saving: Saving, addition: Addition, root: Node, check: Callable[[], None]) -> None:
+def add(saving: Saving, addition: Addition, root: Node, writer: TensorWriter) -> None:
     """Write the tensor without a name and link it last, so that a failure leaves the group as it was."""
     if addition.slot:
         if stated := next(filter(saving.writing.get, ("field", "symmetry")), None):
             raise OptionError(Message("AnnData has no place for `{stated}`; leave it out", stated=stated))
-        staged = anndata.new_matrix(root, None, addition.slot, saving, new_writer(saving.work, saving.writing, check))
+        staged = anndata.new_matrix(root, None, addition.slot, saving, writer)
     else:
-        write_group(staged := root.create_group(None), saving, new_writer(saving.work, saving.writing, check))
-    check()
+        write_group(staged := root.create_group(None), saving, writer)
+    writer.check()
     saving.work.meter.finish()
     if addition.key:
         link(root, addition, staged)
@@ -154,7 +150,7 @@ def plain_system_errors(name: str | None) -> Iterator[None]:
         raise
 
 
-def write_file(descriptor: int, name: str | None, fill: Fill, is_anndata: bool, **settings: Any) -> None:
+def write_file(descriptor: int, name: str | None, destination: Destination, fill: Fill, **settings: Any) -> None:
     new = NewFile(descriptor, name)
 
     def check() -> None:
@@ -162,10 +158,11 @@ def write_file(descriptor: int, name: str | None, fill: Fill, is_anndata: bool, 
         new.check()
 
     # Aligned, so that the arrays can be mapped. An AnnData's are chunks, which are written faster in whole pages.
+    is_anndata = is_anndata_file(destination.target, destination.writing)
     least, step = (8 * PAGE_BYTES, PAGE_BYTES) if is_anndata else (64, 64)
     file = h5py.File(new, "r+" if new.size else "w", alignment_threshold=least, alignment_interval=step, **settings)
     try:
-        fill(file, check)
+        fill(file, new_writer(destination, check))
     except BaseException:
         # A failure to close would hide the cause.
         with suppress(Exception):
@@ -175,10 +172,10 @@ def write_file(descriptor: int, name: str | None, fill: Fill, is_anndata: bool, 
     check()
 
 
-def write_stream(write: Transfer, fill: Fill, is_anndata: bool) -> None:
+def write_stream(write: Transfer, destination: Destination, fill: Fill) -> None:
     """Write a file to a stream. HDF5 must seek, so the file is made in the temporary folder first."""
     with tempfile.TemporaryFile() as spool:
-        write_file(spool.fileno(), tempfile.gettempdir(), fill, is_anndata)
+        write_file(spool.fileno(), tempfile.gettempdir(), destination, fill)
         while part := spool.read(COPIED_AT_ONCE):
             write_all(write, part)
 
@@ -210,37 +207,35 @@ def replace_key(old: int, new: int, path: str, key: str, saving: Saving) -> bool
         with h5py.File(draft, "r+") as edited:
             link(edited, addition, edited.create_group(None))
 
-        def fill(root: Node, check: Callable[[], None]) -> None:
+        def fill(root: Node, writer: TensorWriter) -> None:
             with h5py.File(draft, "r") as kept:
-                draft.before_read = check
+                draft.before_read = writer.check
                 try:
                     repacking.copy_objects(kept, root)
                 finally:
                     draft.before_read = None
-                    check()
-                add(saving, addition, root, check)
-                repacking.copy_references(original, kept, root, check)
+                    writer.check()
+                add(saving, addition, root, writer)
+                repacking.copy_references(original, kept, root, writer.check)
 
-        write_file(new, path, fill, is_anndata_file(path, saving.writing), **repacking.file_settings(original, old))
+        write_file(new, path, saving, fill, **repacking.file_settings(original, old))
         repacking.copy_user_block(original.userblock_size, old, new)
     return True
 
 
-def write_to(
-    target: Place, fsync: bool, engine: EngineTarget, fill: Fill, is_anndata: bool, keep_old: KeepOld | None = None
-) -> None:
-    if (path := path_of(target)) is None:
-        with writing_to(target) as write:
-            write_stream(write, fill, is_anndata)
+def write_to(destination: Destination, fill: Fill, keep_old: KeepOld | None = None) -> None:
+    if (path := path_of(destination.target)) is None:
+        with writing_to(destination.target) as write:
+            write_stream(write, destination, fill)
         return
-    with AtomicFile(path, fsync) as output:
+    with AtomicFile(path, destination.fsync) as output:
         if output.is_stream:
-            write_stream(output, fill, is_anndata)
+            write_stream(output, destination, fill)
             return
         if output.old is not None:
-            engine.recheck(output.old)
+            destination.engine.recheck(output.old)
         if output.old is None or keep_old is None or not keep_old(output.old, output.fileno()):
-            write_file(output.fileno(), path, fill, is_anndata)
+            write_file(output.fileno(), path, destination, fill)
         raise_if_interrupted()
 
 
@@ -257,17 +252,17 @@ def keep_other_keys(saving: Saving, old: int, new: int) -> bool:
     return False
 
 
-def put(saving: Saving, root: Node, check: Callable[[], None]) -> None:
+def put(saving: Saving, root: Node, writer: TensorWriter) -> None:
     """Write into the user's group, or into the file that will be the target."""
     key = key_path(saving.writing.get("key"))
     if is_anndata_file(saving.target, saving.writing) and not (len(root) or len(root.attrs) or root.userblock_size):
-        anndata.start_file(root, key or "X", saving, new_writer(saving.work, saving.writing, check))
-        add(saving, Addition(key or "X", SLOTS[0], False, frozenset()), root, check)
+        anndata.start_file(root, key or "X", saving, writer)
+        add(saving, Addition(key or "X", SLOTS[0], False, frozenset()), root, writer)
     elif key or is_group(saving.target):
-        add(saving, planned(root, key, saving), root, check)
+        add(saving, planned(root, key, saving), root, writer)
     else:
-        write_group(root, saving, new_writer(saving.work, saving.writing, check))
-        check()
+        write_group(root, saving, writer)
+        writer.check()
         saving.work.meter.finish()
 
 
@@ -280,18 +275,17 @@ def write(saving: Saving) -> None:
     with at_path(name):
         if is_group(target):
             with plain_system_errors(name):
-                put(saving, target, raise_if_interrupted)
+                put(saving, target, new_writer(saving, raise_if_interrupted))
         else:
-            fsync, is_anndata = saving.writing.get("fsync", True), is_anndata_file(target, saving.writing)
-            write_to(target, fsync, saving.engine, partial(put, saving), is_anndata, partial(keep_other_keys, saving))
+            write_to(saving, partial(put, saving), partial(keep_other_keys, saving))
 
 
 @watching_signals
-def write_anndata(target: Place, writing: Writing, work: Work, engine: EngineTarget, fill: AnnDataFill) -> None:
-    def fill_file(root: Node, check: Callable[[], None]) -> None:
-        fill(root, new_writer(work, writing, check))
-        check()
-        work.meter.finish()
+def write_anndata(destination: Destination, fill: AnnDataFill) -> None:
+    def fill_file(root: Node, writer: TensorWriter) -> None:
+        fill(root, writer)
+        writer.check()
+        destination.work.meter.finish()
 
-    with at_path(name_of(target)):
-        write_to(target, writing.get("fsync", True), engine, fill_file, True)
+    with at_path(name_of(destination.target)):
+        write_to(destination, fill_file)
