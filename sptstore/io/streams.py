@@ -18,8 +18,8 @@ from sptstore.io.versions import Versions
 from sptstore.io.work import Work
 
 Place: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes] | io.IOBase
-Transfer: TypeAlias = Callable[[memoryview], int]  # fills or writes some of a buffer, and returns how many bytes
-Endpoint: TypeAlias = int | Transfer
+ByteMover: TypeAlias = Callable[[memoryview], int]  # fills or writes some of a buffer, and returns how many bytes
+Endpoint: TypeAlias = int | ByteMover
 
 COMPRESSED_AT_ONCE = 1 << 18  # little enough for xz to notice Ctrl-C soon
 HEAD_SIZE = 8192
@@ -181,7 +181,7 @@ class Source:
 
 
 @contextmanager
-def writing_to(place: Place) -> Iterator[Transfer]:
+def writing_to(place: Place) -> Iterator[ByteMover]:
     """A file object is flushed, and stays open."""
     file = binary_file(place, "write")
 
@@ -196,7 +196,7 @@ def writing_to(place: Place) -> Iterator[Transfer]:
         place.flush()
 
 
-def write_all(write: Transfer, data: Any) -> None:
+def write_all(write: ByteMover, data: Any) -> None:
     rest = memoryview(data)
     while rest:
         if not (count := write(rest)):
@@ -205,7 +205,7 @@ def write_all(write: Transfer, data: Any) -> None:
 
 
 @contextmanager
-def open_target(place: Place, fsync: bool, check_old: Callable[[int], object], call: Call) -> Iterator[Transfer]:
+def open_target(place: Place, fsync: bool, check_old: Callable[[int], object], call: Call) -> Iterator[ByteMover]:
     """Open a target for writing. A path is replaced atomically, and is compressed as its suffix says.
 
     A file object gets plain bytes. `check_old` gets a descriptor of the file that is being replaced,

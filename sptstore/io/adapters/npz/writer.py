@@ -19,7 +19,7 @@ from sptstore._core.io.flows import pads
 from sptstore._core.tensor import Tensor, repack
 from sptstore.io.adapter import Saving
 from sptstore.io.compressing import LAST_BLOCK, PIECE, compressing_threads, deflated
-from sptstore.io.streams import Transfer, open_target, write_all
+from sptstore.io.streams import ByteMover, open_target, write_all
 from sptstore.io.threads import in_order
 
 SMALL = 1 << 16  # bytes that are copied sooner than they are deflated or written by themselves
@@ -98,7 +98,7 @@ def bytes_of(piece: NDArray[Any]) -> memoryview:
 
 
 class ZipWriter:
-    def __init__(self, endpoint: Transfer, deflates: bool, call: Call, total: int) -> None:
+    def __init__(self, endpoint: ByteMover, deflates: bool, call: Call, total: int) -> None:
         self.endpoint, self.call, self.total = endpoint, call, total
         self.method = zipfile.ZIP_DEFLATED if deflates else zipfile.ZIP_STORED
         self.threads = compressing_threads(call)

@@ -31,7 +31,7 @@ from sptstore.io.adapters.hdf5.writing.arrays import TensorWriter
 from sptstore.io.adapters.hdf5.writing.binsparse import write_group
 from sptstore.io.adapters.hdf5.writing.new_file import Draft, NewFile
 from sptstore.io.file_objects import COPIED_AT_ONCE
-from sptstore.io.streams import Place, Source, Transfer, is_group, name_of, path_of, write_all, writing_to
+from sptstore.io.streams import ByteMover, Place, Source, is_group, name_of, path_of, write_all, writing_to
 
 PAGE_BYTES = 4096
 
@@ -172,7 +172,7 @@ def write_file(descriptor: int, name: str | None, destination: Destination, fill
     check()
 
 
-def write_stream(write: Transfer, destination: Destination, fill: Fill) -> None:
+def write_stream(write: ByteMover, destination: Destination, fill: Fill) -> None:
     """Write a file to a stream. HDF5 must seek, so the file is made in the temporary folder first."""
     with tempfile.TemporaryFile() as spool:
         write_file(spool.fileno(), tempfile.gettempdir(), destination, fill)
