@@ -6,11 +6,11 @@ import tarfile
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from sptstore._core.errors import FormatError, Message
 from sptstore.io.adapters.container import Container, MemberFile
+from sptstore.io.damage import reporting_damage
 from sptstore.io.streams import Source
 from sptstore.io.work import Work
 
@@ -18,6 +18,7 @@ LONGEST_RECORD = 1 << 20  # of an extended header, which tarfile would hold in m
 READ_AT_ONCE = 1 << 20
 COPIED_IN_MEMORY = 1 << 18
 MOST_LINKS = 40  # in one path, as on Linux
+DAMAGE = (tarfile.TarError, RecursionError)
 
 
 class Extent(NamedTuple):
@@ -26,15 +27,6 @@ class Extent(NamedTuple):
     offset: int
     size: int
     sparse: Any  # the parts that a file with holes stores
-
-
-@contextmanager
-def reporting_damage(name: str | None) -> Iterator[None]:
-    try:
-        yield
-    except (tarfile.TarError, RecursionError) as error:
-        problem = Message("the tar archive is damaged or cut short: {cause}", cause=str(error))
-        raise FormatError(problem, name) from error
 
 
 class StrictHeader(tarfile.TarInfo):
@@ -97,14 +89,14 @@ class TarArchive(Container):
         self.opened: set[str] = set()
         self.copies: Any = None  # a temporary file
         self.held: dict[Extent, int] = {}  # where each file's copy starts there
-        with reporting_damage(self.name):
+        with reporting_damage("the tar archive", DAMAGE, self.name):
             self.tar = tarfile.TarFile(fileobj=self.content, tarinfo=StrictHeader)  # type: ignore[arg-type]
         self.unlisted = self.read_headers()
         if self.content.can_jump:
             deque(self.unlisted, maxlen=0)
 
     def read_headers(self) -> Iterator[str]:
-        with reporting_damage(self.name):
+        with reporting_damage("the tar archive", DAMAGE, self.name):
             while header := self.tar.next():
                 self.tar.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
                 if header.size < 0 or self.tar.offset <= header.offset:
@@ -169,7 +161,7 @@ class TarArchive(Container):
         file: Any = self.tar.extractfile(header)
 
         def read_at(offset: int, buffer: memoryview) -> int:
-            with reporting_damage(self.name):
+            with reporting_damage("the tar archive", DAMAGE, self.name):
                 file.seek(offset)
                 return int(file.readinto(buffer[:READ_AT_ONCE]))
 

@@ -6,8 +6,9 @@ from sptstore._core.errors import at_path
 from sptstore._core.io.formats import FORMATS, Format, member_rank
 from sptstore.io.adapters.container import Container, MemberFile
 from sptstore.io.adapters.content import Content
-from sptstore.io.adapters.npz.arrays import Archive, blaming
+from sptstore.io.adapters.npz.arrays import DAMAGE, Archive
 from sptstore.io.adapters.zarr.marks import is_zarr
+from sptstore.io.damage import reporting_damage
 from sptstore.io.streams import Source
 from sptstore.io.work import Work
 
@@ -30,7 +31,7 @@ class ZipArchive(Container):
 
         def read_next(offset: int, buffer: memoryview) -> int:
             nonlocal unread
-            with at_path(self.name), blaming(f"the member {name}"):
+            with reporting_damage(f"the member {name}", DAMAGE, self.name):
                 unread = unread or memoryview(next(filter(None, pieces), b""))
                 count = min(len(buffer), len(unread))
                 buffer[:count], unread = unread[:count], unread[count:]

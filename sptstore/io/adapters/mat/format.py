@@ -3,15 +3,12 @@
 import math
 import re
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 from isal import igzip_lib
 
 from sptstore._core.call import Call
-from sptstore._core.errors import Error, FormatError, LayoutError, Message, at_path, message_of
+from sptstore._core.errors import FormatError, LayoutError, Message, at_path, message_of
 from sptstore._core.layout import Layout
 from sptstore._core.shapes import as_shape
 from sptstore._core.tensor import Tensor
@@ -21,28 +18,19 @@ from sptstore.io.adapters.mat import version4, version5
 from sptstore.io.adapters.mat.names import SUITESPARSE_MATRIX
 from sptstore.io.adapters.mat.variables import Variable
 from sptstore.io.adapters.members import Member, chosen_keys
+from sptstore.io.damage import reporting_damage
 from sptstore.io.facts import TensorInfo
 from sptstore.io.options import Reading
 from sptstore.io.streams import Source
 from sptstore.io.work import Work
 
 VERSION_5 = (b"\0\1IM", b"\1\0MI")  # at the end of the header, in either byte order
-DAMAGE: tuple[Any, ...] = (ValueError, EOFError, struct.error, igzip_lib.IsalError)
-
-
-@contextmanager
-def reporting_damage() -> Iterator[None]:
-    try:
-        yield
-    except Error:
-        raise
-    except DAMAGE as error:
-        raise FormatError(Message("the MATLAB file is damaged or cut short: {cause}", cause=str(error))) from error
+DAMAGE = (ValueError, EOFError, struct.error, igzip_lib.IsalError)
 
 
 def read(key: str, variable: Variable, reading: Reading, call: Call) -> Tensor:
     """Read a variable in its class's type, unless `dtype` is given. SciPy stores int64 under the class double."""
-    with reporting_damage():
+    with reporting_damage("the MATLAB file", DAMAGE):
         tensor = variable.read(call)
     if reading.get("dtype") is not None or tensor.dtype == variable.dtype:
         return tensor
@@ -76,7 +64,7 @@ def is_version_5(head: bytes) -> bool:
 def open_tensors(source: Source, work: Work, reading: Reading) -> list[Member]:
     def list_variables(holder: str | None) -> dict[str, Variable | None]:
         """List the variables, and what is inside the cell or struct `holder`, or else inside every one."""
-        with reporting_damage():
+        with reporting_damage("the MATLAB file", DAMAGE):
             if not has_elements:
                 return dict(version4.variables(content))
             return dict(version5.Walker(content).variables(work.call, lambda name: holder in (None, name)))

@@ -8,7 +8,6 @@ import struct
 import tokenize
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -18,8 +17,9 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from sptstore._core.call import Call
-from sptstore._core.errors import Error, FormatError, Message
+from sptstore._core.errors import FormatError, Message
 from sptstore.io.adapters.content import MOST_INFLATION, PIECE, STEP, Buffer, Content, decompressed
+from sptstore.io.damage import reporting_damage
 from sptstore.io.streams import Source
 from sptstore.io.threads import in_order
 
@@ -27,21 +27,10 @@ LONGEST_HEADER = 1 << 14  # NumPy refuses one of more than 10,000 characters
 LARGEST_DICTIONARY = 1 << 27  # of LZMA, twice what its best preset uses
 LOCAL_HEADER = struct.Struct("<26xHH")
 # What zipfile, the codecs and NumPy's parser of headers raise for damage.
-DAMAGE: tuple[Any, ...] = (
+DAMAGE = (
     *(zipfile.BadZipFile, igzip_lib.IsalError, lzma.LZMAError, struct.error),
     *(EOFError, OSError, OverflowError, RuntimeError, TypeError, ValueError),
 )
-
-
-@contextmanager
-def blaming(what: str) -> Iterator[None]:
-    try:
-        yield
-    except DAMAGE as error:
-        # A damaged offset shows as an invalid seek.
-        if isinstance(error, Error) or (isinstance(error, OSError) and error.errno not in (None, 22)):
-            raise
-        raise FormatError(Message("{what} is damaged or cut short: {cause}", what=what, cause=str(error))) from error
 
 
 class Header(NamedTuple):
@@ -109,7 +98,7 @@ class LoneArray:
     def __init__(self, source: Source) -> None:
         self.source, self.pieces = source, iter(lambda: source.read(PIECE), b"")
         self.array: NDArray[Any] | None = None
-        with blaming("the array"):
+        with reporting_damage("the array", DAMAGE):
             self.header, self.first = read_header(self.pieces)
 
     def data(self, call: Call) -> NDArray[np.uint8]:
@@ -125,7 +114,7 @@ class LoneArray:
     def read(self, call: Call, beside: int) -> NDArray[Any]:
         call.require_memory(self.header.nbytes + beside, "the array")
         if self.array is None:
-            with blaming("the array"):
+            with reporting_damage("the array", DAMAGE):
                 self.array = self.header.array_in(self.data(call))
         return self.array
 
@@ -139,7 +128,7 @@ class Archive:
 
     def __init__(self, content: Content) -> None:
         self.content = content
-        with blaming("the zip archive"):
+        with reporting_damage("the zip archive", DAMAGE):
             listed = zipfile.ZipFile(content.file).infolist()
             # zipfile does not count the records, so a damaged length would hide the later ones.
             if any(b"PK\1\2" in member.comment or "PK\1\2" in member.filename for member in listed):
@@ -157,7 +146,7 @@ class Archive:
         if name not in self.members:
             raise FormatError(Message("the array {name} is missing", name=name))
         if name not in self.headers:
-            with blaming(f"the array {name}"):
+            with reporting_damage(f"the array {name}", DAMAGE):
                 self.headers[name] = read_header(self.pieces(self.members[name], LONGEST_HEADER))[0]
         return self.headers[name]
 
@@ -213,7 +202,7 @@ class Archive:
         return min(self.members[name].compress_size, self.content.size)
 
     def filling(self, name: str, buffer: Buffer) -> Iterator[int]:
-        with blaming(f"the array {name}"):
+        with reporting_damage(f"the array {name}", DAMAGE):
             yield from buffer.fill(self.data_pieces(name))
             buffer.whole()
 
@@ -224,7 +213,7 @@ class Archive:
         buffers = [Buffer(size, self.stored_size(name)) for name, size in zip(names, sizes, strict=True)]
         threads = self.content.threads(call) if sum(sizes) > PIECE else 1
         fill_together(list(map(self.filling, names, buffers)), sum(sizes), call, threads)
-        with blaming(f"the array {names[0]}"):
+        with reporting_damage(f"the array {names[0]}", DAMAGE):
             return [self.header(name).array_in(buffer.data) for name, buffer in zip(names, buffers, strict=True)]
 
     def small(self, name: str) -> NDArray[Any]:
@@ -242,7 +231,7 @@ class Archive:
     def text(self, name: str) -> str:
         if not self.has_text(name):
             raise FormatError(f"the array {name} is not a text")
-        with blaming(f"the array {name}"):
+        with reporting_damage(f"the array {name}", DAMAGE):
             data = self.small(name).tobytes()
             return data.decode("utf-8" if self.header(name).dtype.kind == "S" else "utf-32-le", "surrogatepass").rstrip(
                 "\0"

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from sptstore._core.errors import FormatError
 from sptstore.io.adapters.hdf5.chunks.decoding import Content, Shape, Tiles
 from sptstore.io.adapters.hdf5.chunks.table import Indices, chunks_across
-from sptstore.io.adapters.zarr.stores import blaming
+from sptstore.io.damage import reporting_damage
 
 COMPRESSORS = {"blosc": numcodecs.Blosc, "zstd": numcodecs.Zstd, "gzip": numcodecs.GZip}
 LITTLE_ENDIAN = {"name": "bytes", "configuration": {"endian": "little"}}
@@ -34,7 +34,7 @@ class ZarrTiles(Tiles):
 
     def read_box(self, corner: Shape, extents: Shape, target: NDArray[Any]) -> None:
         box = tuple(slice(start, start + extent) for start, extent in zip(corner, extents, strict=True))
-        with blaming(self.dataset.name):
+        with reporting_damage(self.dataset.name):
             target[tuple(map(slice, extents))] = self.dataset[box[: self.dataset.ndim]]
 
 
@@ -74,7 +74,7 @@ class LocalTiles(ZarrTiles):
             return None
 
     def content(self, number: int) -> Content:
-        with blaming(self.dataset.name):
+        with reporting_damage(self.dataset.name):
             if (stored := self.stored(number)) is None:
                 return self.read_tile(number)
             # Blosc believes the length in its header, and would read past the end of a chunk that was cut short.

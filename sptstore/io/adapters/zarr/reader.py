@@ -28,8 +28,9 @@ from sptstore.io.adapters.hdf5.transfer import Transfer
 from sptstore.io.adapters.hdf5.whole import OpenAnnData, with_anndata
 from sptstore.io.adapters.members import key_error
 from sptstore.io.adapters.zarr.chunks import tiles_of
-from sptstore.io.adapters.zarr.stores import blaming, open_root
+from sptstore.io.adapters.zarr.stores import open_root
 from sptstore.io.caching import cached_property
+from sptstore.io.damage import reporting_damage
 from sptstore.io.facts import TensorInfo
 from sptstore.io.labels.names import Column, Labels
 from sptstore.io.open_file import Offsets, OpenFile, PythonFile, Role, StoredArrays
@@ -210,5 +211,5 @@ def open_tensors(source: Any, work: Work, reading: Reading) -> list[OpenFile]:
         return [ZarrMatrix(store, element, reading) for element in found]
 
     with at_path(store.name):
-        whole = OpenAnnData(store.name, store.root, partial(ZarrMatrix, store), blaming, None)
+        whole = OpenAnnData(store.name, store.root, partial(ZarrMatrix, store), reporting_damage, None)
         return with_anndata(whole, reading, open_chosen)

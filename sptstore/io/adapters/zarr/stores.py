@@ -14,10 +14,11 @@ from zarr.abc.store import OffsetByteRequest, RangeByteRequest
 from zarr.core.sync import sync
 from zarr.storage import FsspecStore, LocalStore, ZipStore
 
-from sptstore._core.errors import Error, FormatError, Message
+from sptstore._core.errors import FormatError, Message
 from sptstore.io.adapters.hdf5.conventions.elements import Element
 from sptstore.io.adapters.hdf5.conventions.names import Names, as_text
 from sptstore.io.adapters.zarr.marks import MARKS, is_zarr, is_zip_name
+from sptstore.io.damage import reporting_damage
 from sptstore.io.streams import Source, path_of
 from sptstore.io.urls import ATTEMPTS, RemoteFile, file_system, is_url, transfer_error, without_secrets
 
@@ -26,21 +27,18 @@ FEWEST_NAMES = 1 << 13  # that are read at once, where the chunks are shorter
 
 
 @contextmanager
-def blaming(what: str) -> Iterator[None]:
-    """Report any failure of zarr or of a codec in the block as damage. Each has its own exceptions."""
-    try:
-        yield
-    except (Error, MemoryError, ImportError):
-        raise
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise
-        if str(error).startswith("No Zarr data type found"):
+def opening(what: str) -> Iterator[None]:
+    """Report a failure to open a node as damage, unless a later zarr has written its data type."""
+    with reporting_damage(what):
+        try:
+            yield
+        except Exception as error:
+            if not str(error).startswith("No Zarr data type found"):
+                raise
             problem = (
                 "{what} has a data type that zarr {version} does not know; upgrade zarr, or choose one matrix by `key`"
             )
             raise FormatError(Message(problem, what=what, version=zarr.__version__)) from error
-        raise FormatError(f"{what} is damaged: {error}") from error
 
 
 async def names_under(store: Any, path: str) -> set[str]:
@@ -73,7 +71,7 @@ class ZarrElement(Element):
     def names(self) -> list[str]:
         if not (self.node.store.supports_listing or self.node.metadata.consolidated_metadata):
             raise FormatError("the server cannot list the store; run zarr.consolidate_metadata on it first")
-        with blaming(self.path):
+        with reporting_damage(self.path):
             if consolidated := self.node.metadata.consolidated_metadata:
                 return sorted(consolidated.metadata)
             listed = sync(names_under(self.node.store, self.node.path))
@@ -84,7 +82,7 @@ class ZarrElement(Element):
         if name in ("", "."):
             return self.find(rest) if rest else self
         if name not in self.found:
-            with blaming(f"{self.path.rstrip('/')}/{name}"):
+            with opening(f"{self.path.rstrip('/')}/{name}"):
                 node = self.node.get(name) if self.is_group and name != ".." and "\0" not in name else None
             self.found[name] = None if node is None else type(self)(node, self.root)
         return (inner := self.found[name]) and inner.find(rest)
@@ -107,7 +105,7 @@ class ZarrElement(Element):
         def batches(_descriptor: int | None) -> Iterator[list[str]]:
             array = self.array()
             for start in range(0, length, step := chunk * max(1, FEWEST_NAMES // chunk)):
-                with blaming(self.path):
+                with reporting_damage(self.path):
                     stored = array[start : start + step] if field is None else array[start : start + step][field]
                 yield stored.tolist() if stored.dtype.kind in "TU" else as_text(stored, self.path, start)
 
@@ -168,7 +166,7 @@ class RemoteStore(WithStructs, FsspecStore):  # type: ignore[misc]  # zarr is no
 
 def open_zip(file: Any) -> tuple[ZipStore, str]:
     """Return the store in a zip, and its folder there, which `zip -r` adds."""
-    with blaming("the zip file"), zipfile.ZipFile(file) as archive:
+    with reporting_damage("the zip file"), zipfile.ZipFile(file) as archive:
         marks = [name for name in archive.namelist() if is_zarr([name])]
     store = ZipFileStore("", mode="r")
     store.path = file  # It goes to zipfile, which takes a file object too.
@@ -194,7 +192,7 @@ def open_root(place: Any, stack: ExitStack, storage_options: Any) -> ZarrElement
         if place.start != 0 or place.is_compressed or not zipfile.is_zipfile(place.raw.file):
             raise FormatError("a Zarr store is a folder, or a whole zip file that can seek")
         store, folder = open_zip(place.raw.file)
-    with blaming("the Zarr store"):
+    with opening("the Zarr store"):
         try:
             root = zarr.open(store, path=folder, mode="r", use_consolidated=None if is_consolidated else False)
         except zarr.errors.NodeNotFoundError:
