@@ -17,7 +17,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGALRM, signal.SIGUSR1, signal.SIGUSR2)
-MODULES_THAT_MUST_NOT_RAISE = ("weakref", "_weakrefset", "sptstore.io.adapters.hdf5.writing.new_file", __name__)
+FILE_MODULES = ("sptstore.io.adapters.hdf5.writing.new_file", "sptstore.io.positioned")  # which HDF5 calls
+MODULES_THAT_MUST_NOT_RAISE = ("weakref", "_weakrefset", *FILE_MODULES, __name__)
 
 
 class Watch(threading.local):

@@ -9,15 +9,15 @@ from collections.abc import Callable
 from typing import Any
 
 from sptstore._core.io.output import reserve_ahead
+from sptstore.io.positioned import PositionedFile
 
 
-class NewFile:
-    """A descriptor with the methods of a binary file that h5py uses."""
+class NewFile(PositionedFile):
+    """A descriptor, as the binary file that h5py takes."""
 
     def __init__(self, descriptor: int, name: str | None) -> None:
         self.descriptor, self.name = descriptor, name
         self.size = os.fstat(descriptor).st_size
-        self.offset = 0
         self.failure: OSError | None = None
         self.unwritten: list[tuple[int, bytes]] = []  # by offset, since the failure; HDF5 may read them back
 
@@ -25,52 +25,43 @@ class NewFile:
         if self.failure is not None:
             raise OSError(self.failure.errno, self.failure.strerror, self.name) from None
 
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self.offset = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self.offset, os.SEEK_END: self.size}[whence]
-        return self.offset
-
-    def tell(self) -> int:
-        return self.offset
-
-    def read(self, size: int) -> bytes:
-        self.readinto(data := bytearray(size))
-        return bytes(data)
-
     def readinto(self, buffer: Any) -> int:
-        view, start = memoryview(buffer).cast("B"), self.offset
+        view, start = memoryview(buffer).cast("B"), self.position
         count = os.preadv(self.descriptor, [view], start)
         view[count:] = bytes(len(view) - count)
-        self.offset += len(view)
+        self.position += len(view)
         for offset, data in self.unwritten:
-            first, last = max(offset, start), min(offset + len(data), self.offset)
+            first, last = max(offset, start), min(offset + len(data), self.position)
             if first < last:
                 view[first - start : last - start] = data[first - offset : last - offset]
         return len(view)
 
-    def write(self, buffer: Any) -> int:
-        view, written = memoryview(buffer).cast("B"), 0
-        reserve_ahead(self.descriptor, self.offset, len(view))
+    def store(self, view: memoryview) -> int:
+        """Put bytes on the disk at the current position, and return how many arrived."""
+        written = 0
+        reserve_ahead(self.descriptor, self.position, len(view))
         try:
             while self.failure is None and written < len(view):
-                written += os.pwrite(self.descriptor, view[written:], self.offset + written)
+                written += os.pwrite(self.descriptor, view[written:], self.position + written)
         except OSError as error:
             self.failure = error.with_traceback(None)
-        if written < len(view):
-            self.unwritten.append((self.offset + written, bytes(view[written:])))
-        self.offset += len(view)
-        self.size = max(self.size, self.offset)
+        return written
+
+    def write(self, buffer: Any) -> int:
+        view = memoryview(buffer).cast("B")
+        if (written := self.store(view)) < len(view):
+            self.unwritten.append((self.position + written, bytes(view[written:])))
+        self.position += len(view)
+        self.size = max(self.size, self.position)
         return len(view)
 
-    def truncate(self, size: int) -> int:
+    def truncate(self, size: int) -> int:  # type: ignore[override]
+        self.size = size
         try:
             os.ftruncate(self.descriptor, size)
         except OSError as error:
             self.failure = self.failure or error
-        self.size = size
         return size
-
-    def flush(self) -> None:
-        """Nothing is buffered."""
 
 
 class Draft(NewFile):
@@ -83,12 +74,9 @@ class Draft(NewFile):
             self.before_read()
         return super().readinto(buffer)
 
-    def write(self, buffer: Any) -> int:
-        self.unwritten.append((self.offset, data := bytes(buffer)))
-        self.offset += len(data)
-        self.size = max(self.size, self.offset)
-        return len(data)
+    def store(self, _view: memoryview) -> int:
+        return 0
 
-    def truncate(self, size: int) -> int:
+    def truncate(self, size: int) -> int:  # type: ignore[override]
         self.size = size
         return size
