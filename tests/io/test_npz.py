@@ -1,5 +1,6 @@
 """NumPy's files, against the libraries that write them."""
 
+import dataclasses
 import gzip
 import io
 import shutil
@@ -8,6 +9,7 @@ import tracemalloc
 import zipfile
 from contextlib import nullcontext
 
+import h5py
 import numpy as np
 import pytest
 import scipy.sparse
@@ -76,6 +78,24 @@ def test_pydata_and_we_read_each_other(dense, axes, tmp_path):
 def test_the_binsparse_references_archives(array, tmp_path):
     peer("binsparse").save_binsparse(peer("binsparse.conversions").from_scipy(array), tmp_path / "a.npz")
     np.testing.assert_array_equal(spt.load(tmp_path / "a.npz").to_dense(), array.toarray(), strict=True)
+
+
+@pytest.mark.parametrize("stating", [{}, {"target_symmetry": "symmetric"}])
+@pytest.mark.parametrize("layout", ["csr", "bsr:2x2"])
+def test_binsparse_says_the_same_in_an_archive_as_in_hdf5(layout, stating, tmp_path):
+    (source := tmp_path / "a.mtx").write_text("%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n4 4\n")
+    paths = tmp_path / "a.h5", tmp_path / "a.npz"
+    spt.convert(source, paths[0], layout=layout, dim_names=("from", "to"), comment="a graph", **stating)
+    with h5py.File(paths[0]) as file:
+        descriptor, arrays = file.attrs["binsparse"].decode(), {name: file[name][()] for name in file}
+    np.savez(paths[1], binsparse=descriptor, **arrays)
+    for options in ({}, {"triangle": "upper"}):
+        (expected,), (found,) = (spt.info(path, **options) for path in paths)
+        assert found == dataclasses.replace(expected, format="npz") and found.dim_names == ("from", "to")
+        assert spt.load(paths[1], **options).equals(spt.load(paths[0], **options))
+    np.savez(paths[1], binsparse=descriptor.replace("a graph", "a giraffe"), **arrays)
+    with pytest.raises(spt.FormatError, match="does not match its checksum"):
+        spt.load(paths[1])
 
 
 @pytest.mark.parametrize("array", [CUBE, np.asfortranarray(CUBE), CUBE.astype(">i2"), np.float16(3), DENSE[:0]])

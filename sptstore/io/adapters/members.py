@@ -64,6 +64,8 @@ class Member(PythonFile):
         self.name, self.read_whole, self.keys, self.others = name, read, keys, others
         self.info = facts if reading.get("dtype") is None else replace(facts, dtype=reading.get("dtype"))
         self.triangle = reading.get("triangle")
+        if self.triangle:
+            self.info = replace(self.info, number_of_entries=None)
 
     def left_behind(self) -> list[str]:
         return [*(key for key in self.keys if key != (self.info.key or self.root_key)), *self.others]

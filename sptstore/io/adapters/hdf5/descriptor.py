@@ -251,6 +251,23 @@ def parse(header: Any, where: str) -> Descriptor:
     )
 
 
+def stated_facts(descriptor: Descriptor, where: str) -> dict[str, Any]:
+    """Return what a descriptor says of its tensor, under the names of `TensorInfo`. Refuse one that has changed."""
+    if not descriptor.is_intact:
+        raise FormatError(f"the Binsparse descriptor of {where} does not match its checksum")
+    return {
+        "shape": descriptor.shape,
+        "dtype": descriptor.dtype,
+        "number_of_entries": None if descriptor.symmetry or descriptor.omits_padding else descriptor.number_of_values,
+        "layout": descriptor.layout,
+        "comment": descriptor.comment,
+        "symmetry": descriptor.symmetry or descriptor.recorded_symmetry or (descriptor.field and "general"),
+        "entries_in_triangle": descriptor.number_of_values if descriptor.symmetry else None,
+        "field": descriptor.field,
+        "dim_names": descriptor.dim_names,
+    }
+
+
 def descriptor_in(text: str, where: str) -> Descriptor:
     try:
         return parse(json.loads(text, parse_float=exact_number), where)

@@ -10,9 +10,10 @@ from sptstore._core.errors import FormatError
 from sptstore._core.imports import weakened
 from sptstore._core.tensor import Tensor, assemble_truthfully
 from sptstore.io.adapters.hdf5 import binsparse
-from sptstore.io.adapters.hdf5.descriptor import descriptor_in
+from sptstore.io.adapters.hdf5.descriptor import descriptor_in, stated_facts
 from sptstore.io.adapters.npz.arrays import Archive
 from sptstore.io.adapters.npz.sparse import Found, check_indices, values_type, widening
+from sptstore.io.facts import TensorInfo
 from sptstore.io.options import Reading
 
 WHERE = "the archive"
@@ -45,8 +46,5 @@ def find(archive: Archive, reading: Reading) -> Found:
 
     if len(descriptor.shape) != descriptor.layout.ndim:
         raise FormatError(f"the Binsparse descriptor's layout does not suit the shape {descriptor.shape}")
-    count = None if descriptor.symmetry else descriptor.number_of_values
-    stored = descriptor.number_of_values if descriptor.symmetry else None
-    own = ["binsparse", "fill_value", *descriptor.types]
-    facts = descriptor.shape, descriptor.dtype, count, descriptor.layout
-    return Found(*facts, read, own, descriptor.comment, descriptor.symmetry, stored)
+    facts = TensorInfo(None, "npz", **stated_facts(descriptor, WHERE))
+    return Found(facts, read, ["binsparse", "fill_value", *descriptor.types])

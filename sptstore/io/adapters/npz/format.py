@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from sptstore._core.call import Call
 from sptstore._core.errors import Error, FormatError, Message, at_path
-from sptstore._core.layout import Layout
 from sptstore._core.operations import assemble
 from sptstore._core.shapes import as_shape
 from sptstore._core.tensor import Tensor
@@ -20,8 +19,7 @@ from sptstore.io.adapters.content import Content
 from sptstore.io.adapters.members import Member, chosen_keys
 from sptstore.io.adapters.npz import sparse, writer
 from sptstore.io.adapters.npz.arrays import Archive, Header, LoneArray, refuse_pickle
-from sptstore.io.adapters.npz.sparse import Found, numbers_in
-from sptstore.io.facts import TensorInfo
+from sptstore.io.adapters.npz.sparse import Found, facts_of, numbers_in
 from sptstore.io.options import Reading
 from sptstore.io.streams import Source
 from sptstore.io.work import Work
@@ -43,7 +41,7 @@ def dense(header: Header, read_array: Callable[[Call, int], NDArray[Any]]) -> Fo
             np.minimum(values.view(np.uint8), 1, out=values.view(np.uint8))
         return assemble(header.shape, "dense", [], values, call)
 
-    return Found(as_shape(header.shape), dtype, header.size, Layout.parse("dense", len(header.shape)), read)
+    return Found(facts_of(as_shape(header.shape), dtype, header.size, "dense"), read)
 
 
 def array_named(archive: Archive, name: str) -> Found:
@@ -84,11 +82,6 @@ def contents(archive: Archive, reading: Reading) -> tuple[dict[str, Callable[[],
     return tensors, others
 
 
-def facts_of(key: str, found: Found) -> TensorInfo:
-    facts = TensorInfo(None if key == WHOLE else key, "npz", *found[:4], found.comment or None)
-    return replace(facts, symmetry=found.symmetry, entries_in_triangle=found.entries_in_triangle)
-
-
 def open_archive(source: Source, work: Work, reading: Reading) -> list[Member]:
     archive = Archive(Content.of(source, work.call))
     if not archive.members:
@@ -99,10 +92,12 @@ def open_archive(source: Source, work: Work, reading: Reading) -> list[Member]:
         raise refuse_pickle(f"the array {pickled}")
     keys, others = list(tensors), [*others, *archive.other_files]
     takes_whole = WHOLE in tensors and reading.get("key") is None and not reading.get("every_key", False)
-    chosen = {key: tensors[key]() for key in ([WHOLE] if takes_whole else chosen_keys(keys, reading))}
-    return [
-        Member(source.name, facts_of(key, found), reading, found.read, keys, others) for key, found in chosen.items()
-    ]
+    members = []
+    for key in [WHOLE] if takes_whole else chosen_keys(keys, reading):
+        facts, read, _arrays = tensors[key]()
+        facts = replace(facts, key=None if key == WHOLE else key)
+        members.append(Member(source.name, facts, reading, read, keys, others))
+    return members
 
 
 def open_array(source: Source, reading: Reading) -> list[Member]:
@@ -110,7 +105,7 @@ def open_array(source: Source, reading: Reading) -> list[Member]:
     found = dense(array.header, array.read)
     if source.size and array.header.nbytes > source.size:
         raise FormatError(f"the array is cut short: the file does not have its {array.header.nbytes} bytes")
-    return [Member(source.name, facts_of(key, found), reading, found.read) for key in chosen_keys([WHOLE], reading)]
+    return [Member(source.name, found.facts, reading, found.read) for _key in chosen_keys([WHOLE], reading)]
 
 
 def open_tensors(source: Source, work: Work, reading: Reading) -> list[Member]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from sptstore._core.shapes import as_shape
 from sptstore._core.tensor import Tensor
 from sptstore.io.adapters.members import csr_or_csc
 from sptstore.io.adapters.npz.arrays import Archive
+from sptstore.io.facts import TensorInfo
 
 COMPRESSED = ("indptr", "indices", "data")
 KINDS = ("csr", "csc", "bsr", "coo", "dia", "gcxs")
@@ -28,15 +30,13 @@ CSR_PREFIXES = ("adj_", "attr_", "adj_matrix.", "attr_matrix.")
 class Found(NamedTuple):
     """A tensor that has been found in a file, and has not been read yet."""
 
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    entries: int | None
-    layout: Layout
+    facts: TensorInfo
     read: Callable[[Call], Tensor]
     arrays: Sequence[str] = ()  # the names of those that it is made of
-    comment: str | None = None
-    symmetry: str | None = None
-    entries_in_triangle: int | None = None
+
+
+def facts_of(shape: tuple[int, ...], dtype: np.dtype[Any], entries: int | None, layout: str) -> TensorInfo:
+    return TensorInfo(None, "npz", shape, dtype, entries, Layout.parse(layout, len(shape)), None)
 
 
 def numbers_in(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
@@ -103,7 +103,6 @@ def compressed(archive: Archive, shape: tuple[int, ...], name: str, prefix: str 
     ):
         raise FormatError(f"blocks of {data.shape[1:]} do not fill the shape {shape}")
     name = "bsr:{}x{}".format(*data.shape[1:]) if name == "bsr" else name if len(shape) == 2 else "csf"
-    layout = Layout.parse(name, len(shape))
 
     def read(call: Call) -> Tensor:
         beside = widening(archive, names[:1]) + widening(archive, names[1:2]) + data.nbytes * data.is_fortran
@@ -112,7 +111,7 @@ def compressed(archive: Archive, shape: tuple[int, ...], name: str, prefix: str 
         with naming({f"positions[{level}]": names[0], f"coordinates[{level}]": names[1]}):
             return from_compressed(shape, name, indptr, narrow_if_empty(indices), values, call)
 
-    return Found(shape, dtype, data.size, layout, read, names)
+    return Found(facts_of(shape, dtype, data.size, name), read, names)
 
 
 def coordinates(archive: Archive, shape: tuple[int, ...], names: Sequence[str]) -> Found:
@@ -129,7 +128,7 @@ def coordinates(archive: Archive, shape: tuple[int, ...], names: Sequence[str]) 
             return from_coordinates(shape, rows, data, call)
 
     dtype = values_type(archive, "data")
-    return Found(shape, dtype, archive.header("data").size, Layout.parse("coo", len(shape)), read, ["data", *names])
+    return Found(facts_of(shape, dtype, archive.header("data").size, "coo"), read, ["data", *names])
 
 
 def diagonals(archive: Archive, shape: tuple[int, ...]) -> Found:
@@ -151,7 +150,7 @@ def diagonals(archive: Archive, shape: tuple[int, ...]) -> Found:
         coords = [rows[inside], columns[inside]]
         return Tensor.from_coo(coords, data[numbers[inside], coords[1]], shape, layout="coo", threads=call.threads)
 
-    return Found(shape, dtype, None, Layout.parse("coo", 2), read, ["offsets", "data"])
+    return Found(facts_of(shape, dtype, None, "coo"), read, ["offsets", "data"])
 
 
 def general_compressed(archive: Archive, shape: tuple[int, ...]) -> Found:
@@ -166,9 +165,10 @@ def general_compressed(archive: Archive, shape: tuple[int, ...]) -> Found:
     if len(shape) == 2:
         return compressed(archive, shape, "csc" if outer == [1] else "csr")
     matrix = compressed(archive, flat, "csr")
+    dtype, count = values_type(archive, "data"), archive.header("data").size
 
     def read(call: Call) -> Tensor:
-        size = archive.header("data").size * (24 * len(shape) + 48 + 3 * matrix.dtype.itemsize)
+        size = count * (24 * len(shape) + 48 + 3 * dtype.itemsize)
         archive.content.require_memory(call, size, "the entries")
         places, values = matrix.read(call).entries(threads=call.threads)
         coords = np.empty((len(shape), len(values)), np.int64)
@@ -177,7 +177,7 @@ def general_compressed(archive: Archive, shape: tuple[int, ...]) -> Found:
                 place, coords[axis] = np.divmod(place, shape[axis])
         return Tensor.from_coo(coords, values, shape, layout="coo", threads=call.threads)
 
-    return matrix._replace(shape=shape, layout=Layout.parse("coo", len(shape)), read=read)
+    return Found(facts_of(shape, dtype, count, "coo"), read, matrix.arrays)
 
 
 def scalar(archive: Archive) -> Found:
@@ -190,7 +190,7 @@ def scalar(archive: Archive) -> Found:
     def read(_call: Call) -> Tensor:
         return Tensor.from_dense(archive.small(name).reshape(()), layout="dense")
 
-    return Found((), dtype, 1, Layout.parse("dense", 0), read, ["data", "coords"])
+    return Found(facts_of((), dtype, 1, "dense"), read, ["data", "coords"])
 
 
 def kind_of(archive: Archive) -> str | None:
@@ -215,15 +215,14 @@ def kind_of(archive: Archive) -> str | None:
 
 
 def saved_by_library(archive: Archive, kind: str) -> Found:
-    found = library_array(archive, kind)
-    has_comment = archive.has_text("comment") and archive.header("comment").dtype.kind == "U"
-    comment = archive.text("comment") if has_comment else None
-    arrays = [*found.arrays, *DESCRIPTIONS]
-    if has_comment:
+    facts, read, own = library_array(archive, kind)
+    arrays = [*own, *DESCRIPTIONS]
+    if archive.has_text("comment") and archive.header("comment").dtype.kind == "U":
+        facts = replace(facts, comment=archive.text("comment") or None)
         arrays.append("comment")
     if kind == "gcxs" or "compressed_axes" in archive:
         arrays += ["compressed_axes", *COMPRESSED]
-    return found._replace(arrays=arrays, comment=comment)
+    return Found(facts, read, arrays)
 
 
 def library_array(archive: Archive, kind: str) -> Found:
