@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +13,12 @@ DimNames: TypeAlias = tuple[str | None, ...]
 CELLS, FEATURES = "cells", "features"
 CELLS_BY_FEATURES: DimNames = CELLS, FEATURES
 FEATURES_BY_CELLS: DimNames = FEATURES, CELLS
+
+
+def known_sum(counts: Iterable[int | None]) -> int | None:
+    """The sum, or None if any of the counts is unknown."""
+    listed = list(counts)
+    return None if None in listed else sum(filter(None, listed))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sptstore._core.layout import Layout
 from sptstore._core.operations import common_type, joined_shape
 from sptstore._core.shapes import as_axis
 from sptstore._core.tensor import Tensor
-from sptstore.io.facts import TensorInfo
+from sptstore.io.facts import TensorInfo, known_sum
 from sptstore.io.joined import Joined, has_same_levels
 from sptstore.io.open_file import Offsets, OpenFile, PythonFile
 from sptstore.io.options import Packing, Reading
@@ -79,7 +79,7 @@ def layout_of_whole(parts: Sequence[Part], packing: Packing) -> Layout:
 
 
 def facts_of_whole(parts: Sequence[Part], axis: int, layout: Layout) -> TensorInfo:
-    first, counts = parts[0].facts, [part.facts.number_of_entries for part in parts]
+    first = parts[0].facts
     try:
         shape = joined_shape([part.shape for part in parts], axis, "file")
     except LayoutError as error:
@@ -88,7 +88,7 @@ def facts_of_whole(parts: Sequence[Part], axis: int, layout: Layout) -> TensorIn
     dtype = common_type([part.facts.dtype for part in parts])
     fields = {part.facts.field for part in parts}
     has_padding = any(part.facts.layout and pads(part.facts.layout) for part in parts)
-    count = None if None in counts or has_padding else sum(count or 0 for count in counts)
+    count = None if has_padding else known_sum(part.facts.number_of_entries for part in parts)
     field = fields.pop() if len(fields) == 1 else None
     element_type = first.element_type if len({part.facts.element_type for part in parts}) == 1 else None
     names = next(filter(None, (part.facts.dim_names for part in parts)), None)
@@ -115,8 +115,7 @@ class JoinedParts(Joined):
         return self.parts[number].open(work)
 
     def longest_array(self) -> int | None:
-        lengths = [part.longest_array for part in self.parts]
-        return None if None in lengths else sum(length or 0 for length in lengths)
+        return known_sum(part.longest_array for part in self.parts)
 
     def has_one_layout(self) -> bool:
         """Whether the files can be read again, and their arrays need only be put together."""

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -80,6 +81,42 @@ def test_slabs_are_balanced_on_skewed_data(tmp_path):
     assert [slab["number_of_entries"] for slab in manifest_of(tmp_path / "out")["slabs"]] == pytest.approx(
         [10_000] * 5, rel=0.15
     )
+
+
+@settings(max_examples=settings().max_examples // 5)
+@given(
+    st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4), st.sampled_from([1, 1, 1, 2]), st.booleans()), max_size=8),
+    st.sampled_from([{}, {"layout": "csc"}, {"duplicates": "last"}, {"axes": (1, 0)}]),
+    st.data(),
+)
+def test_an_edge_that_is_listed_both_ways_is_one_edge(tmp_path_factory, edges, packing, data):
+    folder = tmp_path_factory.mktemp("edges")
+    rows = [f"{a} {b} {weight}\n" for a, b, weight, _is_twice in edges]
+    rows += [f"{b} {a} {weight}\n" for a, b, weight, is_twice in edges if is_twice]
+    cut, paths = data.draw(st.integers(0, len(rows))), [folder / name for name in ("all.edges", "a.edges", "b.edges")]
+    for path, own in zip(paths, (rows, rows[:cut], rows[cut:]), strict=True):
+        path.write_text("0 0 1\n" * (2 if own is rows else 1) + "".join(own))
+    options = {"shape": (5, 5), "index_base": 0, "layout": "coo", "fsync": False, **packing}
+    expected = outcome(lambda: spt.convert(paths[0], folder / "whole.h5", source_symmetry="symmetric", **options))
+    for source in (paths[0], paths[1:]):
+        convert = partial(sptstore.dask.convert, source, folder / "out", symmetry="symmetric", block_size=16, **options)
+        assert (outcome(convert) is None) == (expected is None)
+        if expected is None:
+            assert_same_storage(spt.load(folder / "out"), spt.load(folder / "whole.h5"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "count", "entries"),
+    [("1 2\n2 1\n3 1\n", 2, 4), ("1 2\n2 1\n3 1\n", 3, 4), ("1 2\n3 2\n3 1\n", 2, None), ("2 1\n3 1\n", 1, None)],
+)
+def test_a_header_counts_the_rows_or_the_edges(tmp_path, rows, count, entries):
+    (path := tmp_path / "out.net").write_text(f"% sym unweighted\n% {count} 3 3\n{rows}")
+    if entries is None:
+        with pytest.raises(spt.FormatError, match=f"header declares {count}"):
+            sptstore.dask.convert(path, tmp_path / "out", block_size=4)
+    else:
+        sptstore.dask.convert(path, tmp_path / "out", block_size=4)
+        assert spt.load(tmp_path / "out").equals(spt.load(path)) and spt.load(path).nnz == entries
 
 
 def test_a_list_of_files_is_read_in_its_order(tmp_path):

@@ -6,6 +6,8 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
+from formats.text.rows.both_ways cimport spti_check_edge_count, spti_flow_merge_both_ways
+from formats.text.rows.header cimport UNDECLARED
 from formats.text.rows.opening cimport RowsFile, spti_as_rows, spti_finish_rows, spti_waits_to_mirror
 from formats.text.rows.part cimport TextPart, spti_can_part_rows, spti_part_rows, spti_place_failure
 from formats.text.rows.tally cimport Tally, spti_tally_join
@@ -73,6 +75,15 @@ cdef class Rows:
         return self.rows.file.facts.is_triangle
 
     @property
+    def may_list_mirrors(self):
+        """Whether it is a list of edges, in which one that is listed both ways is one edge."""
+        return self.rows.reader.header.may_list_mirrors
+
+    @property
+    def declared_count(self):
+        return None if self.rows.reader.header.count == UNDECLARED else self.rows.reader.header.count
+
+    @property
     def base(self):
         return self.rows.file.facts.base
 
@@ -105,15 +116,29 @@ cdef class Rows:
 
     def finish(self):
         """Make the checks that need every row. They also settle the shape."""
+        cdef const Tally* tally = &self.rows.reader.tally
         self.call.check(spti_finish_rows(self.rows))
+        if self.may_list_mirrors and tally.sides != BOTH_SIDES:
+            self.call.check(spti_check_edge_count(&self.call.job, &self.rows.reader.header, tally.rows, tally.rows))
 
-    def write_runs(self, work, path, columns, bint mirrors, bint drops_zeros):
-        """Sort the rows by `columns` into runs in a file that exists.
+    def entries(self, work):
+        """A flow of the rows as they are listed."""
+        return self.file.entries(work, None)
+
+    def merge_both_ways(self, Flow flow not None, declared_count):
+        """Leave one row for each edge of a flow, which has the rows of this file and of any others like it."""
+        cdef EngineFlow** place = flow.place()
+        self.rows.reader.header.count = UNDECLARED if declared_count is None else declared_count
+        flow.work.keep(self)
+        with nogil:
+            self.call.check(spti_flow_merge_both_ways(place, &self.rows.reader.header))
+
+    def write_runs(self, Flow flow not None, path, columns, bint mirrors, bint drops_zeros):
+        """Sort a flow of the rows by `columns` into runs in a file that exists.
 
         Returns the runs, the sides of the diagonal that a triangle has entries on as bits, and for each run its length
         and some evenly spaced coordinates of its first column, without any shift.
         """
-        cdef Flow flow = self.file.entries(work, None)
         cdef bytes name = os.fsencode(path)
         cdef int sides = 0
         cdef spt_status status

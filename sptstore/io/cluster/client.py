@@ -18,7 +18,7 @@ from sptstore.io.adapters.hdf5.writing.binsparse import ordered_and_unique
 from sptstore.io.cluster import tasks
 from sptstore.io.cluster.replacing import Replacement
 from sptstore.io.cluster.tasks import Parsed, Part, Plan, Sorted, TextFile
-from sptstore.io.facts import TensorInfo
+from sptstore.io.facts import TensorInfo, known_sum
 from sptstore.io.options import Packing, Reading, Running, Writing, reading_of, share_of
 from sptstore.io.saving import Target
 from sptstore.io.work import Work
@@ -122,19 +122,28 @@ class Conversion:
         self.drop_tasks()
         return inputs
 
-    def check_triangles(self, inputs: Sequence[Input], shape: tuple[int, ...], dtype: Any) -> None:
-        """Refuse a triangle that lists an entry's mirror too, which takes entries on both sides of the diagonal."""
+    def one_sided(self, inputs: Sequence[Input], shape: tuple[int, ...], dtype: Any) -> Sequence[Input]:
+        """The inputs, once no entry is listed with its mirror. Edges that are listed so merge, and others are refused.
+
+        That takes entries on both sides of the diagonal, and then a task that sees them all.
+        """
         if not has_both_sides(reduce(or_, (parsed.sides for each in inputs for parsed in each.parsed))):
-            return
+            return inputs
         futures = [(self.submit(tasks.parse, part, self.plan, False), each) for each in inputs for part in each.parts]
         files = [(future.result().path, each.text.rows.shift, future.result().runs) for future, each in futures]
-        self.submit(tasks.check_triangles, Sorted(files, shape, dtype), inputs[0].text.rows.base, self.plan).result()
+        listed, first = Sorted(files, shape, dtype), inputs[0]
+        if not all(each.text.rows.may_list_mirrors for each in inputs):
+            self.submit(tasks.check_triangles, listed, first.text.rows.base, self.plan).result()
+            return inputs
+        count = known_sum(each.text.rows.declared_count for each in inputs)
+        merged = self.submit(tasks.merge_edges, listed, first.parts[0], count, self.plan).result()
+        return [first._replace(parsed=[merged])]
 
     def write(self, inputs: Sequence[Input], prefix: str, slabs: int | None) -> Manifest:
         """Merge the runs into slabs whose names start with `prefix`."""
         plan, extents, facts = self.plan, common_shape(inputs), inputs[0].text.file.describe()
         shape = tuple(extents[axis] for axis in plan.axes)
-        self.check_triangles(inputs, extents, facts.dtype)
+        inputs = self.one_sided(inputs, extents, facts.dtype)
         level_sizes(plan.layout, shape)  # Refuses a shape that the blocks do not fill.
         files = [(parsed.path, each.text.rows.shift, parsed.runs) for each in inputs for parsed in each.parsed]
         count = sum(length for each in inputs for parsed in each.parsed for length, _sample in parsed.samples)

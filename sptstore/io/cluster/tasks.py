@@ -1,6 +1,6 @@
-"""The two tasks of a conversion on many machines: a range of bytes to sorted runs, and runs to a slab.
+"""The tasks of a conversion on many machines: a range of bytes to sorted runs, and runs to a slab.
 
-They meet in a folder that every machine sees, and either can be run again.
+They meet in a folder that every machine sees, and each can be run again.
 """
 
 import os
@@ -13,7 +13,7 @@ import numpy as np
 from sptstore._core.call import Stamp, changed_error
 from sptstore._core.errors import FormatError
 from sptstore._core.io.cluster import Rows, check_one_sided, has_rows, merge_runs, slab_of
-from sptstore._core.io.flows import Measured
+from sptstore._core.io.flows import Flow, Measured
 from sptstore._core.layout import Layout
 from sptstore.io.adapters.hdf5.slabs import Slab
 from sptstore.io.open_file import OpenFile
@@ -98,16 +98,21 @@ def open_part(part: Part, work: Work, reading: Reading) -> Rows:
     return text.rows
 
 
+def sorted_into_runs(rows: Rows, flow: Flow, plan: Plan, mirrors: bool) -> Parsed:
+    """The runs go into a new file of the work folder."""
+    descriptor, path = tempfile.mkstemp(dir=plan.running.get("temp_dir"))
+    os.close(descriptor)
+    columns = [plan.axes[dimension] for dimension in plan.order] if mirrors else [0, 1]
+    drops_zeros = rows.is_array and not all(level.is_dense for level in plan.layout.levels)
+    return Parsed(path, *rows.write_runs(flow, path, columns, mirrors, drops_zeros), rows.tally())
+
+
 def parse(part: Part, plan: Plan, mirrors: bool = True) -> Parsed:
-    """Sort a part's rows into runs, in a new file of the work folder."""
+    """Sort a part's rows into runs."""
     with plan.work() as work:
         rows = open_part(part, work, plan.reading)
-        descriptor, path = tempfile.mkstemp(dir=plan.running.get("temp_dir"))
-        os.close(descriptor)
-        columns = [plan.axes[dimension] for dimension in plan.order] if mirrors else [0, 1]
-        drops_zeros = rows.is_array and not all(level.is_dense for level in plan.layout.levels)
         try:
-            return Parsed(path, *rows.write_runs(work, path, columns, mirrors, drops_zeros), rows.tally())
+            return sorted_into_runs(rows, rows.entries(work), plan, mirrors)
         finally:
             work.versions.stamps[part.path].check(part.path)
 
@@ -119,11 +124,22 @@ class Sorted(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
+    def entries(self, work: Work) -> Flow:
+        return merge_runs(work, self.files, self.shape, self.dtype, 0, self.shape[0])
+
 
 def check_triangles(rows: Sorted, base: int, plan: Plan) -> None:
     """Refuse a triangle in which a row is the mirror of another. `rows` have not been mirrored."""
     with plan.work() as work:
-        check_one_sided(merge_runs(work, rows.files, rows.shape, rows.dtype, 0, rows.shape[0]), base)
+        check_one_sided(rows.entries(work), base)
+
+
+def merge_edges(edges: Sorted, first: Part, declared_count: int | None, plan: Plan) -> Parsed:
+    """Sort a graph into new runs, in which an edge that is listed both ways is one. `edges` have not been mirrored."""
+    with plan.work() as work:
+        rows = open_part(first, work, plan.reading)
+        rows.merge_both_ways(flow := edges.entries(work), declared_count)
+        return sorted_into_runs(rows, flow, plan, True)
 
 
 def write_slab(slab: Slab, whole: Sorted, plan: Plan) -> tuple[Slab, Measured | None]:
