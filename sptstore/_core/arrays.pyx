@@ -7,7 +7,6 @@ from cpython.ref cimport Py_DECREF, Py_INCREF
 from sptstore.engine.base cimport SPT_NO_DTYPE
 from sptstore.engine.base.array cimport release_array, shared
 from sptstore.engine.base.dtypes cimport spti_dtype_name, spti_dtype_named
-from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_buffer_foreign
 from sptstore.engine.base.text cimport span_of
 from sptstore.engine.model.entries cimport filled
@@ -73,8 +72,7 @@ cdef Array adopt(Call call, object array) except *:
     cdef Array adopted = borrow(array, engine_dtype(array.dtype))
     Py_INCREF(array)
     adopted.buffer = spti_buffer_foreign(&call.job, drop_reference, <void*>array)
-    if adopted.buffer == NULL:
-        call.check(failure(&call.job))
+    call.check_pointer(adopted.buffer)
     return adopted
 
 

@@ -183,9 +183,7 @@ cdef class Builder:
         cdef Duplicates policy = duplicates_policy(duplicates)
         cdef Call call = Call(threads)
         cdef Tensor* result = NULL
-        cdef spt_status status
         with self.lock:
             with nogil:
-                status = spti_builder_finish(&call.job, &self.builder, &target.value, policy, &result)
-        call.check(status)
+                call.check(spti_builder_finish(&call.job, &self.builder, &target.value, policy, &result))
         return wrap_tensor(result)

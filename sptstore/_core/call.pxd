@@ -22,3 +22,5 @@ cdef class Call:
     cdef int raise_for(self, spt_status status) except -1 with gil
     # Raises unless the status is SPT_OK, and takes the GIL only then.
     cdef int check(self, spt_status status) except -1 nogil
+    # The same for an engine function that returns NULL when it fails.
+    cdef int check_pointer(self, const void* result) except -1

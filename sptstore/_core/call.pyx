@@ -14,7 +14,7 @@ from sptstore.engine.base cimport (
     int,
 )
 from sptstore.engine.base.job cimport (
-    ADVICE_MARK, ARRAY_MARK, OPTION_MARK, QUOTE_MARK, WRITING, Mark, recover, spti_fail, spti_require_memory,
+    ADVICE_MARK, ARRAY_MARK, OPTION_MARK, QUOTE_MARK, WRITING, Mark, failure, recover, spti_fail, spti_require_memory,
     spti_reserve_memory, spti_thread_count,
 )
 from sptstore.engine.platform.machine cimport spti_spare_memory
@@ -217,6 +217,9 @@ cdef class Call:
 
     cdef int check(self, spt_status status) except -1 nogil:
         return 0 if status == SPT_OK else self.raise_for(status)
+
+    cdef int check_pointer(self, const void* result) except -1:
+        return 0 if result else self.raise_for(failure(&self.job))
 
     cdef int raise_for(self, spt_status status) except -1 with gil:
         error, self.exception = self.exception, None

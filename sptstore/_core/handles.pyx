@@ -4,7 +4,7 @@ from libc.string cimport memset
 
 from sptstore._core.arrays cimport adopt, borrow, borrow_entries, column_views, engine_dtype, numpy_dtype, view
 from sptstore._core.layout cimport Layout, duplicates_policy, resolve_layout
-from sptstore.engine.base cimport MAX_LEVELS, SPT_INT64, SPT_MAX_RANK, SPT_OK, saturated_product, spt_status
+from sptstore.engine.base cimport MAX_LEVELS, SPT_INT64, SPT_MAX_RANK, saturated_product, spt_status
 from sptstore.engine.base.array cimport Array, part_of, release_array, spti_array_new
 from sptstore.engine.base.job cimport spti_require_memory
 from sptstore.engine.model.entries cimport Entries, release_entries, spti_entries_check, spti_entries_shape
@@ -44,7 +44,6 @@ cdef Tensor* build_handle(coords, values, shape, layout, index_width, duplicates
     cdef int64_t extents[SPT_MAX_RANK]
     cdef Entries entries
     cdef Tensor* result = NULL
-    cdef spt_status status = SPT_OK
     cdef bint infers_shape = shape is None
     if not infers_shape:
         shape = as_shape(shape)
@@ -55,12 +54,9 @@ cdef Tensor* build_handle(coords, values, shape, layout, index_width, duplicates
     cdef Duplicates policy = duplicates_policy(duplicates)
     with nogil:
         if infers_shape:
-            status = spti_entries_shape(&call.job, &entries, extents)
-        status = (
-            status or spti_entries_check(&call.job, &entries, extents)
-            or spti_build(&call.job, &entries, extents, &target.value, policy, &result)
-        )
-    call.check(status)
+            call.check(spti_entries_shape(&call.job, &entries, extents))
+        call.check(spti_entries_check(&call.job, &entries, extents))
+        call.check(spti_build(&call.job, &entries, extents, &target.value, policy, &result))
     return result
 
 
@@ -87,7 +83,6 @@ cdef Tensor* assemble_handle(shape, layout, level_arrays, values, bint copy, bin
     cdef int64_t extents[SPT_MAX_RANK]
     cdef Array stored[2 * MAX_LEVELS + 1]
     cdef Tensor* result = NULL
-    cdef spt_status status
     shape = as_shape(shape)
     copy_extents(shape, extents)
     cdef Layout target = resolve_layout(layout, len(shape), None)
@@ -100,11 +95,10 @@ cdef Tensor* assemble_handle(shape, layout, level_arrays, values, bint copy, bin
         if has_room:
             call.check(spti_drop_spare_room(&call.job, extents, &target.value, stored, &stored[count - 1]))
         with nogil:
-            status = spti_assemble(&call.job, extents, &target.value, stored, &stored[count - 1], &result)
+            call.check(spti_assemble(&call.job, extents, &target.value, stored, &stored[count - 1], &result))
     finally:
         for i in range(count):
             release_array(&stored[i])
-    call.check(status)
     return result
 
 
@@ -131,11 +125,9 @@ cdef tuple entry_arrays(const Tensor* tensor, Call call):
 cdef list unpadded_columns(const Tensor* tensor):
     cdef Call call = Call()
     cdef Entries entries
-    cdef spt_status status
-    with nogil:
-        status = spti_list_entries(&call.job, tensor, has_padding(&tensor.layout), &entries)
     try:
-        call.check(status)
+        with nogil:
+            call.check(spti_list_entries(&call.job, tensor, has_padding(&tensor.layout), &entries))
         return column_views(&entries)
     finally:
         release_entries(&entries)
@@ -164,16 +156,14 @@ cdef Tensor* compact_handle(const Tensor* tensor, axes, list kept, Call call) ex
     cdef bint chosen[SPT_MAX_RANK]
     cdef Array indices[SPT_MAX_RANK]
     cdef Tensor* result = NULL
-    cdef spt_status status
     cdef int dimension, ndim = tensor.layout.ndim
     axes = range(ndim) if axes is None else as_axes(axes, ndim, "axes")
     for dimension in range(ndim):
         chosen[dimension] = dimension in axes
     memset(indices, 0, sizeof(indices))
-    with nogil:
-        status = spti_compact(&call.job, tensor, chosen, indices, &result)
     try:
-        call.check(status)
+        with nogil:
+            call.check(spti_compact(&call.job, tensor, chosen, indices, &result))
         for dimension in range(ndim):
             if chosen[dimension]:
                 kept.append(view(&indices[dimension], True))

@@ -6,8 +6,7 @@ from libc.stdlib cimport free
 from sptstore._core.call cimport Call
 from sptstore._core.handles cimport assemble_handle, copy_extents
 from sptstore._core.tensor cimport Tensor, wrap_tensor
-from sptstore.engine.base cimport SPT_MAX_RANK, spt_status
-from sptstore.engine.base.job cimport failure
+from sptstore.engine.base cimport SPT_MAX_RANK
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.model cimport tensor as engine
 from sptstore.engine.transform.compare cimport Difference, Tolerance, spti_differences
@@ -55,8 +54,7 @@ def find_differences(Tensor a not None, Tensor b not None, double rtol, double a
     tolerance.relative, tolerance.absolute = rtol, atol
     room = min(room, a.handle.values.length + b.handle.values.length)
     cdef Difference* listed = <Difference*>spti_allocate(&call.job, room, sizeof(Difference))
-    if listed == NULL:
-        call.check(failure(&call.job))
+    call.check_pointer(listed)
     try:
         with nogil:
             call.check(spti_differences(&call.job, a.handle, b.handle, tolerance, listed, room, &count))
@@ -95,7 +93,6 @@ def concatenate(tensors, axis=0, *, threads=None):
     """
     cdef Call call = Call(threads)
     cdef engine.Tensor* result = NULL
-    cdef spt_status status
     parts = [<Tensor?>tensor for tensor in tensors]
     if not parts:
         raise LayoutError("there are no tensors to concatenate")
@@ -103,12 +100,12 @@ def concatenate(tensors, axis=0, *, threads=None):
     parts = [part if part.dtype == dtype else part.astype(dtype, threads=threads) for part in parts]
     cdef int i, count = len(parts), dimension = as_axis(axis, parts[0].ndim)
     cdef engine.Tensor** handles = <engine.Tensor**>spti_allocate(&call.job, count, sizeof(void*))
-    if handles == NULL:
-        call.check(failure(&call.job))
+    call.check_pointer(handles)
     for i in range(count):
         handles[i] = (<Tensor>parts[i]).handle
-    with nogil:
-        status = spti_concatenate(&call.job, handles, count, dimension, &result)
-    free(handles)
-    call.check(status)
+    try:
+        with nogil:
+            call.check(spti_concatenate(&call.job, handles, count, dimension, &result))
+    finally:
+        free(handles)
     return wrap_tensor(result)

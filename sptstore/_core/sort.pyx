@@ -7,9 +7,8 @@ from libc.stdlib cimport free
 
 from sptstore._core.arrays cimport borrow, engine_dtype
 from sptstore._core.call cimport Call
-from sptstore.engine.base cimport SPT_NO_DTYPE, spt_status
+from sptstore.engine.base cimport SPT_NO_DTYPE
 from sptstore.engine.base.array cimport Array
-from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.sort.sort cimport spti_sort
 
@@ -84,18 +83,15 @@ def sort_coo(coords, *payloads, order=None, threads=None):
     [0 1 2] [0.  0.1 0.2]
     """
     cdef Call call = Call(threads)
-    cdef spt_status status
     keys, followers = arrange_columns(coords, payloads, order)
     arrays = [*keys, *[array for array in followers if array.nbytes]]
     cdef int i, key_count = len(keys), count = len(arrays)
     cdef Array* columns = <Array*>spti_allocate(&call.job, count, sizeof(Array))
-    if columns == NULL:
-        call.check(failure(&call.job))
+    call.check_pointer(columns)
     try:
         for i in range(count):
             columns[i] = borrow(arrays[i], engine_dtype(arrays[i].dtype) if i < key_count else SPT_NO_DTYPE)
         with nogil:
-            status = spti_sort(&call.job, columns, key_count, count)
+            call.check(spti_sort(&call.job, columns, key_count, count))
     finally:
         free(columns)
-    call.check(status)

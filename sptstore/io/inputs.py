@@ -33,7 +33,7 @@ class Input:
             return self.file
         file = open_tensor(self.place, step := work.within(), self.reading)
         if self.rule and file.anndata is None:
-            file.engine(step).merge_by(self.rule, step.call)
+            file.engine(step).merge_by(self.rule)
         if (self.is_kept and file.is_lazy) or not opens_again(self.place):
             self.work.push(step.pop_all())
             self.file = file

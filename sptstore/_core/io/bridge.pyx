@@ -76,11 +76,8 @@ cdef spt_status load_in_python(
 
 cdef spt_status flow_in_python(TensorFile* file, const EngineBudget* _budget, EngineFlow** out) noexcept with gil:
     cdef Callbacks python = <Callbacks>(<Bridge*>file).callbacks
-    cdef Flow flow
     try:
-        flow = python.open_flow(python.work)
-        out[0] = flow.place()[0]
-        flow.handle = NULL
+        out[0] = (<Flow?>python.open_flow(python.work)).take()
     except BaseException as exception:
         return python.call.fail_with(exception)
     return SPT_OK
@@ -173,8 +170,7 @@ def engine_file(work, info, longest, load, open_arrays, open_flow, triangle=None
     python.call, python.work = work.call, work
     python.load, python.open_arrays, python.open_flow = load, open_arrays, open_flow
     file.owner, file.handle = python, spti_file_new(&python.call.job, sizeof(Bridge))
-    if file.handle == NULL:
-        python.call.check(failure(&python.call.job))
+    python.call.check_pointer(file.handle)
     describe(python, &file.handle.facts, info, longest)
     (<Bridge*>file.handle).callbacks, python.dtype = <void*>python, file.handle.facts.dtype
     file.handle.load, file.handle.has_pieces = load_in_python, has_pieces

@@ -17,8 +17,8 @@ from sptstore._core.handles cimport copy_extents
 from sptstore._core.io.files cimport EngineFile
 from sptstore._core.io.flows cimport Flow, Pieces, budget_of, new_flow, new_pieces
 from sptstore._core.layout cimport Layout, duplicates_policy
-from sptstore.engine.base cimport SPT_MAX_RANK, SPT_OK, int, spt_status
-from sptstore.engine.base.job cimport failure, spti_fail_at
+from sptstore.engine.base cimport SPT_MAX_RANK, int, spt_status
+from sptstore.engine.base.job cimport spti_fail_at
 from sptstore.engine.model.layout cimport merges_duplicates
 from sptstore.engine.pack.duplicates cimport Duplicates
 from sptstore.engine.stream.flow cimport UNKNOWN, Flow as EngineFlow, spti_flow_new
@@ -199,7 +199,7 @@ def merge_runs(work, files, shape, dtype, int64_t start, int64_t stop):
     cdef Run* run
     copy_extents(tuple(shape), extents)
     flow.handle = spti_flow_new(budget_of(work), sizeof(EngineFlow), NULL, len(shape), extents, engine_dtype(dtype))
-    flow.call.check(SPT_OK if flow.handle else failure(&flow.call.job))
+    flow.call.check_pointer(flow.handle)
     memset(&runs, 0, sizeof(runs))
     try:
         flow.call.check(spti_runs_new(&flow.call.job, &runs, len(files)))
@@ -207,7 +207,7 @@ def merge_runs(work, files, shape, dtype, int64_t start, int64_t stop):
             runs.files[<int64_t>number].path = <bytes>names[number]
             for state in states:
                 run = spti_runs_add(&flow.call.job, &runs)
-                flow.call.check(SPT_OK if run else failure(&flow.call.job))
+                flow.call.check_pointer(run)
                 restore(run, sizeof(Run), state)
                 run.file, run.shift = number, run.shift + shift
                 cut_run(flow, &runs, run, start, stop)
@@ -238,7 +238,6 @@ def slab_of(
     flow.call.check(
         spti_flow_move(flow.place(), 0, -start, stop - start) or spti_flow_to_dimensions(flow.place(), &columns.value))
     slab.value.job, slab.value.budget = flow.handle.job, flow.handle.budget
-    slab.value.flow, slab.value.layout = flow.handle, layout.value
+    slab.value.flow, slab.value.layout = flow.take(), layout.value
     slab.value.policy, slab.value.entries = policy, UNKNOWN
-    flow.handle = NULL
     return slab

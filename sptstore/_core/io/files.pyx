@@ -15,15 +15,12 @@ from formats.text.rows.opening cimport RowsFile, spti_as_rows, spti_is_provision
 from sptstore._core.arrays cimport engine_dtype, numpy_dtype
 from sptstore._core.call cimport Call
 from sptstore._core.io.flows cimport Flow, Pieces, budget_of, new_flow, new_pieces
-from sptstore._core.layout cimport Layout, resolve_layout, wrap_layout
-from sptstore._core.selection cimport Selection
-from sptstore._core.spans cimport decoded, decoded_dim_names, encoded, span_of_bytes
+from sptstore._core.layout cimport Layout, duplicates_policy, resolve_layout, wrap_layout
+from sptstore._core.selection cimport Selection, engine_selection
+from sptstore._core.spans cimport decoded, decoded_dim_names
 from sptstore._core.tensor cimport wrap_tensor
-from sptstore.engine.base cimport SPT_OK, spt_status
 from sptstore.engine.model.tensor cimport Tensor as EngineTensor
-from sptstore.engine.pack.packing cimport (
-    Packing, spti_choose_policy, spti_choose_width, spti_imply_layout, spti_packed_layout,
-)
+from sptstore.engine.pack.packing cimport Packing, spti_choose_width, spti_imply_layout, spti_packed_layout
 from sptstore.engine.select.selection cimport Selection as EngineSelection
 from sptstore.engine.stream.budget cimport Budget as EngineBudget
 from sptstore.engine.stream.flow cimport UNKNOWN, replace_flow
@@ -46,8 +43,8 @@ cdef Packing engine_packing(Call call, int ndim, reading, options) except *:
         packing.has_axes = True
         for number, axis in enumerate(as_permutation(reading.get("axes"), ndim)):
             packing.axes[<int>number] = axis
-    policy = encoded(options.get("duplicates"))
-    call.check(spti_choose_policy(&call.job, span_of_bytes(policy), &packing))
+    packing.has_policy = options.get("duplicates") is not None
+    packing.policy = duplicates_policy(options.get("duplicates"))
     call.check(spti_choose_width(&call.job, options.get("index_width") or 0, &packing))
     return packing
 
@@ -105,12 +102,9 @@ cdef class EngineFile:
         """Turn to another of the file's tensors."""
         call.check(as_source_error(&call.job, self.handle.choose(self.handle, &call.job, number)))
 
-    def merge_by(self, str duplicates not None, Call call not None):
+    def merge_by(self, str duplicates not None):
         """Replace the format's own rule for duplicates."""
-        cdef bytes name = encoded(duplicates)
-        cdef Packing packing
-        call.check(spti_choose_policy(&call.job, span_of_bytes(name), &packing))
-        self.handle.facts.policy = packing.policy
+        self.handle.facts.policy = duplicates_policy(duplicates)
 
     def facts(self):
         """What a file of a native format tells, under the names of `TensorInfo`."""
@@ -145,11 +139,10 @@ cdef class EngineFile:
     def load(self, work, Selection selection, reading, options):
         cdef Call call = work.call
         cdef Packing packing = engine_packing(call, self.handle.facts.ndim, reading, options)
-        cdef const EngineSelection* chosen = NULL
+        cdef const EngineSelection* chosen = engine_selection(selection)
         cdef const EngineBudget* budget = NULL
         cdef EngineTensor* tensor = NULL
         if selection is not None:
-            chosen = &selection.value
             budget = budget_of(work)
         with nogil:
             call.check(spti_load(&call.job, self.handle, chosen, &packing, budget, &tensor))
@@ -158,21 +151,18 @@ cdef class EngineFile:
     def select_directly(self, Call call not None, Selection selection not None):
         """What `load` gives of a selection, if the file's arrays let that be read without a budget; else None."""
         cdef EngineTensor* tensor = NULL
-        cdef spt_status status
         with nogil:
-            status = as_source_error(&call.job, spti_select_directly(&call.job, self.handle, &selection.value, &tensor))
-        call.check(status)
+            call.check(
+                as_source_error(&call.job, spti_select_directly(&call.job, self.handle, &selection.value, &tensor)))
         return wrap_tensor(tensor) if tensor else None
 
     def prepare(self, work, Selection selection, reading, options, bint may_stream):
         """What a writer takes: the tensor in memory where it fits, and otherwise as it is read."""
         cdef Call call = work.call
         cdef Packing packing = engine_packing(call, self.handle.facts.ndim, reading, options)
-        cdef const EngineSelection* chosen = NULL
+        cdef const EngineSelection* chosen = engine_selection(selection)
         cdef const EngineBudget* budget = budget_of(work)
         cdef Pieces pieces = new_pieces(work)
-        if selection is not None:
-            chosen = &selection.value
         work.keep((self, selection))
         with nogil:
             call.check(spti_prepare(self.handle, chosen, &packing, budget, may_stream, &pieces.value))
@@ -190,11 +180,10 @@ cdef class EngineFile:
     def hold(self, work):
         """Make the shape known and the entries repeatable, if need be by reading them all."""
         cdef const EngineBudget* budget = budget_of(work)
-        cdef spt_status status
+        cdef Call call = work.call
         work.callback(self.let_go)
         with nogil:
-            status = spti_file_hold(self.handle, budget)
-        (<Call>work.call).check(status)
+            call.check(spti_file_hold(self.handle, budget))
 
     def let_go(self):
         replace_flow(&self.handle.held, NULL)
@@ -204,16 +193,14 @@ cdef class EngineFile:
         cdef const EngineBudget* budget = budget_of(work)
         cdef Flow flow = new_flow(work)
         cdef bint expands = mirrors == "checked", follows = mirrors == "unchecked"
-        cdef spt_status status
+        cdef const Facts* facts = &self.handle.facts
         work.keep(self)
         with nogil:
             if expands:
-                status = spti_file_entries(self.handle, budget, &flow.handle)
+                flow.call.check(spti_file_entries(self.handle, budget, &flow.handle))
             else:
-                status = spti_file_rows(self.handle, budget, &flow.handle)
-            if status == SPT_OK and follows and self.handle.facts.is_triangle:
-                status = as_source_error(
-                    budget.job,
-                    spti_flow_mirror(&flow.handle, self.handle.facts.symmetry, self.handle.facts.side, NULL))
-        flow.call.check(status)
+                flow.call.check(spti_file_rows(self.handle, budget, &flow.handle))
+            if follows and facts.is_triangle:
+                flow.call.check(
+                    as_source_error(budget.job, spti_flow_mirror(&flow.handle, facts.symmetry, facts.side, NULL)))
         return flow

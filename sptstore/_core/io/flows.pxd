@@ -21,6 +21,8 @@ cdef class Flow:
     cdef object work
 
     cdef EngineFlow** place(self) except NULL
+    # Hands the engine's flow to the caller, which closes this one.
+    cdef EngineFlow* take(self) except NULL
 
 
 @cython.final
@@ -37,3 +39,5 @@ cdef class Pieces:
 cdef Flow new_flow(object work)
 cdef Pieces new_pieces(object work)
 cdef const EngineBudget* budget_of(object work) except NULL
+# The same, but NULL for a work that does not go by batches.
+cdef const EngineBudget* bounds_of(object work) except? NULL

@@ -13,7 +13,7 @@ from sptstore._core.layout cimport Layout, wrap_layout
 from sptstore._core.tensor cimport Tensor, wrap_tensor
 from sptstore.engine.base cimport MAX_LEVELS, SPT_BOOL, SPT_INT64, SPT_MAX_RANK, SPT_OK, spt_status
 from sptstore.engine.base.array cimport Array
-from sptstore.engine.base.job cimport Job, failure
+from sptstore.engine.base.job cimport Job
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries
 from sptstore.engine.model.layout cimport has_padding
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
@@ -64,8 +64,7 @@ def level_sizes(Layout layout not None, shape):
     cdef Call call = Call()
     copy_extents(tuple(shape), extents)
     outline = spti_tensor_new(&call.job, extents, &layout.value, SPT_BOOL)
-    if outline == NULL:
-        call.check(failure(&call.job))
+    call.check_pointer(outline)
     try:
         return tuple([outline.levels[level].size for level in range(layout.value.levels)])
     finally:
@@ -114,6 +113,12 @@ cdef const EngineBudget* budget_of(object work) except NULL:
     return &(<Budget?>work.budget).value
 
 
+cdef const EngineBudget* bounds_of(object work) except? NULL:
+    if work.bounds is None:
+        return NULL
+    return budget_of(work)
+
+
 cdef Flow new_flow(object work):
     cdef Flow flow = Flow.__new__(Flow)
     flow.call, flow.work = work.call, work
@@ -128,12 +133,10 @@ cdef tuple extents_of(const int64_t* shape, int rank):
 cdef list next_columns(Flow flow):
     cdef EngineFlow* handle = flow.place()[0]
     cdef Entries batch
-    cdef spt_status status
     clear_entries(&batch, 0)
-    with nogil:
-        status = spti_flow_next(handle, &batch)
     try:
-        flow.call.check(status)
+        with nogil:
+            flow.call.check(spti_flow_next(handle, &batch))
         return column_views(&batch) if batch.count else None
     finally:
         release_entries(&batch)
@@ -153,6 +156,11 @@ cdef class Flow:
         if self.handle == NULL:
             raise ValueError("the entries are closed")
         return &self.handle
+
+    cdef EngineFlow* take(self) except NULL:
+        cdef EngineFlow* handle = self.place()[0]
+        self.handle = NULL
+        return handle
 
     @property
     def shape(self):
@@ -185,7 +193,7 @@ cdef class Flow:
         """Another flow over the same entries, whose stages leave this one as it is."""
         cdef Flow borrower = new_flow(self.work)
         borrower.handle = spti_flow_borrow(self.place()[0])
-        self.call.check(SPT_OK if borrower.handle else failure(&self.call.job))
+        self.call.check_pointer(borrower.handle)
         return borrower
 
     def settle(self):
@@ -250,11 +258,9 @@ cdef class Filler:
         """Fill an array for each dimension and one of values, all of one length. Return how many entries came."""
         cdef EngineFlow* handle = self.flow.place()[0]
         cdef Entries target
-        cdef spt_status status
         borrow_entries(columns, &target)
         with nogil:
-            status = spti_fill_batch(handle, &self.rest, &target)
-        self.flow.call.check(status)
+            self.flow.call.check(spti_fill_batch(handle, &self.rest, &target))
         return target.count
 
 
@@ -268,10 +274,7 @@ cdef Pieces new_pieces(object work):
 def pieces_of(Tensor tensor not None, work):
     """A tensor in memory, as a writer takes it. It stays in memory unless the work has a budget."""
     cdef Pieces pieces = new_pieces(work)
-    cdef const EngineBudget* budget = NULL
-    if work.bounds is not None:
-        budget = budget_of(work)
-    spti_pieces_of_tensor(&pieces.call.job, budget, tensor.handle, &pieces.value)
+    spti_pieces_of_tensor(&pieces.call.job, bounds_of(work), tensor.handle, &pieces.value)
     return pieces
 
 
@@ -382,13 +385,13 @@ cdef class Pieces:
     def change_layout(self, Layout layout not None):
         """What `Tensor.to_layout` does, after any error that building it in its present layout would raise."""
         cdef EnginePieces* tensor = self.open()
-        cdef spt_status status
         cdef bint is_same = layout == self.layout
         if is_same and tensor.whole and not tensor.whole.compact:
             return
         with nogil:
-            status = (SPT_OK if is_same else spti_check_pieces(tensor)) or spti_change_layout(tensor, &layout.value)
-        self.call.check(status)
+            if not is_same:
+                self.call.check(spti_check_pieces(tensor))
+            self.call.check(spti_change_layout(tensor, &layout.value))
 
     def spell_out(self, Layout layout not None):
         """Give it a layout without padding, in which the zeros that it has are entries like any other."""
@@ -441,9 +444,8 @@ cdef class Pieces:
         """
         cdef EnginePieces* tensor = self.open()
         cdef tuple context = (self.call, append, restart)
-        cdef ArraySink sink
+        cdef ArraySink sink = ArraySink(append=append_in_python, restart=NULL, context=<void*>context)
         cdef Packed packed
-        sink = ArraySink(append=append_in_python, restart=NULL, context=<void*>context)
         if restart is not None:
             sink.restart = restart_in_python
         with nogil:
@@ -460,11 +462,8 @@ cdef object note_measured(Pieces pieces, const Packed* packed):
 
 cdef spt_status open_in_python(void* context, int64_t number, EngineFlow** out) noexcept with gil:
     cdef tuple parts = <tuple>context
-    cdef Flow part
     try:
-        part = parts[1](number)
-        out[0] = part.place()[0]
-        part.handle = NULL
+        out[0] = (<Flow?>parts[1](number)).take()
     except BaseException as exception:
         return (<Call>parts[0]).fail_with(exception)
     return SPT_OK
@@ -487,7 +486,7 @@ def chain(work, open_part, int64_t count, int axis, shape, dtype, most, Layout s
     work.keep(context)
     copy_extents(tuple(shape), extents)
     flow.handle = spti_flow_chain(budget_of(work), parts, len(shape), extents, engine_dtype(dtype))
-    flow.call.check(SPT_OK if flow.handle else failure(&flow.call.job))
+    flow.call.check_pointer(flow.handle)
     flow.handle.most = UNKNOWN if most is None else min(most, INT64_MAX)
     if sorted_as is not None:
         spti_note_stored_order(flow.handle, &sorted_as.value)

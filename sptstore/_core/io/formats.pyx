@@ -22,7 +22,7 @@ from sptstore._core.handles cimport copy_extents
 from sptstore._core.io.files cimport EngineFile
 from sptstore._core.spans cimport decoded, encoded, span_of_bytes
 from sptstore.engine.base cimport SPT_FROM_ONE, SPT_FROM_ZERO, SPT_OK, spt_options, spt_status
-from sptstore.engine.base.job cimport Job, failure, take_failure
+from sptstore.engine.base.job cimport Job, take_failure
 from sptstore.engine.base.text cimport Span, span_between
 
 Format = namedtuple(
@@ -200,6 +200,5 @@ def open_file(Call call not None, endpoint, size, dict reading not None, name):
     file.owner = channel, options
     with nogil:
         file.handle = spti_open_file(&call.job, channel.stream, &options.value)
-    if file.handle == NULL:
-        call.check(failure(&call.job))
+    call.check_pointer(file.handle)
     return file

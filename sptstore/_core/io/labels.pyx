@@ -11,15 +11,14 @@ from formats.front.labels cimport (
 from formats.front.tensor_file cimport as_source_error
 from sptstore._core.call cimport Call
 from sptstore._core.io.files cimport EngineFile
-from sptstore._core.io.flows cimport budget_of
-from sptstore._core.selection cimport Selection
+from sptstore._core.io.flows cimport bounds_of, budget_of
+from sptstore._core.selection cimport Selection, engine_selection
 from sptstore._core.spans cimport decoded, span_of_bytes
 from sptstore.engine.base cimport SPT_MAX_RANK, spt_status
 from sptstore.engine.base.job cimport spti_check_source
 from sptstore.engine.base.memory cimport spti_buffer_release
 from sptstore.engine.base.stream cimport Bytes, contents, spti_bytes_append
 from sptstore.engine.base.text cimport span_between
-from sptstore.engine.select.selection cimport Selection as EngineSelection
 from sptstore.engine.stream.budget cimport Budget
 
 from sptstore._core.errors import LimitError
@@ -70,15 +69,12 @@ cdef class EngineLabels:
     def rearranged(self, work, int ndim, Selection selection, axes):
         """The labels of the part that `selection` takes, in the order of `axes`. Either may be None."""
         cdef EngineLabels out = EngineLabels()
-        cdef const EngineSelection* chosen = NULL
         cdef int order[SPT_MAX_RANK]
         for dimension, axis in enumerate(range(ndim) if axes is None else as_permutation(axes, ndim)):
             order[<int>dimension] = axis
-        if selection is not None:
-            chosen = &selection.value
         work.callback(out.close)
-        (<Call>work.call).check(
-            spti_rearrange_labels(budget_of(work), &self.value, ndim, chosen, order, NULL, &out.value))
+        (<Call>work.call).check(spti_rearrange_labels(
+            budget_of(work), &self.value, ndim, engine_selection(selection), order, NULL, &out.value))
         return out
 
     def add_title(self, int dimension, str title not None):
@@ -107,12 +103,10 @@ cdef class EngineLabels:
     def add(self, work, int dimension, str title not None, int64_t length, batches):
         """Append a column. A call in batches keeps on disk what does not fit its limit."""
         cdef Call call = work.call
-        cdef const Budget* budget = NULL
+        cdef const Budget* budget = bounds_of(work)
         cdef bytes text = title.encode()
         cdef NameCursor cursor
         cdef NameBatch batch
-        if work.bounds is not None:
-            budget = budget_of(work)
         call.check(spti_labels_add(&call.job, budget, &self.value, dimension, span_of_bytes(text), length, &cursor))
         memset(&batch.text, 0, sizeof(Bytes))
         try:

@@ -23,7 +23,7 @@ from sptstore._core.io.flows cimport Pieces, budget_of, new_pieces
 from sptstore._core.io.formats cimport Channel, EngineOptions, format_number
 from sptstore._core.io.labels cimport EngineLabels
 from sptstore._core.io.output cimport AtomicFile, check_output, system_path
-from sptstore._core.selection cimport Selection
+from sptstore._core.selection cimport Selection, engine_selection
 from sptstore._core.spans cimport decoded, decoded_dim_names, encoded, span_of_bytes
 from sptstore._core.tensor cimport engine_literal
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, spt_status
@@ -239,8 +239,7 @@ cdef class EngineTarget:
         conversion.target, self.value.is_source = &self.value, is_source
         if labels is not None:
             conversion.labels = &labels.value
-        if selection is not None:
-            conversion.selection = &selection.value
+        conversion.selection = engine_selection(selection)
         self.work, self.write_pieces = work, write_pieces
         with nogil:
             status = spti_convert(conversion, budget)
