@@ -1,25 +1,12 @@
 """Tensors from the arrays of other libraries."""
 
-from collections.abc import Sequence
 from typing import Any
-
-from numpy.typing import NDArray
 
 from sptstore._core.call import Call
 from sptstore._core.choices import Duplicates, IndexWidth
-from sptstore._core.imports import Storage, compressed_storage, coordinate_storage, imported
+from sptstore._core.imports import Storage, imported
 from sptstore._core.layout import Layout
 from sptstore._core.tensor import Tensor, from_storage
-
-
-def from_compressed(
-    shape: Sequence[int], name: str, indptr: NDArray[Any], indices: Any, data: Any, call: Call
-) -> Tensor:
-    return from_storage(compressed_storage(shape, name, indptr, indices, data), False, call)
-
-
-def from_coordinates(shape: Sequence[int], coords: Any, data: Any, call: Call) -> Tensor:
-    return from_storage(coordinate_storage(shape, coords, data), False, call)
 
 
 def as_tensor(

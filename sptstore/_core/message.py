@@ -75,15 +75,13 @@ class Message:
         kinds = [kind for kind, _ in self.parts]
         return self.of_parts(self.parts[: kinds.index("advice")]) if "advice" in kinds else self
 
-    def with_options(self, rename: Callable[[str], str]) -> "Message":
-        """The message with its options renamed."""
-        return self.of_parts(
-            (kind, f"`{rename(text[1:-1])}`" if kind == "option" else text) for kind, text in self.parts
-        )
-
     def on_side(self, side: str, options: Container[str]) -> "Message":
         """The message as a call with two files words it: `source_key` for `key`."""
-        return self.with_options(lambda name: f"{side}_{name}" if name.removesuffix("=False") in options else name)
+
+        def sided(option: str) -> str:
+            return f"`{side}_{option[1:]}" if option[1:-1].removesuffix("=False") in options else option
+
+        return self.of_parts((kind, sided(text) if kind == "option" else text) for kind, text in self.parts)
 
     def with_arrays(self, names: Mapping[str, str]) -> "Message":
         """The message with other names for the stored arrays, which are "positions[1]", "values" and so on."""

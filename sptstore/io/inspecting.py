@@ -14,7 +14,7 @@ from sptstore._core.errors import FormatError, Message, OptionError
 from sptstore.io.entries import Head, entries_of, first_entries
 from sptstore.io.excerpts import adding_excerpt
 from sptstore.io.facts import TensorInfo
-from sptstore.io.labels.names import Labels, as_arrays, first_names, without_filler
+from sptstore.io.labels.names import LabelArrays, Labels, as_arrays, first_names, without_filler
 from sptstore.io.open_file import OpenFile
 from sptstore.io.opening import open_tensor, open_tensors
 from sptstore.io.options import EntryOptions, LabelOptions, Reading, Running, ScanOptions, reading_of, share_of
@@ -211,7 +211,7 @@ def head(source: Place, count: int = 10, **options: Unpack[EntryOptions]) -> Hea
 
 
 @takes_options
-def read_labels(source: Place, **options: Unpack[LabelOptions]) -> tuple[dict[str, NDArray[np.object_]] | None, ...]:
+def read_labels(source: Place, **options: Unpack[LabelOptions]) -> LabelArrays:
     """Read the names of a tensor's indices, and none of its entries.
 
     Parameters
@@ -239,5 +239,4 @@ def read_labels(source: Place, **options: Unpack[LabelOptions]) -> tuple[dict[st
     """
     reading = reading_of(options)
     with Work() as work:
-        labels = open_tensor(source, work, reading).labels_of_part(work, reading)
-        return tuple(as_arrays(table) if table else None for table in labels)
+        return as_arrays(open_tensor(source, work, reading).labels_of_part(work, reading))

@@ -18,7 +18,7 @@ from sptstore._core.layout import Layout
 from sptstore._core.selection import Selection, from_items, from_key
 from sptstore._core.tensor import Tensor
 from sptstore.io.facts import DimNames
-from sptstore.io.labels.names import as_arrays
+from sptstore.io.labels.names import LabelArrays, as_arrays
 from sptstore.io.labels.selecting import Finder, indices_named, needs_labels
 from sptstore.io.open_file import OpenFile
 from sptstore.io.opening import open_tensor
@@ -82,7 +82,7 @@ class LazyTensor:
             self._shape, self._dtype, self._layout = facts.shape, facts.dtype, facts.layout
             self._count = facts.number_of_entries
             self._finders: dict[int, Finder] = {}  # by dimension, so that only the first name costs a search
-            self._labels: tuple[dict[str, NDArray[np.object_]] | None, ...] | None = None
+            self._labels: LabelArrays | None = None
             self._closing: Work | None = work.pop_all()
 
     @property
@@ -101,14 +101,13 @@ class LazyTensor:
         return self._facts.dim_names
 
     @property
-    def labels(self) -> tuple[dict[str, NDArray[np.object_]] | None, ...]:
+    def labels(self) -> LabelArrays:
         """The names of each dimension's indices, as `read_labels` gives them. The first use reads them."""
         if self._closing is not None:
             self._opened()  # A file that has changed may have other labels.
         if (labels := self._labels) is None:
             with self._work() as work:
-                labels = tuple(as_arrays(table) if table else None for table in self._opened().labels(work))
-            self._labels = labels
+                labels = self._labels = as_arrays(self._opened().labels(work))
         return labels
 
     @property

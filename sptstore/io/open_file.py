@@ -20,7 +20,7 @@ from sptstore._core.tensor import Tensor
 from sptstore.io.facts import TensorInfo
 from sptstore.io.labels.engine import from_engine, to_engine
 from sptstore.io.labels.names import Labels, without_filler
-from sptstore.io.labels.selecting import indices_named, needs_labels
+from sptstore.io.labels.selecting import needs_labels, without_names
 from sptstore.io.options import Packing, Reading
 from sptstore.io.work import Work
 
@@ -104,10 +104,7 @@ class OpenFile(ABC):
         """The options, with indices in place of any names in `select`."""
         if not any(map(needs_labels, reading.get("select") or ())):
             return reading
-        items = list(reading["select"])
-        for dimension, (item, table) in enumerate(zip(items, self.labels(work), strict=False)):
-            items[dimension] = indices_named(item, table, dimension) if needs_labels(item) else item
-        return reading | Reading(select=tuple(items))
+        return reading | Reading(select=without_names(reading["select"], self.labels(work)))
 
     def narrowed(self, _work: Work, selection: Selection) -> tuple["OpenFile", Selection]:
         """Perhaps a smaller file, and the selection that takes the same part of it."""
@@ -221,9 +218,7 @@ class PythonFile(OpenFile):
     def engine(self, work: Work) -> EngineFile:
         work.call.source_path, work.meter.position = self.name, None
         longest = None if work.bounds is None else self.longest_array()
-        return engine_file(
-            work, self.describe(), longest, self.load, self.arrays, self.flow, self.triangle, self.has_pieces()
-        )
+        return engine_file(work, self, self.describe(), longest)
 
 
 class Loaded(PythonFile):
@@ -235,7 +230,7 @@ class Loaded(PythonFile):
 
     def engine(self, work: Work) -> EngineFile:
         # The mirrors of a triangle are in the tensor already.
-        return engine_file(work, replace(self.info, symmetry=None), self.tensor.nnz, self.load, None, None)
+        return engine_file(work, self, replace(self.info, symmetry=None), self.tensor.nnz)
 
     def load(self, _work: Work) -> Tensor:
         return self.tensor

@@ -35,10 +35,8 @@ from sptstore._core.io.flows import ROLES
 cdef class Callbacks:
     cdef Call call
     cdef object work
-    cdef object load
-    cdef object open_flow
-    cdef object open_arrays
-    cdef object arrays  # what `open_arrays` gave
+    cdef object file    # a `PythonFile`
+    cdef object arrays  # what its `arrays` gave
     cdef tuple texts    # that the facts point to
     cdef spt_dtype dtype
 
@@ -57,7 +55,7 @@ cdef spt_status load_in_python(
     cdef Job* job = &python.call.job
     cdef spt_status status = SPT_OK
     try:
-        tensor = python.load(python.work)
+        tensor = python.file.load(python.work)
         if tensor is None:
             budget = budget_of(python.work)
         else:
@@ -77,7 +75,7 @@ cdef spt_status load_in_python(
 cdef spt_status flow_in_python(TensorFile* file, const EngineBudget* _budget, EngineFlow** out) noexcept with gil:
     cdef Callbacks python = <Callbacks>(<Bridge*>file).callbacks
     try:
-        out[0] = (<Flow?>python.open_flow(python.work)).take()
+        out[0] = (<Flow?>python.file.flow(python.work)).take()
     except BaseException as exception:
         return python.call.fail_with(exception)
     return SPT_OK
@@ -129,7 +127,7 @@ cdef spt_status arrays_in_python(TensorFile* file, Job* _job, Stored* stored) no
     cdef Callbacks python = <Callbacks>(<Bridge*>file).callbacks
     cdef int level
     try:
-        arrays = python.arrays = python.arrays or python.open_arrays(python.work)
+        arrays = python.arrays = python.arrays or python.file.arrays(python.work)
         if arrays is None:
             return SPT_OK
         stored.layout, stored.is_trusted = (<Layout?>arrays.layout).value, arrays.is_trusted
@@ -162,24 +160,23 @@ cdef int describe(Callbacks python, Facts* facts, info, longest) except -1:
     return 0
 
 
-def engine_file(work, info, longest, load, open_arrays, open_flow, triangle=None, bint has_pieces=False):
-    """For one `work`, which the three functions take. The last two may be None, and `load` may leave it to them."""
+def engine_file(work, source, info, longest):
+    """A `PythonFile` for one `work`. `info` has its facts, and `longest` is the length of its longest array or None."""
     cdef Callbacks python = Callbacks()
     cdef int side = 0
     cdef EngineFile file = EngineFile.__new__(EngineFile)
-    python.call, python.work = work.call, work
-    python.load, python.open_arrays, python.open_flow = load, open_arrays, open_flow
+    python.call, python.work, python.file = work.call, work, source
     file.owner, file.handle = python, spti_file_new(&python.call.job, sizeof(Bridge))
     python.call.check_pointer(file.handle)
     describe(python, &file.handle.facts, info, longest)
     (<Bridge*>file.handle).callbacks, python.dtype = <void*>python, file.handle.facts.dtype
-    file.handle.load, file.handle.has_pieces = load_in_python, has_pieces
+    file.handle.load, file.handle.has_pieces = load_in_python, source.has_pieces()
     # Loading says why values that are not numbers cannot be read.
-    if open_arrays is not None and python.dtype:
+    if source.arrays is not None and python.dtype:
         file.handle.stored = arrays_in_python
-    if open_flow is not None:
+    if source.flow is not None:
         file.handle.flow = flow_in_python
-    name = encoded(triangle)
+    name = encoded(source.triangle)
     python.call.check(
         spti_choose_side(&python.call.job, span_of_bytes(name), &side)
         or as_source_error(&python.call.job, spti_file_take_side(&python.call.job, file.handle, side)))

@@ -7,6 +7,7 @@ from sptstore._core.call import Call
 from sptstore._core.errors import FormatError, LayoutError, Message, at_path, message_of
 from sptstore._core.tensor import Tensor
 from sptstore.io.facts import TensorInfo
+from sptstore.io.leftovers import listed
 from sptstore.io.open_file import PythonFile
 from sptstore.io.options import Reading
 from sptstore.io.work import Work
@@ -15,8 +16,7 @@ KEYS_SHOWN = 30
 
 
 def key_error(problem: Message, keys: Sequence[str]) -> FormatError:
-    listed = ", ".join([*keys[:KEYS_SHOWN], *["..."] * (len(keys) > KEYS_SHOWN)])
-    return FormatError(Message("{problem}; set `key` to one of {keys}", problem=problem, keys=listed))
+    return FormatError(Message("{problem}; set `key` to one of {keys}", problem=problem, keys=listed(keys, KEYS_SHOWN)))
 
 
 def chosen_keys(keys: Sequence[str], reading: Reading) -> Sequence[str]:

@@ -13,7 +13,7 @@ from sptstore._core.shapes import as_permutation
 from sptstore.io.annotated.contents import Contents, holds_counts, naming, tables_of
 from sptstore.io.annotated.matrices import Matrix, Placed
 from sptstore.io.labels.names import GENE_IDS, NAME, Table, column_of
-from sptstore.io.labels.selecting import indices_named, needs_labels
+from sptstore.io.labels.selecting import needs_labels, without_names
 
 AXES = ("obs", "var")
 
@@ -68,10 +68,8 @@ class Plan:
 
     def select(self, items: Sequence[Any]) -> None:
         """Keep some cells and features. As in anndata, `raw` keeps all its features, and unused categories go."""
-        items = list(items)
-        for number, (table, item) in enumerate(zip(AXES, items, strict=False)):
-            if needs_labels(item):
-                items[number] = indices_named(item, labels_of(self.frames[table]), number)
+        if any(map(needs_labels, items)):
+            items = without_names(items, tuple(labels_of(self.frames[table]) for table in AXES))
         picks = {}
         for table, item in zip(AXES, from_items(items, self.shape).items, strict=True):
             if isinstance(item, range) and item == range(len(self.frames[table])):

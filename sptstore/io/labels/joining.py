@@ -16,11 +16,13 @@ from sptstore.io.labels.names import (
     Labels,
     Table,
     described,
+    end_to_end,
     first_difference,
     only_numbers,
     repeated,
+    with_suffix,
 )
-from sptstore.io.labels.samples import collide, with_suffix
+from sptstore.io.labels.samples import collide
 
 
 class Labelled(NamedTuple):
@@ -96,17 +98,12 @@ def disagreement(one: Table, other: Table) -> tuple[str, int, str, str] | None:
     return NAME, *found
 
 
-def end_to_end(columns: Sequence[Column]) -> Column:
-    length = sum(column.length for column in columns)
-    return Column(length, lambda: itertools.chain.from_iterable(column.batches() for column in columns))
-
-
 def with_samples(tables: Sequence[Table], samples: Sequence[str]) -> list[Table]:
     """Add the column of samples to each table that lacks one. If names collide, add the sample to every name."""
     have_suffix = collide(table[NAME] for table in tables)
     return [
         table
-        | {NAME: with_suffix(table[NAME], sample) if have_suffix else table[NAME]}
+        | {NAME: with_suffix(table[NAME], f"_{sample}") if have_suffix else table[NAME]}
         | {SAMPLE: table.get(SAMPLE) or repeated(sample, table[NAME].length)}
         for table, sample in zip(tables, samples, strict=True)
     ]

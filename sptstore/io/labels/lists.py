@@ -1,6 +1,5 @@
 """Text files with a name on each line, however they were saved."""
 
-import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import ExitStack
 
 from sptstore._core.errors import FormatError, LimitError, Message
 from sptstore.io.streams import Place, Source
+from sptstore.io.utf16 import is_utf16
 from sptstore.io.work import Work
 
 CHARACTERS_AT_ONCE = 1 << 17
@@ -35,9 +35,7 @@ def line_batches(place: Place, work: Work | None = None) -> Iterator[tuple[int, 
     """
     with work.apart() if work else ExitStack() as stack:
         source, number = Source(place, stack), 1
-        with source.blaming_damage():
-            is_wide = source.decoded.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        file = io.TextIOWrapper(source.decoded, "utf-16" if is_wide else "utf-8-sig", "surrogateescape")
+        file = io.TextIOWrapper(source.decoded, "utf-16" if is_utf16(source) else "utf-8-sig", "surrogateescape")
         stack.callback(file.detach)
         while True:
             with source.blaming_damage():

@@ -3,7 +3,7 @@
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +33,7 @@ class Column:
 
 Table: TypeAlias = dict[str, Column]  # one dimension's columns by title, with NAME first
 Labels: TypeAlias = tuple[Table | None, ...]  # for each dimension
+LabelArrays: TypeAlias = tuple[dict[str, NDArray[np.object_]] | None, ...]  # as users get them
 
 
 def batches_of_ranges(length: int, read: Callable[[int, int], list[str]]) -> Iterator[list[str]]:
@@ -49,15 +50,12 @@ def batches_of_ranges(length: int, read: Callable[[int, int], list[str]]) -> Ite
         yield names
 
 
-def column_of_ranges(length: int, read: Callable[[int, int], list[str]]) -> Column:
-    return Column(length, lambda: batches_of_ranges(length, read))
+def column_of_ranges(length: int, read: Callable[[int, int], list[str]], may_be_filler: bool = False) -> Column:
+    return Column(length, lambda: batches_of_ranges(length, read), may_be_filler)
 
 
 def column_of(names: list[str], may_be_filler: bool = False) -> Column:
-    def batches() -> Iterator[list[str]]:
-        return batches_of_ranges(len(names), lambda start, stop: names[start:stop])
-
-    return Column(len(names), batches, may_be_filler)
+    return column_of_ranges(len(names), lambda start, stop: names[start:stop], may_be_filler)
 
 
 def numbering(length: int) -> Column:
@@ -67,6 +65,15 @@ def numbering(length: int) -> Column:
 
 def repeated(name: str, length: int) -> Column:
     return column_of_ranges(length, lambda start, stop: [name] * (stop - start))
+
+
+def end_to_end(columns: Sequence[Column]) -> Column:
+    length = sum(column.length for column in columns)
+    return Column(length, lambda: itertools.chain.from_iterable(column.batches() for column in columns))
+
+
+def with_suffix(column: Column, suffix: str) -> Column:
+    return replace(column, batches=lambda: ([name + suffix for name in names] for names in column.batches()))
 
 
 def in_step(*columns: Column) -> Iterator[tuple[int, list[list[str]]]]:
@@ -116,8 +123,7 @@ def first_names(labels: Labels, count: int) -> Labels:
     """Return the first names of each column, without reading the rest."""
 
     def shortened(column: Column) -> Column:
-        names = list(itertools.islice(column, count))
-        return Column(len(names), lambda: iter([names]), column.may_be_filler)
+        return column_of(list(itertools.islice(column, count)), column.may_be_filler)
 
     return tuple(table and {title: shortened(column) for title, column in table.items()} for table in labels)
 
@@ -220,6 +226,9 @@ def given_labels(labels: GivenLabels, shape: Sequence[int]) -> Labels:
     )
 
 
-def as_arrays(table: Table) -> dict[str, NDArray[np.object_]]:
+def as_arrays(labels: Labels) -> LabelArrays:
     """Return the columns as arrays of objects. pandas takes those as they are, and a long name widens no other."""
-    return {title: np.array(list(column), object) for title, column in table.items()}
+    return tuple(
+        {title: np.array(list(column), object) for title, column in table.items()} if table else None
+        for table in labels
+    )

@@ -2,13 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-
-from sptstore.io.labels.names import Column
 
 
 def distinct_names(names: Sequence[str | None], paths: Sequence[str | None]) -> list[str]:
@@ -39,10 +36,3 @@ def collide(samples: Iterable[Iterable[str]]) -> bool:
 def sorted_once(hashes: NDArray[np.int64]) -> NDArray[np.int64]:
     hashes.sort()
     return np.delete(hashes, np.flatnonzero(hashes[1:] == hashes[:-1]))
-
-
-def with_suffix(column: Column, sample: str) -> Column:
-    def batches() -> Iterator[list[str]]:
-        return ([f"{name}_{sample}" for name in names] for names in column.batches())
-
-    return replace(column, batches=batches)

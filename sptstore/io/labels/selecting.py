@@ -2,17 +2,12 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from sptstore._core.errors import FormatError, LayoutError, Message
 from sptstore.io.labels.lists import line_batches
-from sptstore.io.labels.names import (
-    GENE_IDS,
-    NAME,
-    SYMBOLS,
-    Table,
-    only_numbers,
-)
+from sptstore.io.labels.names import GENE_IDS, NAME, SYMBOLS, Labels, Table, only_numbers
 
 INTEGER = re.compile(r"\s*[-+]?[0-9]{1,30}\s*")
 QUOTED = re.compile(r'"([^"]|"")*"')
@@ -100,3 +95,12 @@ def indices_named(item: Any, table: Table | None, dimension: int) -> list[int]:
     if isinstance(item, os.PathLike):
         return listed_indices(os.fsdecode(item), table, dimension)
     return Finder(table, {name for name in item if isinstance(name, str)}, dimension).indices_of(item)
+
+
+def without_names(items: Sequence[Any], labels: Labels) -> tuple[Any, ...]:
+    """Return the items of a selection, with indices in place of any names."""
+    indices = list(items)
+    for dimension, (item, table) in enumerate(zip(items, labels, strict=False)):
+        if needs_labels(item):
+            indices[dimension] = indices_named(item, table, dimension)
+    return tuple(indices)

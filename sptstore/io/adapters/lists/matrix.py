@@ -1,7 +1,7 @@
 """An open matrix that takes its labels and its dimension names from the lists beside it."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from sptstore.io.adapters.lists.conventions import Lists
 from sptstore.io.caching import cached_property
 from sptstore.io.facts import CELLS, FEATURES, DimNames, TensorInfo
 from sptstore.io.labels.lists import WrongLengthError
-from sptstore.io.labels.names import NAME, Column, Labels, Table
+from sptstore.io.labels.names import NAME, Column, Labels, Table, end_to_end, with_suffix
 from sptstore.io.open_file import OpenFile, Wrapped
 from sptstore.io.streams import Place, Source
 from sptstore.io.work import Work
@@ -42,11 +42,7 @@ def only_one(container: Container, names: Sequence[str], advice: Message) -> str
 
 def in_blocks(column: Column, suffixes: Sequence[str]) -> Column:
     """The names once with each suffix."""
-
-    def batches() -> Iterator[list[str]]:
-        return ([name + suffix for name in names] for suffix in suffixes for names in column.batches())
-
-    return Column(column.length * len(suffixes), batches)
+    return end_to_end([with_suffix(column, suffix) for suffix in suffixes])
 
 
 class ListedMatrix(Wrapped):

@@ -4,6 +4,7 @@ import math
 import re
 import struct
 from functools import partial
+from typing import Any
 
 from isal import igzip_lib
 
@@ -25,7 +26,7 @@ from sptstore.io.streams import Source
 from sptstore.io.work import Work
 
 VERSION_5 = (b"\0\1IM", b"\1\0MI")  # at the end of the header, in either byte order
-DAMAGE = (ValueError, EOFError, struct.error, igzip_lib.IsalError)
+DAMAGE: tuple[Any, ...] = (ValueError, EOFError, struct.error, igzip_lib.IsalError)
 
 
 def read(key: str, variable: Variable, reading: Reading, call: Call) -> Tensor:

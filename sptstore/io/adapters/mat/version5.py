@@ -12,8 +12,8 @@ from isal import igzip_lib
 from numpy.typing import NDArray
 
 from sptstore._core.call import Call
-from sptstore._core.exchange import from_compressed
-from sptstore._core.tensor import Tensor
+from sptstore._core.imports import compressed_storage
+from sptstore._core.tensor import Tensor, from_storage
 from sptstore.io.adapters.content import MOST_INFLATION, PIECE, SHARE, Buffer, Content, decompressed
 from sptstore.io.adapters.mat import sptensor
 from sptstore.io.adapters.mat.names import MOST_DEPTH, cell_key, field_key
@@ -136,7 +136,7 @@ class Walker:
             self.content.require_memory(call, own_bytes + size, "reading the variable")
             starts, rows = (indices.astype(indices.dtype.newbyteorder("=")) for indices in (starts, rows))
             stored = values_of(values, array.dtype, call)
-        return from_compressed(array.shape, "csc", starts, rows, stored, call)
+        return from_storage(compressed_storage(array.shape, "csc", starts, rows, stored), False, call)
 
     def held_by(self, holder: Array, key: str) -> Iterator[tuple[str, Element]]:
         if holder.kind == CELL:

@@ -27,7 +27,7 @@ LONGEST_HEADER = 1 << 14  # NumPy refuses one of more than 10,000 characters
 LARGEST_DICTIONARY = 1 << 27  # of LZMA, twice what its best preset uses
 LOCAL_HEADER = struct.Struct("<26xHH")
 # What zipfile, the codecs and NumPy's parser of headers raise for damage.
-DAMAGE = (
+DAMAGE: tuple[Any, ...] = (
     *(zipfile.BadZipFile, igzip_lib.IsalError, lzma.LZMAError, struct.error),
     *(EOFError, OSError, OverflowError, RuntimeError, TypeError, ValueError),
 )

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from sptstore._core.arrays import value_type
 from sptstore._core.call import Call
 from sptstore._core.errors import FormatError, LayoutError, Message, message_of
-from sptstore._core.exchange import from_compressed, from_coordinates
+from sptstore._core.imports import compressed_storage, coordinate_storage
 from sptstore._core.layout import Layout
 from sptstore._core.shapes import as_shape
-from sptstore._core.tensor import Tensor
+from sptstore._core.tensor import Tensor, from_storage
 from sptstore.io.adapters.members import csr_or_csc
 from sptstore.io.adapters.npz.arrays import Archive
 from sptstore.io.facts import TensorInfo
@@ -109,7 +109,7 @@ def compressed(archive: Archive, shape: tuple[int, ...], name: str, prefix: str 
         indptr, indices, values = archive.read(call, *names, beside=beside)
         level = len(shape) - 1
         with naming({f"positions[{level}]": names[0], f"coordinates[{level}]": names[1]}):
-            return from_compressed(shape, name, indptr, narrow_if_empty(indices), values, call)
+            return from_storage(compressed_storage(shape, name, indptr, narrow_if_empty(indices), values), False, call)
 
     return Found(facts_of(shape, dtype, data.size, name), read, names)
 
@@ -125,7 +125,7 @@ def coordinates(archive: Archive, shape: tuple[int, ...], names: Sequence[str]) 
         columns = [f"coords[{level}]" for level in range(count)] if is_stacked else names
         with naming({"positions[0]": "data"} | {f"coordinates[{level}]": name for level, name in enumerate(columns)}):
             rows = map(narrow_if_empty, coords[0] if is_stacked else coords)
-            return from_coordinates(shape, rows, data, call)
+            return from_storage(coordinate_storage(shape, rows, data), False, call)
 
     dtype = values_type(archive, "data")
     return Found(facts_of(shape, dtype, archive.header("data").size, "coo"), read, ["data", *names])
