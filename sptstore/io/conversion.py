@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from sptstore._core.errors import FormatError, LayoutError, Message, OptionError, on_side
@@ -108,7 +109,7 @@ class Conversion:
             reading = reading | Reading(dim_names=self.dim_names(carries_labels))
             labels = self.labels_to_carry() if carries_labels else None
             engine, selection = file.selecting(work, reading)
-        written: list[Any] = []
+        reports: list[ConversionReport] = []
 
         def warn() -> bool:
             # What a write to the source's own file does not take is still in that file.
@@ -123,27 +124,20 @@ class Conversion:
                 target.write(tensor, work, carried)
             if not has_warned:
                 warn()  # A stream shows its later contents only now.
+            layout, entries = target.stored or (tensor.layout, tensor.nnz or 0)
+            report = target.report(work, tensor.shape, tensor.dtype, layout, entries)
             # A format without layouts merges a whole tensor's duplicates only to verify a symmetry.
-            merged = merged if is_whole and not target.format.keeps_layout else work.call.merged
-            written.extend([tensor.shape, tensor.dtype, *(target.stored or (tensor.layout, tensor.nnz or 0)), merged])
+            reports.append(replace(report, merged=merged) if is_whole and not target.format.keeps_layout else report)
 
         work.call.path = target.name
         with on_side("target", self.sided):
             is_turned, expanded, has_layout = target.engine.convert(
                 work, engine, selection, labels, reading, packing, file.describe().key, is_source, write
             )
-        shape, dtype, layout, entries, merged = written
-        return ConversionReport(
-            shape=shape,
-            dtype=dtype,
-            layout=layout if has_layout and target.format.keeps_layout else None,
-            entries=entries,
-            merged=merged,
-            expanded=expanded,
-            turned_to=ORIENTATIONS[target.dim_names or ()] if is_turned else None,
-            spilled=work.call.has_spilled,
-            size=target.size(),
-        )
+        (report,) = reports
+        layout = report.layout if has_layout and target.format.keeps_layout else None
+        turned_to = ORIENTATIONS[target.dim_names or ()] if is_turned else None
+        return replace(report, layout=layout, expanded=expanded, turned_to=turned_to)
 
 
 def inspect_target(target: Target, sources: Sequence[Any]) -> bool:

@@ -13,7 +13,7 @@ from sptstore._core.io.target import EngineTarget, orientation_of
 from sptstore._core.layout import Layout
 from sptstore._core.tensor import Literal, Tensor
 from sptstore.io.adapter import Saving, adapter_of
-from sptstore.io.facts import DimNames
+from sptstore.io.facts import ConversionReport, DimNames
 from sptstore.io.labels.engine import from_engine, titles_to_engine
 from sptstore.io.labels.names import described, given_labels, given_titles
 from sptstore.io.old_file import describe_old_file
@@ -102,6 +102,22 @@ class Target:
             with self.adapter.turn_at(self.path):
                 return sum(map(os.path.getsize, self.adapter.files_of(self.path, self.writing.get("key"))))
         return os.path.getsize(self.path) if self.path is not None and os.path.isfile(self.path) else None
+
+    def report(
+        self, work: Work, shape: tuple[int, ...], dtype: Any, layout: Layout | None, entries: int
+    ) -> ConversionReport:
+        """The summary of a conversion that has been written here, and was neither mirrored nor turned."""
+        return ConversionReport(
+            shape=shape,
+            dtype=dtype,
+            layout=layout,
+            entries=entries,
+            merged=work.call.merged,
+            expanded=None,
+            turned_to=None,
+            spilled=work.call.has_spilled,
+            size=self.size(),
+        )
 
     def with_temp_dir(self, running: Running) -> Running:
         """By default spill files go beside the target, where there must be room for about as much."""

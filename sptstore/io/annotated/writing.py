@@ -137,14 +137,4 @@ def convert_whole(
     work.call.path = target.name
     target.adapter.write_anndata(Destination(target.place, target.writing, work, target.engine), fill)
     dtype, layout, entries = results.get("X", (np.dtype(np.float32), None, 0))
-    return ConversionReport(
-        shape=shape,
-        dtype=dtype,
-        layout=layout if "layout" in packing else None,
-        entries=entries,
-        merged=work.call.merged,
-        expanded=None,
-        turned_to=None,
-        spilled=work.call.has_spilled,
-        size=target.size(),
-    )
+    return target.report(work, shape, dtype, layout if "layout" in packing else None, entries)
