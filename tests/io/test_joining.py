@@ -95,3 +95,17 @@ def test_duplicates_of_a_join_are_not_blamed_on_another_file(tmp_path, batch, op
     (second := tmp_path / "b.tns").write_text("2 2 1\n")
     with tiny_pieces(batch), pytest.raises(spt.LayoutError, match=r"^[^/]* at \(0, 0\)"):
         spt.convert([first, second], tmp_path / "both.spt", concat_axis=0, **options)
+
+
+@pytest.mark.parametrize("batch", [0, 5])
+@pytest.mark.parametrize("layout", ["csr", "csc", "dcsc", "coo:1,0"])
+@pytest.mark.parametrize("items", [np.s_[1:, 1:], np.s_[:, ::2], np.s_[::2, :]])
+def test_a_selection_from_joined_triangles_has_each_entry_in_its_place(tmp_path, batch, layout, items):
+    """A triangle has no pieces of its own, so the join makes them from its entries."""
+    matrix = np.add.outer(np.arange(6), np.arange(6))
+    tensor = spt.as_tensor(matrix, layout=layout)
+    spt.save(path := tmp_path / "lower.spt", tensor, symmetry="symmetric")
+    axis = tensor.layout.order[0]
+    with tiny_pieces(batch):
+        spt.convert([path, path], target := tmp_path / "both.spt", concat_axis=axis, select=items)
+    np.testing.assert_array_equal(spt.load(target).to_dense(), np.concatenate([matrix, matrix], axis)[items])

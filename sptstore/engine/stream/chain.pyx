@@ -2,10 +2,12 @@ from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_NONORDERED, SPT_NONUNIQU
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries
 from sptstore.engine.model.layout cimport spti_same_levels
+from sptstore.engine.model.layout_names cimport COO_UNORDERED, spti_family_layout
+from sptstore.engine.pack.build cimport spti_build
+from sptstore.engine.pack.duplicates cimport SUM
 from sptstore.engine.stream.flow cimport (
     Piece, release_piece, replace_flow, spti_flow_new, spti_flow_next, spti_flow_next_piece,
 )
-from sptstore.engine.stream.listing cimport spti_batch_tensor
 from sptstore.engine.stream.stages cimport spti_flow_cast, spti_flow_move
 
 
@@ -55,14 +57,19 @@ cdef spt_status next_chained(Flow* flow, Entries* batch) noexcept nogil:
     return spti_flow_move(&chain.part, axis, chain.start, flow.shape[axis]) if chain.part else SPT_OK
 
 
-cdef spt_status piece_of_entries(Flow* part, Piece* piece) noexcept nogil:
+# The piece has the whole's order of levels, since its `start` counts in the outermost.
+cdef spt_status piece_of_entries(Chain* chain, Piece* piece) noexcept nogil:
+    cdef Flow* part = chain.part
     cdef Entries batch
+    cdef Layout layout
+    spti_family_layout(&layout, COO_UNORDERED, part.rank)
+    layout.order = chain.flow.layout.order
     release_piece(piece)
     clear_entries(&batch, 0)
     cdef spt_status status = spti_flow_next(part, &batch)
     if status == SPT_OK and batch.count:
         piece.withdrawn = SPT_NONORDERED | SPT_NONUNIQUE
-        status = spti_batch_tensor(part, &batch, &piece.tensor)
+        status = spti_build(part.job, &batch, part.shape, &layout, SUM, &piece.tensor)
     release_entries(&batch)
     return status
 
@@ -75,7 +82,7 @@ cdef spt_status next_chained_piece(Flow* flow, int64_t most, Piece* piece) noexc
     if chain.part.next_piece and spti_same_levels(&chain.part.layout, &flow.layout):
         if spti_flow_next_piece(chain.part, most, piece):
             return failure(flow.job)
-    elif piece_of_entries(chain.part, piece):
+    elif piece_of_entries(chain, piece):
         return failure(flow.job)
     piece.start += chain.start
     return SPT_OK

@@ -14,7 +14,6 @@ from sptstore.engine.pack.duplicates cimport SUM
 from sptstore.engine.stream.flow cimport (
     UNKNOWN, Flow, spti_flow_close, spti_flow_each, spti_flow_pull, spti_flow_stage, spti_own_batch,
 )
-from sptstore.engine.stream.listing cimport spti_batch_tensor
 from sptstore.engine.stream.mirrors cimport spti_flow_in_pairs
 from sptstore.engine.stream.packer cimport Packed
 from sptstore.engine.stream.pieces cimport (
@@ -81,7 +80,10 @@ cdef struct Pass:
 cdef spt_status visit_batch(void* context, Entries* batch) noexcept nogil:
     cdef Pass* walk = <Pass*>context
     cdef Tensor* piece = NULL
-    cdef spt_status status = spti_batch_tensor(walk.flow, batch, &piece) or walk.visit(walk.context, piece)
+    cdef Layout layout
+    spti_family_layout(&layout, COO_UNORDERED, batch.rank)
+    cdef spt_status status = (
+        spti_build(walk.flow.job, batch, walk.flow.shape, &layout, SUM, &piece) or walk.visit(walk.context, piece))
     spti_tensor_release(piece)
     walk.entries += batch.count
     return status

@@ -23,5 +23,3 @@ cdef extern spt_status spti_list_next_piece(Flow* flow, Entries* batch) noexcept
 cdef extern spt_status spti_fill_batch(Flow* flow, Leftovers* rest, Entries* target) noexcept nogil
 # Records what a layout's level types promise of the order in which it stores its entries.
 cdef extern void spti_note_stored_order(Flow* flow, const Layout* layout) noexcept nogil
-# A batch of a settled flow as a `coo_unordered` tensor of the flow's shape, which shares its columns.
-cdef extern spt_status spti_batch_tensor(const Flow* flow, const Entries* batch, Tensor** out) noexcept nogil

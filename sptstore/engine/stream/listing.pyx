@@ -8,12 +8,9 @@ from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_rang
 from sptstore.engine.base.thread_pool cimport ThreadPool, spti_thread_pool_close, spti_thread_pool_open
 from sptstore.engine.model.entries cimport release_entries, spti_entries_new, values_of
 from sptstore.engine.model.layout cimport rules_out_duplicates
-from sptstore.engine.model.layout_names cimport COO_UNORDERED, spti_family_layout
 from sptstore.engine.model.level cimport Slots
 from sptstore.engine.model.tensor cimport retained, spti_tensor_release, without_gaps
 from sptstore.engine.model.traverse cimport spti_fill_coordinates, spti_list_entries, spti_list_shifted
-from sptstore.engine.pack.build cimport spti_build
-from sptstore.engine.pack.duplicates cimport SUM
 from sptstore.engine.stream.batches cimport cut_batch
 from sptstore.engine.stream.flow cimport batch_size, release_piece, spti_flow_new, spti_flow_next, spti_flow_next_piece
 
@@ -146,9 +143,3 @@ cdef extern void spti_note_stored_order(Flow* flow, const Layout* layout) noexce
     for level in range(layout.levels):
         flow.is_sorted &= is_ordered(layout.types[level])
         flow.order[level] = layout.order[level]
-
-
-cdef extern spt_status spti_batch_tensor(const Flow* flow, const Entries* batch, Tensor** out) noexcept nogil:
-    cdef Layout layout
-    spti_family_layout(&layout, COO_UNORDERED, flow.rank)
-    return spti_build(flow.job, batch, flow.shape, &layout, SUM, out)
