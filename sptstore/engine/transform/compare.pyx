@@ -1,8 +1,10 @@
 from libc.math cimport fabs, hypot, isfinite
 from libc.string cimport memcmp
 
-from sptstore.engine.base cimport SPT_COMPRESSED, SPT_NONUNIQUE, SPT_OK, STRIP, is_ordered
-from sptstore.engine.base.array cimport Array, element, index_at
+from sptstore.engine.base cimport (
+    SPT_COMPRESSED, SPT_INT8, SPT_NONUNIQUE, SPT_OK, SPT_UINT64, STRIP, is_ordered, spt_dtype,
+)
+from sptstore.engine.base.array cimport Array, element, index_at, spti_load_indices
 from sptstore.engine.base.job cimport failure, spti_poll
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries, values_of
@@ -15,18 +17,76 @@ from sptstore.engine.model.traverse cimport spti_list_entries
 from sptstore.engine.pack.build cimport spti_to_layout
 from sptstore.engine.pack.duplicates cimport SUM
 from sptstore.engine.pack.matrix cimport can_swap_levels
-from sptstore.engine.transform.alike cimport (
-    spti_compare_slots, spti_compare_values, spti_same_indices, spti_same_values,
-)
-from sptstore.engine.transform.symmetry cimport GENERAL, mirrored
+from sptstore.engine.transform.symmetry cimport GENERAL, SYMMETRIC, mirrored
 from sptstore.engine.values.casts cimport spti_count_nonzero_values
+from sptstore.engine.values.doubles cimport spti_load_doubles
 from sptstore.engine.values.number cimport Number, integer_number, spti_load_number, spti_numbers_equal
 
 
-cdef struct Pair:
-    Entries a
+# Two lists of arrays that are compared element by element.
+cdef struct Columns:
+    const Array* a
+    const Array* b
+    int count
+    Symmetry mirror  # of the last of `b`
+
+
+cdef struct Comparison:
+    Entries a                   # both in order, and without zeros
     Entries b
-    Symmetry mirror
+    Symmetry mirror             # of b's values
+    const Tolerance* tolerance  # NULL to stop at the first values that are not equal
+    Difference* listed
+    int64_t room
+    int64_t count               # of the differences so far
+
+
+cdef inline bint fits_int64(spt_dtype dtype) noexcept nogil:
+    return SPT_INT8 <= dtype < SPT_UINT64
+
+
+# A shortcut for at most STRIP elements of any two types. False says nothing.
+cdef bint are_plainly_equal(const Array* a, const Array* b, int64_t start, int64_t count) noexcept nogil:
+    cdef int64_t indices[2][STRIP]
+    cdef double doubles[2][STRIP]
+    if a.dtype == b.dtype and a.stride == b.stride == a.size:
+        return memcmp(element(a, start), element(b, start), count * a.size) == 0
+    if fits_int64(a.dtype) and fits_int64(b.dtype):
+        spti_load_indices(a, start, count, indices[0])
+        spti_load_indices(b, start, count, indices[1])
+        return memcmp(indices[0], indices[1], count * sizeof(int64_t)) == 0
+    return (
+        spti_load_doubles(a, start, count, doubles[0]) and spti_load_doubles(b, start, count, doubles[1])
+        and memcmp(doubles[0], doubles[1], count * sizeof(double)) == 0)
+
+
+cdef inline Number number_at(const Array* values, int64_t index) noexcept nogil:
+    return spti_load_number(values.dtype, element(values, index))
+
+
+cdef bint is_same_strip(const Columns* columns, int64_t start, int64_t count) noexcept nogil:
+    cdef Symmetry mirror
+    cdef int64_t i
+    cdef int column
+    for column in range(columns.count):
+        mirror = columns.mirror if column == columns.count - 1 else GENERAL
+        if mirror in (GENERAL, SYMMETRIC) and are_plainly_equal(&columns.a[column], &columns.b[column], start, count):
+            continue
+        for i in range(start, start + count):
+            if not spti_numbers_equal(
+                number_at(&columns.a[column], i), mirrored(number_at(&columns.b[column], i), mirror)
+            ):
+                return False
+    return True
+
+
+cdef int64_t find_unequal_strip(void* columns, Range part) noexcept nogil:
+    cdef int64_t start = part.begin
+    while start < part.end:
+        if not is_same_strip(<Columns*>columns, start, min(<int64_t>STRIP, part.end - start)):
+            return start
+        start += STRIP
+    return NO_FAULT
 
 
 cdef extern spt_status spti_canonical(Job* job, const Tensor* tensor, Tensor** out) noexcept nogil:
@@ -42,74 +102,26 @@ cdef spt_status sorted_nonzero(Job* job, const Tensor* tensor, Entries* entries)
     return status
 
 
-# Negative when a's entry comes first, positive when b's does.
-cdef inline int compare_coordinates(const Pair* pair, int64_t in_a, int64_t in_b) noexcept nogil:
+# Negative when a's entry comes first, positive when b's does. One of the two may be past its last entry.
+cdef inline int compare_coordinates(const Comparison* both, int64_t in_a, int64_t in_b) noexcept nogil:
     cdef int64_t a, b
     cdef int dimension
-    for dimension in range(pair.a.rank):
-        a, b = index_at(&pair.a.columns[dimension], in_a), index_at(&pair.b.columns[dimension], in_b)
+    if in_a == both.a.count or in_b == both.b.count:
+        return 1 if in_a == both.a.count else -1
+    for dimension in range(both.a.rank):
+        a, b = index_at(&both.a.columns[dimension], in_a), index_at(&both.b.columns[dimension], in_b)
         if a != b:
             return -1 if a < b else 1
     return 0
 
 
-cdef bint is_same_strip(const Pair* pair, int64_t start, int64_t count) noexcept nogil:
+cdef void note_difference(Comparison* both, const Entries* entries, int64_t entry) noexcept nogil:
     cdef int dimension
-    for dimension in range(pair.a.rank):
-        if not spti_same_indices(&pair.a.columns[dimension], &pair.b.columns[dimension], start, count):
-            return False
-    return spti_same_values(values_of(&pair.a), values_of(&pair.b), start, count)
-
-
-cdef int64_t find_mismatch(void* context, Range part) noexcept nogil:
-    cdef Pair* pair = <Pair*>context
-    cdef const Array* a = values_of(&pair.a)
-    cdef const Array* b = values_of(&pair.b)
-    cdef int64_t i, start = part.begin
-    while pair.mirror == GENERAL and start + STRIP <= part.end and is_same_strip(pair, start, STRIP):
-        start += STRIP
-    for i in range(start, part.end):
-        if compare_coordinates(pair, i, i) or not spti_numbers_equal(
-            spti_load_number(a.dtype, element(a, i)), mirrored(spti_load_number(b.dtype, element(b, i)), pair.mirror)
-        ):
-            return i
-    return NO_FAULT
-
-
-cdef void note_difference(const Entries* entries, int64_t entry, Difference* difference) noexcept nogil:
-    cdef int dimension
-    difference.found = True
-    for dimension in range(entries.rank):
-        difference.coordinates[dimension] = index_at(&entries.columns[dimension], entry)
-
-
-cdef spt_status locate_difference(Job* job, Pair* pair, Difference* difference) noexcept nogil:
-    cdef int64_t entry = NO_FAULT, common = min(pair.a.count, pair.b.count)
-    cdef const Entries* lower
-    if spti_for_ranges(job, common, GRAIN, find_mismatch, pair, &entry):
-        return failure(job)
-    difference.found = entry != NO_FAULT or pair.a.count != pair.b.count
-    if entry != NO_FAULT:
-        lower = &pair.a if compare_coordinates(pair, entry, entry) < 0 else &pair.b
-    else:
-        entry, lower = common, &pair.a if pair.a.count > common else &pair.b
-    if difference.found:
-        note_difference(lower, entry, difference)
-    return SPT_OK
-
-
-cdef extern spt_status spti_first_difference(
-    Job* job, const Tensor* a, const Tensor* b, Symmetry mirror, Difference* difference
-) noexcept nogil:
-    cdef Pair pair
-    pair.mirror = mirror
-    clear_entries(&pair.a, 0)
-    clear_entries(&pair.b, 0)
-    cdef spt_status status = (
-        sorted_nonzero(job, a, &pair.a) or sorted_nonzero(job, b, &pair.b) or locate_difference(job, &pair, difference))
-    release_entries(&pair.a)
-    release_entries(&pair.b)
-    return status
+    if both.count < both.room:
+        both.listed[both.count].found = True
+        for dimension in range(entries.rank):
+            both.listed[both.count].coordinates[dimension] = index_at(&entries.columns[dimension], entry)
+    both.count += 1
 
 
 # A real part as two doubles, whose sum holds any 64-bit integer exactly.
@@ -126,10 +138,10 @@ cdef inline TwoDoubles real_part(Number number, double scale) noexcept nogil:
     return TwoDoubles(high=scale * (number.magnitude - low), low=scale * low)
 
 
-cdef bint is_close(Number a, Number b, Tolerance tolerance) noexcept nogil:
+cdef bint is_close(Number a, Number b, const Tolerance* tolerance) noexcept nogil:
     if spti_numbers_equal(a, b):
         return True
-    if not (isfinite(a.real) and isfinite(a.imag) and isfinite(b.real) and isfinite(b.imag)):
+    if tolerance == NULL or not (isfinite(a.real) and isfinite(a.imag) and isfinite(b.real) and isfinite(b.imag)):
         return False
     # Near the largest double, a gap or a modulus would overflow.
     cdef double scale = 0.25 if max(fabs(a.real), fabs(a.imag), fabs(b.real), fabs(b.imag)) > 1e307 else 1
@@ -139,46 +151,62 @@ cdef bint is_close(Number a, Number b, Tolerance tolerance) noexcept nogil:
 
 
 cdef inline Number value_if(bint present, const Entries* entries, int64_t entry) noexcept nogil:
-    cdef const Array* values = values_of(entries)
-    return spti_load_number(values.dtype, element(values, entry)) if present else integer_number(False, 0)
+    return number_at(values_of(entries), entry) if present else integer_number(False, 0)
 
 
-cdef spt_status walk_both(
-    Job* job, const Pair* pair, Tolerance tolerance, Difference* listed, int64_t room, int64_t* count
-) noexcept nogil:
-    cdef int64_t in_a = 0, in_b = 0, next_poll = GRAIN, common = min(pair.a.count, pair.b.count)
+cdef spt_status walk_both(Job* job, Comparison* both) noexcept nogil:
+    cdef Columns columns = Columns(&both.a.columns[0], &both.b.columns[0], both.a.rank + 1, both.mirror)
+    cdef int64_t unequal = NO_FAULT, common = min(both.a.count, both.b.count)
     cdef int order
-    while in_a < pair.a.count or in_b < pair.b.count:
+    # Up to their first difference the entries lie side by side, so every thread can compare them.
+    if spti_for_ranges(job, common, GRAIN, find_unequal_strip, &columns, &unequal):
+        return failure(job)
+    cdef int64_t in_a = common if unequal == NO_FAULT else unequal, in_b = in_a, next_poll = in_a + in_b + GRAIN
+    while (in_a < both.a.count or in_b < both.b.count) and (both.tolerance or both.count == 0):
         if in_a + in_b >= next_poll:
             next_poll += GRAIN
             if spti_poll(job, False):
                 return failure(job)
-        if in_a == in_b and in_a % STRIP == 0 and in_a + STRIP <= common and is_same_strip(pair, in_a, STRIP):
+        if in_a == in_b and in_a % STRIP == 0 and in_a + STRIP <= common and is_same_strip(&columns, in_a, STRIP):
             in_a = in_b = in_a + STRIP
             continue
-        order = 1 if in_a == pair.a.count else -1 if in_b == pair.b.count else compare_coordinates(pair, in_a, in_b)
-        if not is_close(value_if(order <= 0, &pair.a, in_a), value_if(order >= 0, &pair.b, in_b), tolerance):
-            if count[0] < room:
-                note_difference(&pair.a if order <= 0 else &pair.b, in_a if order <= 0 else in_b, &listed[count[0]])
-            count[0] += 1
+        order = compare_coordinates(both, in_a, in_b)
+        if not is_close(
+            value_if(order <= 0, &both.a, in_a), mirrored(value_if(order >= 0, &both.b, in_b), both.mirror),
+            both.tolerance
+        ):
+            note_difference(both, &both.a if order <= 0 else &both.b, in_a if order <= 0 else in_b)
         in_a += order <= 0
         in_b += order >= 0
     return SPT_OK
 
 
+cdef spt_status list_differences(Job* job, const Tensor* a, const Tensor* b, Comparison* both) noexcept nogil:
+    both.count = 0
+    clear_entries(&both.a, 0)
+    clear_entries(&both.b, 0)
+    cdef spt_status status = sorted_nonzero(job, a, &both.a) or sorted_nonzero(job, b, &both.b) or walk_both(job, both)
+    release_entries(&both.a)
+    release_entries(&both.b)
+    return status
+
+
+cdef extern spt_status spti_first_difference(
+    Job* job, const Tensor* a, const Tensor* b, Symmetry mirror, Difference* difference
+) noexcept nogil:
+    cdef Comparison both
+    both.mirror, both.listed, both.room, difference.found = mirror, difference, 1, False
+    both.tolerance = NULL
+    return list_differences(job, a, b, &both)
+
+
 cdef extern spt_status spti_differences(
     Job* job, const Tensor* a, const Tensor* b, Tolerance tolerance, Difference* listed, int64_t room, int64_t* count
 ) noexcept nogil:
-    cdef Pair pair
-    count[0] = 0
-    clear_entries(&pair.a, 0)
-    clear_entries(&pair.b, 0)
-    cdef spt_status status = (
-        sorted_nonzero(job, a, &pair.a) or sorted_nonzero(job, b, &pair.b)
-        or walk_both(job, &pair, tolerance, listed, room, count)
-    )
-    release_entries(&pair.a)
-    release_entries(&pair.b)
+    cdef Comparison both
+    both.mirror, both.tolerance, both.listed, both.room = GENERAL, &tolerance, listed, room
+    cdef spt_status status = list_differences(job, a, b, &both)
+    count[0] = both.count
     return status
 
 
@@ -199,13 +227,30 @@ cdef bint stores_one_way(const Layout* layout) noexcept nogil:
     return layout.types[first] & ~SPT_NONUNIQUE == SPT_COMPRESSED and region_end(layout, first) == layout.levels
 
 
+# Leaves `equal` true only if it was so, and the arrays are equal too.
+cdef spt_status compare_arrays(Job* job, const Array* a, const Array* b, bint* equal) noexcept nogil:
+    cdef Columns columns = Columns(a, b, 1, GENERAL)
+    cdef int64_t unequal = NO_FAULT
+    equal[0] &= a.length == b.length
+    if equal[0] and spti_for_ranges(job, a.length, GRAIN, find_unequal_strip, &columns, &unequal):
+        return failure(job)
+    equal[0] &= unequal == NO_FAULT
+    return SPT_OK
+
+
 # Compares tensors that have the same levels, and neither gaps nor duplicates.
 cdef spt_status compare_stored(Job* job, const Tensor* a, const Tensor* b, bint* equal) noexcept nogil:
     cdef int64_t in_a = 0, in_b = 0
-    if spti_compare_slots(job, a, b, equal):
-        return failure(job)
+    cdef int level
+    equal[0] = True
+    for level in range(a.layout.levels):
+        if (
+            compare_arrays(job, &a.levels[level].positions, &b.levels[level].positions, equal)
+            or compare_arrays(job, &a.levels[level].coordinates, &b.levels[level].coordinates, equal)
+        ):
+            return failure(job)
     if equal[0]:
-        return spti_compare_values(job, &a.values, &b.values, equal)
+        return compare_arrays(job, &a.values, &b.values, equal)
     if spti_count_nonzero_values(job, &a.values, NULL, &in_a) or spti_count_nonzero_values(job, &b.values, NULL, &in_b):
         return failure(job)
     if in_a != in_b or (in_a == a.values.length == b.values.length and stores_one_way(&a.layout)):
