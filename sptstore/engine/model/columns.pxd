@@ -1,4 +1,4 @@
-# Scans over columns of coordinates: their bounds, and how each entry differs from the one before.
+# Passes over columns of coordinates: their bounds, how each entry differs from the one before, and new numbers.
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
@@ -33,3 +33,6 @@ cdef extern void spti_compare_neighbours(
 # Whether no entry descends. If so, `depths`, which may be NULL, has every entry's depth.
 cdef extern spt_status spti_check_order(
     Job* job, const Array* columns, int rank, int64_t count, uint8_t* depths, bint* in_order) noexcept nogil
+
+# Replaces each coordinate i by numbers[i]. The column is then exclusive, and has the type of the numbers.
+cdef extern spt_status spti_renumber_column(Job* job, Array* column, const Array* numbers) noexcept nogil

@@ -3,7 +3,10 @@ from libc.stdlib cimport free
 from libc.string cimport memchr, memset
 
 from sptstore.engine.base cimport SPT_OK, STRIP, ceil_div
-from sptstore.engine.base.array cimport element, index_at
+from sptstore.engine.base.array cimport (
+    element, index_at, is_exclusive, move_array, shared, spti_array_unfilled, spti_gather_elements, spti_load_indices,
+    tail,
+)
 from sptstore.engine.base.dtypes cimport largest_integer
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_allocate
@@ -226,3 +229,33 @@ cdef extern spt_status spti_check_order(
         return failure(job)
     in_order[0] = descent == NO_FAULT
     return SPT_OK
+
+
+cdef struct NewNumbers:
+    const Array* numbers
+    const Array* source
+    Array target
+
+
+cdef int64_t renumber_range(void* context, Range part) noexcept nogil:
+    cdef const NewNumbers* task = <NewNumbers*>context
+    cdef int64_t coordinates[STRIP]
+    cdef int64_t count, start = part.begin
+    cdef Array target
+    while start < part.end:
+        count, target = min(<int64_t>STRIP, part.end - start), tail(&task.target, start)
+        spti_load_indices(task.source, start, count, coordinates)
+        spti_gather_elements(&target, task.numbers, coordinates, count)
+        start += count
+    return NO_FAULT
+
+
+cdef extern spt_status spti_renumber_column(Job* job, Array* column, const Array* numbers) noexcept nogil:
+    cdef NewNumbers task = NewNumbers(numbers, column, tail(column, 0))
+    if column.dtype == numbers.dtype and is_exclusive(column):
+        task.target = shared(column)
+    elif spti_array_unfilled(job, &task.target, numbers.dtype, column.length):
+        return failure(job)
+    cdef spt_status status = spti_for_ranges(job, column.length, GRAIN, renumber_range, &task, NULL)
+    move_array(column, &task.target)
+    return status

@@ -1,12 +1,10 @@
-from libc.stdint cimport INT32_MAX, int32_t, int64_t
-from libc.stdlib cimport free
+from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memset
 
 from sptstore.engine.base cimport SPT_INT32, SPT_OK
-from sptstore.engine.base.array cimport make_exclusive
+from sptstore.engine.base.array cimport Array, make_exclusive, release_array, set_index, spti_array_unfilled
 from sptstore.engine.base.job cimport failure
-from sptstore.engine.base.memory cimport spti_allocate
-from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.model.columns cimport spti_renumber_column
 from sptstore.engine.model.layout cimport OPEN_WIDTH, Layout
 from sptstore.engine.model.level cimport Level
 from sptstore.engine.model.tensor cimport deliver, retained, spti_tensor_release
@@ -65,34 +63,21 @@ cdef spt_status reorder_by_swapping(
         or select_from(job, part, &reordering) or swap_levels(job, part))
 
 
-cdef struct Renaming:
-    int32_t* coordinates
-    int32_t* places  # [rank]
-
-
-cdef int64_t rename_range(void* context, Range part) noexcept nogil:
-    cdef Renaming renaming = (<Renaming*>context)[0]
-    cdef int64_t slot
-    for slot in range(part.begin, part.end):
-        renaming.coordinates[slot] = renaming.places[renaming.coordinates[slot]]
-    return NO_FAULT
-
-
 # Without repeats, each coordinate takes its place in the pick, and each segment is sorted again.
 cdef spt_status reorder_in_place(Job* job, Tensor* part, const Ranking* ranking) noexcept nogil:
     cdef Level* level = &part.levels[1]
     cdef int64_t rank
-    if make_exclusive(job, &level.coordinates, SPT_INT32) or make_exclusive(job, &part.values, part.dtype):
-        return failure(job)
-    cdef Renaming renaming = Renaming(
-        <int32_t*>level.coordinates.data, <int32_t*>spti_allocate(job, level.size, sizeof(int32_t)))
-    if renaming.places == NULL:
+    cdef Array places
+    memset(&places, 0, sizeof(places))
+    if spti_array_unfilled(job, &places, SPT_INT32, level.size):
         return failure(job)
     for rank in range(level.size):
-        renaming.places[rank] = place_of(ranking, rank, 0)
-    cdef spt_status status = spti_for_ranges(job, level.slots, GRAIN, rename_range, &renaming, NULL)
-    free(renaming.places)
-    return status or spti_sort_segments(job, level, &part.values, NULL, NULL)
+        set_index(&places, rank, place_of(ranking, rank, 0))
+    cdef spt_status status = spti_renumber_column(job, &level.coordinates, &places)
+    release_array(&places)
+    return (
+        status or make_exclusive(job, &part.values, part.dtype)
+        or spti_sort_segments(job, level, &part.values, NULL, NULL))
 
 
 cdef spt_status reorder(Job* job, Tensor** part, const Selection* selection, ReadSet* read_set) noexcept nogil:
