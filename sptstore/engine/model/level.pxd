@@ -38,6 +38,11 @@ cdef extern void spti_list_parents(const Level* level, int64_t start, int64_t co
 # Among siblings in ascending order, finds those whose coordinate is from `first` to `last`.
 cdef extern Slots spti_locate(const Level* level, Slots siblings, int64_t first, int64_t last) noexcept nogil
 
+# Many searches, each among `lengths[i]` ascending coordinates from `slots[i]` on, of which there is at least one. Each
+# slot moves to the last whose coordinate is at most `highest[i]`, or stays if there is none. The lengths are used up.
+cdef extern void spti_search_in_step(
+    const Array* coordinates, const int64_t* highest, int64_t* slots, int64_t* lengths, int64_t count) noexcept nogil
+
 
 # How many children each parent has in a level without positions.
 cdef inline int64_t fanout(const Level* level) noexcept nogil:

@@ -1,6 +1,7 @@
+from libc.stdint cimport int32_t
 from libc.string cimport memmove
 
-from sptstore.engine.base cimport is_unique, prefetch
+from sptstore.engine.base cimport SPT_INT32, is_unique, prefetch
 from sptstore.engine.base.array cimport element, spti_gather_indices
 from sptstore.engine.model.level_type cimport has_coordinates
 
@@ -102,3 +103,34 @@ cdef extern Slots spti_locate(const Level* level, Slots siblings, int64_t first,
             siblings.end = found.begin + min(max(last - first + 1, 0), siblings.end - found.begin)
     found.end = first_above(level, siblings, last)
     return found
+
+
+# The loads of one step do not depend on each other, so their cache misses overlap.
+cdef inline void halve_in_step(
+    Array coordinates, bint is_int32, const int64_t* highest, int64_t* slots, int64_t* lengths, int64_t count
+) noexcept nogil:
+    cdef int64_t i, slot, length, half, middle, longest = 0
+    for i in range(count):
+        longest = max(longest, lengths[i])
+        prefetch(element(&coordinates, slots[i] + (lengths[i] >> 1)), 0)
+    while longest > 1:
+        longest -= longest >> 1
+        for i in range(count):
+            slot, half = slots[i], lengths[i] >> 1
+            if is_int32:
+                middle = (<const int32_t*>element(&coordinates, slot + half))[0]
+            else:
+                middle = index_at(&coordinates, slot + half)
+            slot, length = slot + (half & -<int64_t>(middle <= highest[i])), lengths[i] - half
+            slots[i], lengths[i] = slot, length
+            prefetch(element(&coordinates, slot + (length >> 1)), 0)
+
+
+cdef extern void spti_search_in_step(
+    const Array* coordinates, const int64_t* highest, int64_t* slots, int64_t* lengths, int64_t count
+) noexcept nogil:
+    # A constant type takes a branch out of the loop.
+    if coordinates.dtype == SPT_INT32:
+        halve_in_step(coordinates[0], True, highest, slots, lengths, count)
+    else:
+        halve_in_step(coordinates[0], False, highest, slots, lengths, count)

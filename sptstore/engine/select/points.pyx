@@ -1,12 +1,10 @@
-# A batch of cells goes down the levels together, and their binary searches take each step together. The loads of one
-# step do not depend on each other, so their cache misses overlap.
-
-from libc.stdint cimport int32_t, int64_t
+# A batch of cells goes down the levels together, so that their searches wait for memory together.
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from sptstore.engine.base cimport (
-    SPT_COMPRESSED, SPT_DENSE, SPT_ERROR_LAYOUT, SPT_INT32, SPT_NONUNIQUE, SPT_OK, is_dense, is_ordered, is_singleton,
-    is_unique, prefetch,
+    SPT_COMPRESSED, SPT_DENSE, SPT_ERROR_LAYOUT, SPT_NONUNIQUE, SPT_OK, is_dense, is_ordered, is_singleton, is_unique,
+    prefetch,
 )
 from sptstore.engine.base.array cimport Array, element, index_at, spti_load_indices
 from sptstore.engine.base.dtypes cimport has_zero, spti_dtype_name
@@ -16,7 +14,7 @@ from sptstore.engine.base.text cimport Text
 from sptstore.engine.model.entries cimport values_of
 from sptstore.engine.model.layout cimport Layout, level_coordinate, region_end
 from sptstore.engine.model.layout_names cimport COO, spti_family_layout
-from sptstore.engine.model.level cimport Level, Slots, children
+from sptstore.engine.model.level cimport Level, Slots, children, spti_search_in_step
 from sptstore.engine.model.tensor cimport spti_tensor_release, without_gaps
 from sptstore.engine.pack.build cimport spti_to_layout
 from sptstore.engine.pack.duplicates cimport SUM, spti_entry_text, spti_refuse_merge
@@ -43,39 +41,16 @@ cdef struct Batch:
     int64_t ends[BATCH]
 
 
-cdef inline void halve(
-    Array coordinates, bint is_int32, const Batch* batch, int64_t step, int64_t* firsts, int64_t longest
-) noexcept nogil:
-    cdef int64_t lengths[BATCH]
-    cdef int64_t i, half, middle
-    for i in range(batch.count):
-        lengths[i] = batch.ends[i] - firsts[i]
-        prefetch(element(&coordinates, firsts[i] + (lengths[i] >> 1)), 0)
-    while longest > 1:
-        longest -= longest >> 1
-        for i in range(batch.count):
-            half = lengths[i] >> 1
-            if is_int32:
-                middle = (<const int32_t*>element(&coordinates, firsts[i] + half))[0]
-            else:
-                middle = index_at(&coordinates, firsts[i] + half)
-            firsts[i] += half & -<int64_t>(middle < batch.wanted[i] + step)
-            lengths[i] -= half
-            prefetch(element(&coordinates, firsts[i] + (lengths[i] >> 1)), 0)
-
-
 # Moves each of `firsts`, which is before its end, to the first slot whose coordinate is at least `wanted` + `step`.
 cdef void search_slots(const Array* coordinates, const Batch* batch, int64_t step, int64_t* firsts) noexcept nogil:
-    cdef int64_t i, longest = 0
+    cdef int64_t highest[BATCH]
+    cdef int64_t lengths[BATCH]
+    cdef int64_t i
     for i in range(batch.count):
-        longest = max(longest, batch.ends[i] - firsts[i])
-    # A constant type takes a branch out of the loop.
-    if coordinates.dtype == SPT_INT32:
-        halve(coordinates[0], True, batch, step, firsts, longest)
-    else:
-        halve(coordinates[0], False, batch, step, firsts, longest)
+        highest[i], lengths[i] = batch.wanted[i] + step - 1, batch.ends[i] - firsts[i]
+    spti_search_in_step(coordinates, highest, firsts, lengths, batch.count)
     for i in range(batch.count):
-        firsts[i] += index_at(coordinates, firsts[i]) < batch.wanted[i] + step
+        firsts[i] += index_at(coordinates, firsts[i]) <= highest[i]
 
 
 cdef void drop_missing(Batch* batch) noexcept nogil:

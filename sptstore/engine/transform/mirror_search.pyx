@@ -1,7 +1,7 @@
 # If each entry on one side of the diagonal has its mirror, and the two sides have as many entries, all are paired.
 
 from libc.math cimport isnan
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp
 
 from sptstore.engine.base cimport SPT_COMPRESSED, SPT_OK, STRIP, fetch_add, prefetch
@@ -9,18 +9,13 @@ from sptstore.engine.base.array cimport Array, element, index_at, spti_gather_el
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.layout cimport Layout, rules_out_duplicates
 from sptstore.engine.model.layout_names cimport DENSE, spti_family_layout
-from sptstore.engine.model.level cimport Level, spti_list_parents
+from sptstore.engine.model.level cimport Level, spti_list_parents, spti_search_in_step
 from sptstore.engine.model.tensor cimport spti_tensor_release
 from sptstore.engine.pack.build cimport spti_to_layout
 from sptstore.engine.pack.duplicates cimport SUM
 from sptstore.engine.pack.matrix cimport is_compressed_matrix
 from sptstore.engine.transform.symmetry cimport SYMMETRIC, mirrored
 from sptstore.engine.values.number cimport Number, spti_load_number, spti_numbers_equal
-
-
-ctypedef fused index:
-    uint32_t
-    uint64_t
 
 
 cdef struct Search:
@@ -54,32 +49,23 @@ cdef int64_t list_queries(
     return others
 
 
-# The searches halve their segments in step, so that they wait for memory together.
-cdef bint locate_mirrors(
-    Array positions, const index* coordinates, const Queries* queries, int64_t* mirrors
-) noexcept nogil:
+cdef bint locate_mirrors(const Level* level, const Queries* queries, int64_t* mirrors) noexcept nogil:
+    cdef Array positions = level.positions, coordinates = level.coordinates
     cdef int64_t lengths[STRIP]
-    cdef int64_t i, half, first, length, longest = 0, count = queries.count
+    cdef int64_t i, first, length, count = queries.count
     cdef bint is_missing = False
     for i in range(count):
         prefetch(element(&positions, queries.coordinates[i]), 0)
     for i in range(count):
         first = index_at(&positions, queries.coordinates[i])
         length = index_at(&positions, queries.coordinates[i] + 1) - first
-        mirrors[i], lengths[i], longest = first, length, max(longest, length)
+        mirrors[i], lengths[i] = first, length
         is_missing |= length == 0
-        prefetch(coordinates + first, 0)
-        prefetch(coordinates + first + length - 1, 0)
     if is_missing:
         return False
-    while longest > 1:
-        for i in range(count):
-            first, length, half = mirrors[i], lengths[i], lengths[i] >> 1
-            mirrors[i] = first + (half & -<int64_t>(<int64_t>coordinates[first + half] <= queries.parents[i]))
-            lengths[i] = length - half
-        longest -= longest >> 1
+    spti_search_in_step(&level.coordinates, queries.parents, mirrors, lengths, count)
     for i in range(count):
-        is_missing |= <int64_t>coordinates[mirrors[i]] != queries.parents[i]
+        is_missing |= index_at(&coordinates, mirrors[i]) != queries.parents[i]
     return not is_missing
 
 
@@ -107,16 +93,12 @@ cdef int64_t search_range(void* context, Range part) noexcept nogil:
     cdef const Level* level = &search.matrix.levels[1]
     cdef int64_t mirrors[STRIP]
     cdef int64_t surplus = 0, start = part.begin
-    cdef bint is_located, tests_diagonal = search.symmetry != SYMMETRIC
+    cdef bint tests_diagonal = search.symmetry != SYMMETRIC
     cdef Queries queries
     while start < part.end:
         surplus += list_queries(level, start, min(<int64_t>STRIP, part.end - start), tests_diagonal, &queries)
         surplus -= queries.count
-        if level.coordinates.size == 4:
-            is_located = locate_mirrors(level.positions, <const uint32_t*>level.coordinates.data, &queries, mirrors)
-        else:
-            is_located = locate_mirrors(level.positions, <const uint64_t*>level.coordinates.data, &queries, mirrors)
-        if not (is_located and values_agree(search, &queries, mirrors)):
+        if not (locate_mirrors(level, &queries, mirrors) and values_agree(search, &queries, mirrors)):
             return start
         start += STRIP
     fetch_add(&search.surplus, surplus)
@@ -140,8 +122,6 @@ cdef extern spt_status spti_finds_every_mirror(
         layout.order[0], layout.order[1] = 1, 0
     if is_compressed_matrix(&tensor.layout) and rules_out_duplicates(&tensor.layout):
         layout.pos_width, layout.crd_width = tensor.layout.pos_width, tensor.layout.crd_width
-    if layout.crd_width in (8, 16):
-        layout.crd_width = 32
     cdef spt_status status = spti_to_layout(job, tensor, &layout, SUM, &matrix)
     search.matrix = matrix
     status = status or spti_for_ranges(job, matrix.values.length, GRAIN, search_range, &search, &unpaired)
