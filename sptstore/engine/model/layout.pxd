@@ -54,6 +54,12 @@ cdef extern int spti_level_arrays(const Layout* layout, LevelArray* arrays) noex
 cdef extern int spti_coo_start(const Layout* layout) noexcept nogil
 
 
+cdef inline int region_start(const Layout* layout, int level) noexcept nogil:
+    while is_singleton(layout.types[level]):
+        level -= 1
+    return level
+
+
 # The level after the last of `level`'s region.
 cdef inline int region_end(const Layout* layout, int level) noexcept nogil:
     level += 1

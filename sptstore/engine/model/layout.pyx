@@ -78,20 +78,14 @@ cdef extern bint spti_same_levels(const Layout* a, const Layout* b) noexcept nog
     return memcmp(a, &other, sizeof(Layout)) == 0
 
 
-cdef inline LevelArray level_array(int level, bint is_positions, int columns) noexcept nogil:
-    cdef LevelArray array
-    array.level, array.is_positions, array.columns = level, is_positions, columns
-    return array
-
-
 cdef extern int spti_level_arrays(const Layout* layout, LevelArray* arrays) noexcept nogil:
     cdef int level = 0, count = 0
     while level < layout.levels:
         if has_positions(layout.types[level]):
-            arrays[count] = level_array(level, True, 1)
+            arrays[count] = LevelArray(level, is_positions=True, columns=1)
             count += 1
         if has_coordinates(layout.types[level]):
-            arrays[count] = level_array(level, False, buffer_columns(layout, level))
+            arrays[count] = LevelArray(level, is_positions=False, columns=buffer_columns(layout, level))
             count += 1
         level += buffer_columns(layout, level)
     return count

@@ -1,4 +1,4 @@
-from libc.stdint cimport INT32_MAX, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
 from libc.string cimport memchr, memset
 
 from sptstore.engine.base cimport (
@@ -15,18 +15,11 @@ from sptstore.engine.model.columns cimport (
     Ascent, spti_check_order, spti_compare_neighbours, spti_find_outside, spti_measure_ascent,
 )
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries, values_of
-from sptstore.engine.model.layout cimport region_end
+from sptstore.engine.model.layout cimport region_end, region_start
 from sptstore.engine.model.level cimport children, fanout, spti_list_parents
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport spti_tensor_new, spti_tensor_release
 from sptstore.engine.sort.sort cimport spti_sort
-
-
-ctypedef fused position:
-    uint8_t
-    uint16_t
-    uint32_t
-    uint64_t
 
 
 cdef spt_status check_lengths(Job* job, Tensor* tensor) noexcept nogil:
@@ -168,36 +161,17 @@ cdef void mark_suspects(const Region* region, int64_t start, int64_t count, uint
                 suspects[i] |= descends[i] & (depths[i] == depth)
 
 
-cdef inline int64_t clear_stored_starts(
-    const position* positions, const Level* level, int64_t parent, Slots strip, uint8_t* suspects
-) noexcept nogil:
-    cdef int64_t first_child, parents = level.parents, stride = level.positions.stride << is_loose(level.type)
-    while parent < parents:
-        first_child = (<const position*>(<const char*>positions + parent * stride))[0]
+# A first child has no sibling before it. Goes on from `parent`, and returns the first whose children start later.
+cdef int64_t clear_first_children(Level level, int64_t parent, Slots strip, uint8_t* suspects) noexcept nogil:
+    cdef int64_t first_child
+    while parent < level.parents:
+        first_child = children(&level, parent).begin
         if first_child >= strip.end:
             break
         if first_child >= strip.begin:
             suspects[first_child - strip.begin] = False
         parent += 1
     return parent
-
-
-# A first child has no sibling before it. Goes on from `parent`, and returns the first whose children start later.
-cdef int64_t clear_first_children(const Level* level, int64_t parent, Slots strip, uint8_t* suspects) noexcept nogil:
-    cdef const char* positions = level.positions.data
-    if not has_positions(level.type):
-        while parent * fanout(level) < strip.end:
-            if parent * fanout(level) >= strip.begin:
-                suspects[parent * fanout(level) - strip.begin] = False
-            parent += 1
-        return parent
-    if level.positions.size == 4:
-        return clear_stored_starts(<const uint32_t*>positions, level, parent, strip, suspects)
-    if level.positions.size == 8:
-        return clear_stored_starts(<const uint64_t*>positions, level, parent, strip, suspects)
-    if level.positions.size == 2:
-        return clear_stored_starts(<const uint16_t*>positions, level, parent, strip, suspects)
-    return clear_stored_starts(<const uint8_t*>positions, level, parent, strip, suspects)
 
 
 cdef int64_t find_bad_neighbour(void* context, Range part) noexcept nogil:
@@ -209,7 +183,7 @@ cdef int64_t find_bad_neighbour(void* context, Range part) noexcept nogil:
     while start < part.end:
         count = min(<int64_t>STRIP, part.end - start)
         mark_suspects(region, start, count, suspects)
-        parent = clear_first_children(region.levels, parent, Slots(begin=start, end=start + count), suspects)
+        parent = clear_first_children(region.levels[0], parent, Slots(begin=start, end=start + count), suspects)
         found = <const uint8_t*>memchr(suspects, True, count)
         if found:
             return start + (found - suspects)
@@ -280,11 +254,9 @@ cdef spt_status find_distant_repeat(Job* job, Region* region, int64_t* slot) noe
 # Returns False, with nothing described, unless `level` is the last of its region.
 cdef bint describe_region(const Tensor* tensor, int level, Region* region) noexcept nogil:
     cdef bint repeats_are_adjacent = True
-    cdef int i, first = level
+    cdef int i, first = region_start(&tensor.layout, level)
     if region_end(&tensor.layout, level) != level + 1:
         return False
-    while is_singleton(tensor.layout.types[first]):
-        first -= 1
     region.levels, region.length = &tensor.levels[first], level + 1 - first
     region.unique_length, region.has_order, region.must_descend = region.length + 1, False, False
     for i in range(region.length):

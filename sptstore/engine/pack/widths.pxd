@@ -19,6 +19,8 @@ cdef extern spt_status spti_close_widths(
 # The same ahead of the data, for at most `entries`. Whether a stated width will do is left for the data to show.
 cdef extern spt_status spti_plan_widths(
     Job* job, const int64_t* shape, Layout* layout, int64_t entries, IndexTypes* types) noexcept nogil
+cdef extern int64_t spti_largest_position(const Tensor* tensor) noexcept nogil
+
 # Raises `largest` to what the tensor's coordinate width must hold.
 cdef extern spt_status spti_largest_coordinate(Job* job, const Tensor* tensor, int64_t* largest) noexcept nogil
 # Closes open widths, converts index arrays to them, interleaves AoS regions, and copies whatever is

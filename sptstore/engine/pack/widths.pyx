@@ -13,7 +13,7 @@ from sptstore.engine.model.columns cimport Bounds, spti_column_bounds
 from sptstore.engine.model.layout cimport OPEN_WIDTH, buffer_columns
 from sptstore.engine.model.level cimport Level
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
-from sptstore.engine.model.tensor cimport spti_tensor_new, spti_tensor_release, without_gaps
+from sptstore.engine.model.tensor cimport spti_tensor_bytes, spti_tensor_new, spti_tensor_release, without_gaps
 
 
 cdef spt_dtype usual_dtype(int width) noexcept nogil:
@@ -37,6 +37,15 @@ cdef spt_status choose_dtype(
             job, SPT_ERROR_LAYOUT, "the %s %ld is too wide for %d bits; raise %s or `index_width`",
             noun, largest, width[0], key)
     return SPT_OK
+
+
+cdef extern int64_t spti_largest_position(const Tensor* tensor) noexcept nogil:
+    cdef int64_t largest = 0
+    cdef int number
+    for number in range(tensor.layout.levels):
+        if has_positions(tensor.levels[number].type):
+            largest = max(largest, tensor.levels[number].slots)
+    return largest
 
 
 # An open width goes by the level sizes, so that it does not depend on the data. A stated width
@@ -129,26 +138,21 @@ cdef spt_status finish_region(Job* job, Level* region, int columns, spt_dtype dt
 
 
 cdef extern spt_status spti_finish_arrays(Job* job, Tensor* tensor) noexcept nogil:
-    cdef int64_t position = 0, coordinate = 0, size = tensor.values.length * tensor.values.size
+    cdef int64_t coordinate = 0, size = tensor.values.length * tensor.values.size
     cdef IndexTypes types
     cdef Level* level
     cdef int number, columns
     if tensor.layout.levels == 0:
         tensor.layout.pos_width = tensor.layout.crd_width = OPEN_WIDTH  # there is one layout of rank 0
-    for number in range(tensor.layout.levels):
-        if has_positions(tensor.levels[number].type):
-            position = max(position, tensor.levels[number].slots)
     if spti_largest_coordinate(job, tensor, &coordinate) or spti_close_widths(
-        job, &tensor.layout, position, coordinate, &types
+        job, &tensor.layout, spti_largest_position(tensor), coordinate, &types
     ):
         return failure(job)
-    cdef int64_t held = size
     for number in range(tensor.layout.levels):
         level = &tensor.levels[number]
-        held += level.positions.length * level.positions.size + level.coordinates.length * level.coordinates.size
         size += level.positions.length * spti_dtype_size(types.positions)
         size += level.coordinates.length * spti_dtype_size(types.coordinates)
-    if spti_require_growth(job, held, size, "the tensor"):
+    if spti_require_growth(job, spti_tensor_bytes(tensor), size, "the tensor"):
         return failure(job)
 
     number = 0

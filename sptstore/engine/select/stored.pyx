@@ -20,7 +20,7 @@ from sptstore.engine.model.tensor cimport (
 from sptstore.engine.pack.validate cimport (
     spti_check_coordinates, spti_check_positions, spti_find_true_claims, spti_stored_outline,
 )
-from sptstore.engine.pack.widths cimport IndexTypes, spti_plan_widths
+from sptstore.engine.pack.widths cimport IndexTypes, spti_largest_position, spti_plan_widths
 from sptstore.engine.select.bisect cimport spti_bisect_stored
 from sptstore.engine.select.ranges cimport (
     Ranges, join_range, release_ranges, spti_descend, spti_descend_dense, spti_root_range,
@@ -62,13 +62,8 @@ cdef extern bint spti_narrows_stored(const Stored* stored, const Selection* sele
 
 
 cdef spt_status close_widths(Job* job, Tensor* whole) noexcept nogil:
-    cdef int64_t position = 0
     cdef IndexTypes types
-    cdef int number
-    for number in range(whole.layout.levels):
-        if has_positions(whole.levels[number].type):
-            position = max(position, whole.levels[number].slots)
-    return spti_plan_widths(job, whole.shape, &whole.layout, position, &types)
+    return spti_plan_widths(job, whole.shape, &whole.layout, spti_largest_position(whole), &types)
 
 
 # Narrows the ranges and the selection by a dense level on top.

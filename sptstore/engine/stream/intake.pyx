@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from sptstore.engine.base cimport MAX_LEVELS, SPT_OK
+from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.model.entries cimport (
     clear_entries, release_entries, spti_entries_append, spti_entries_check, spti_entries_new, spti_entries_trim,
@@ -20,11 +20,7 @@ cdef extern spt_status spti_intake_begin(Intake* intake) noexcept nogil:
 
 
 cdef spt_status spill_intake(Intake* intake) noexcept nogil:
-    cdef int sizes[MAX_LEVELS]
-    cdef int column
-    for column in range(intake.recent.rank):
-        sizes[column] = intake.recent.columns[column].size
-    cdef const Run* run = spti_run_reserve(intake.flow, &intake.runs, sizes, intake.recent.count)
+    cdef const Run* run = spti_run_reserve(intake.flow, &intake.runs, NULL, intake.recent.count)
     if run == NULL or spti_run_write(intake.flow, &intake.runs, run, 0, &intake.recent):
         return failure(intake.flow.job)
     intake.recent.count = 0

@@ -3,7 +3,6 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from sptstore.engine.base cimport MAX_LEVELS, SPT_OK
-from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
 from sptstore.engine.base.job cimport failure, spti_poll
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries, spti_entries_new
@@ -122,12 +121,8 @@ cdef spt_status next_merged(Flow* flow, Entries* batch) noexcept nogil:
 
 cdef spt_status merge_group_into(Merge* merge, Runs* merged) noexcept nogil:
     cdef int64_t done = 0, length = merge.left
-    cdef int sizes[MAX_LEVELS]
     cdef Entries batch
-    cdef int column
-    for column in range(merge.flow.rank):
-        sizes[column] = spti_dtype_size(index_dtype_for(merge.flow.shape[column] - 1))
-    cdef const Run* run = spti_run_reserve(&merge.flow, merged, sizes, length)
+    cdef const Run* run = spti_run_reserve(&merge.flow, merged, NULL, length)
     if run == NULL:
         return failure(merge.flow.job)
     clear_entries(&batch, 0)

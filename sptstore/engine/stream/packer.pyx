@@ -6,8 +6,7 @@ from sptstore.engine.base cimport (
     is_structured, saturated_product, saturated_sum, spt_dtype,
 )
 from sptstore.engine.base.array cimport (
-    Array, index_at, part_of, release_array, spti_array_copy, spti_array_detach, spti_array_new, spti_copy_shifted,
-    tail,
+    Array, index_at, part_of, release_array, spti_array_copy, spti_array_new, spti_copy_shifted, tail,
 )
 from sptstore.engine.base.dtypes cimport spti_dtype_size
 from sptstore.engine.base.job cimport Job, failure, spti_fail, spti_poll
@@ -22,7 +21,9 @@ from sptstore.engine.pack.build cimport spti_to_layout
 from sptstore.engine.pack.dense cimport spti_check_padding
 from sptstore.engine.pack.duplicates cimport SUM
 from sptstore.engine.pack.pack cimport Edges, spti_pack_piece
-from sptstore.engine.pack.widths cimport IndexTypes, spti_close_widths, spti_largest_coordinate, spti_plan_widths
+from sptstore.engine.pack.widths cimport (
+    IndexTypes, spti_close_widths, spti_largest_coordinate, spti_largest_position, spti_plan_widths,
+)
 from sptstore.engine.stream.batches cimport share_batch
 from sptstore.engine.stream.budget cimport spti_require_disk
 from sptstore.engine.stream.flow cimport Piece, batch_size, spti_flow_each, spti_flow_each_piece
@@ -62,8 +63,9 @@ cdef inline spt_dtype array_dtype(const Packer* packer, Role role) noexcept nogi
     return packer.types.positions if role == POSITIONS else packer.types.coordinates
 
 
-# Appends each element of `source` with `step` added; where `source` is NULL, `count` times `step` itself.
-cdef spt_status append_indices(
+# Appends each element of `source` with `step` added; where `source` is NULL, `count` times `step` itself. Only indices
+# may have a step.
+cdef spt_status append_shifted(
     Packer* packer, Role role, int level, const Array* source, int64_t count, int64_t step
 ) noexcept nogil:
     cdef int64_t zero = 0, done = 0
@@ -73,24 +75,13 @@ cdef spt_status append_indices(
         packer.job, &scratch, array_dtype(packer, role), min(count, <int64_t>LONGEST_APPEND))
     while status == SPT_OK and done < count:
         scratch.length = min(count - done, scratch.length)
-        rest = tail(source if source else &zeros, done)
-        spti_copy_shifted(&scratch, &rest, scratch.length, step)
+        if source or step:
+            rest = tail(source if source else &zeros, done)
+            spti_copy_shifted(&scratch, &rest, scratch.length, step)
         status = packer.sink.append(packer.sink.context, packer.job, role, level, &scratch)
         status = status or spti_poll(packer.job, False)
         done += scratch.length
     release_array(&scratch)
-    return status
-
-
-cdef spt_status append_zeros(Packer* packer, int64_t count) noexcept nogil:
-    cdef Array zeros
-    memset(&zeros, 0, sizeof(zeros))
-    cdef spt_status status = spti_array_new(packer.job, &zeros, packer.whole.dtype, min(count, <int64_t>LONGEST_APPEND))
-    while status == SPT_OK and count > 0:
-        zeros.length = min(count, zeros.length)
-        status = packer.sink.append(packer.sink.context, packer.job, VALUES, 0, &zeros) or spti_poll(packer.job, False)
-        count -= zeros.length
-    release_array(&zeros)
     return status
 
 
@@ -102,7 +93,7 @@ cdef spt_status append_array(
     if part.length == 0:
         return SPT_OK
     if step or part.dtype != array_dtype(packer, role) or part.stride != part.size:
-        return append_indices(packer, role, level, &part, part.length, step)
+        return append_shifted(packer, role, level, &part, part.length, step)
     return packer.sink.append(packer.sink.context, packer.job, role, level, &part)
 
 
@@ -118,7 +109,7 @@ cdef spt_status hand_on(
     for number in range(piece.layout.levels):
         level, type = &piece.levels[number], packer.whole.levels[number].type
         if has_positions(type) and level.parents and (
-            append_indices(packer, POSITIONS, number, NULL, first_parent + 1 - parents_before, before[number])
+            append_shifted(packer, POSITIONS, number, NULL, first_parent + 1 - parents_before, before[number])
             or append_array(packer, POSITIONS, number, &level.positions, 1, level.parents, firsts[number])
         ):
             return failure(packer.job)
@@ -128,16 +119,14 @@ cdef spt_status hand_on(
         ):
             return failure(packer.job)
         first_parent, parents_before = firsts[number], before[number]
-    if piece.values.stride != piece.values.size and spti_array_detach(packer.job, &piece.values, piece.dtype):
-        return failure(packer.job)
-    return append_zeros(packer, first_parent - parents_before) or append_array(
-        packer, VALUES, 0, &piece.values, 0, piece.values.length, 0)
+    return (
+        append_shifted(packer, VALUES, 0, NULL, first_parent - parents_before, 0)
+        or append_array(packer, VALUES, 0, &piece.values, 0, piece.values.length, 0))
 
 
 # The checks that a whole tensor gets, on what there is of it so far.
 cdef spt_status check_so_far(Packer* packer, int64_t entries) noexcept nogil:
     cdef Tensor* whole = packer.whole
-    cdef int64_t position = 0
     cdef IndexTypes types
     cdef int number
     whole.values.length = whole.levels[whole.layout.levels - 1].slots
@@ -145,11 +134,9 @@ cdef spt_status check_so_far(Packer* packer, int64_t entries) noexcept nogil:
         if whole.levels[number].slots == INT64_MAX:
             return spti_fail(
                 packer.job, SPT_ERROR_LIMIT, "a tensor of this shape and layout would take more than 2^63 bytes")
-        if has_positions(whole.levels[number].type):
-            position = max(position, whole.levels[number].slots)
     packer.packed.layout.pos_width, packer.packed.layout.crd_width = whole.layout.pos_width, whole.layout.crd_width
     return spti_check_padding(packer.job, whole, entries) or spti_close_widths(
-        packer.job, &packer.packed.layout, position, packer.largest, &types)
+        packer.job, &packer.packed.layout, spti_largest_position(whole), packer.largest, &types)
 
 
 cdef spt_status join_piece(
@@ -278,12 +265,12 @@ cdef spt_status finish_packer(Packer* packer) noexcept nogil:
         return SPT_OK
     for number in range(whole.layout.levels):
         level = &whole.levels[number]
-        if has_positions(level.type) and append_indices(
+        if has_positions(level.type) and append_shifted(
             packer, POSITIONS, number, NULL, level.parents + 1 - parents_before, level.slots
         ):
             return failure(packer.job)
         parents_before = before[number]
-    return append_zeros(packer, parents - parents_before)
+    return append_shifted(packer, VALUES, 0, NULL, parents - parents_before, 0)
 
 
 # A run of dense levels is as large for one entry as for all, so it can be refused at once.

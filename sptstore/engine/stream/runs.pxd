@@ -34,7 +34,8 @@ cdef extern void spti_runs_release(Runs* runs) noexcept nogil
 # A new run at the end of the list, zeroed; or NULL.
 cdef extern Run* spti_runs_add(Job* job, Runs* runs) noexcept nogil
 
-# Adds a run with room for `length` entries whose coordinates have these sizes; or NULL.
+# Adds a run with room for `length` entries whose coordinates have these sizes, or without any those that the
+# flow's shape needs. NULL on failure.
 cdef extern Run* spti_run_reserve(const Flow* flow, Runs* runs, const int* sizes, int64_t length) noexcept nogil
 # Stores a batch with contiguous columns from entry `start` on.
 cdef extern spt_status spti_run_write(

@@ -5,7 +5,7 @@ from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.array cimport (
     Array, part_of, release_array, spti_array_copy, spti_array_unfilled,
 )
-from sptstore.engine.base.dtypes cimport spti_dtype_size
+from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
 from sptstore.engine.base.job cimport failure
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.model.entries cimport spti_entries_shift
@@ -62,7 +62,7 @@ cdef extern Run* spti_run_reserve(const Flow* flow, Runs* runs, const int* sizes
         return NULL
     run.offset, run.length, run.end = runs.files[0].size, length, length
     for column in range(flow.rank):
-        run.sizes[column] = sizes[column]
+        run.sizes[column] = sizes[column] if sizes else spti_dtype_size(index_dtype_for(flow.shape[column] - 1))
     runs.files[0].size = offset_of(flow, run, flow.rank, length)
     return run
 

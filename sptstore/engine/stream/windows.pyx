@@ -16,7 +16,7 @@ from sptstore.engine.base.job cimport WRITING, failure, spti_fail, spti_poll
 from sptstore.engine.base.parallel cimport NO_FAULT
 from sptstore.engine.model.columns cimport spti_find_outside
 from sptstore.engine.model.entries cimport Entries, values_of
-from sptstore.engine.model.layout cimport Layout, level_weight, region_end
+from sptstore.engine.model.layout cimport Layout, level_weight, region_end, region_start
 from sptstore.engine.model.level cimport Level, fanout
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.stored cimport COORDINATES, POSITIONS, VALUES, Role
@@ -59,12 +59,6 @@ cdef struct Windows:
     Array coordinates[MAX_LEVELS]
     int64_t latest[MAX_LEVELS]  # the coordinates of the last slots that were taken
     Piece* piece                # that is being made
-
-
-cdef inline int region_start(const Layout* layout, int level) noexcept nogil:
-    while is_singleton(layout.types[level]):
-        level -= 1
-    return level
 
 
 cdef inline Window* window_above(Windows* walk, int number) noexcept nogil:
