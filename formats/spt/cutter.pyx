@@ -36,11 +36,9 @@ cdef spt_status hand_over(void* context, int slot) noexcept nogil:
 cdef extern spt_status spti_cut_rows(
     Job* job, Cutter* cutter, const FileArray* array, const char* rows, Receiver receive, void* context
 ) noexcept nogil:
-    cdef Stages stages
     cutter.job, cutter.array, cutter.rows, cutter.next_block = job, array, rows, 0
     cutter.is_vector, cutter.receive, cutter.context = wants_vector_path(), receive, context
-    stages.produce, stages.work, stages.consume, stages.context = choose_stretch, make_blocks, hand_over, cutter
-    return spti_run_pipeline(job, stages)
+    return spti_run_pipeline(job, Stages(choose_stretch, make_blocks, hand_over, cutter))
 
 
 cdef extern void spti_cutter_release(Cutter* cutter) noexcept nogil:

@@ -1,18 +1,18 @@
 from libc.math cimport fabs
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from formats.spt cimport BLOCK_ROWS
 from formats.spt.encodings cimport (
-    ROW_NUMBER_SIZE, integer_column, is_wide_float, put_inner_integers, take_inner_integers, take_with_vectors, word,
+    ROW_NUMBER_SIZE, integer_column, is_wide_float, put_inner_integers, take_apart, take_inner_integers, word,
 )
 from formats.spt.strays cimport Strays, put_strays, restore_strays, take_strays
 from sptstore.engine.base cimport double_of, load_word
 
 
 cdef extern from "vector.h" nogil:
-    char* decimals_with_vectors "SPTI_WITH_VECTORS"(
-        char* (*put)(const Words*, char*) noexcept nogil, const Words*, char*)
+    char* decimals_apart "SPTI_APART"(
+        char* (*put)(const Words*, char*) noexcept nogil, bint is_vector, const Words*, char*)
 
 
 cdef enum:
@@ -227,9 +227,7 @@ cdef char* put_decimals(const Words* words, char* out) noexcept nogil:
 
 
 cdef extern char* spti_put_decimals(const Words* words, char* out) noexcept nogil:
-    if not is_wide_float(words.dtype):
-        return NULL
-    return decimals_with_vectors(put_decimals, words, out) if words.is_vector else put_decimals(words, out)
+    return decimals_apart(put_decimals, words.is_vector, words, out) if is_wide_float(words.dtype) else NULL
 
 
 # Passes exponents that are like the first, eight at a time. Such a run is converted in vectors.
@@ -285,4 +283,4 @@ cdef bint take_decimals(Body* body, const Array* column) noexcept nogil:
 
 
 cdef extern bint spti_take_decimals(Body* body, const Array* column) noexcept nogil:
-    return take_with_vectors(take_decimals, body, column) if body.is_vector else take_decimals(body, column)
+    return take_apart(take_decimals, body.is_vector, body, column)

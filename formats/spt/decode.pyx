@@ -5,6 +5,7 @@ from formats.spt.decimals cimport spti_take_decimals
 from formats.spt.dictionary cimport spti_take_dictionary
 from formats.spt.encodings cimport (
     COLUMN_HEAD_SIZE, DECIMALS, DICTIONARY, ENCODING_COUNT, SHIFTED, VERBATIM, Body, Encoding, body_length,
+    side_by_side,
 )
 from formats.spt.integer_decoder cimport spti_take_integers
 from formats.spt.shifted cimport spti_take_shifted
@@ -27,8 +28,7 @@ cdef bint take_contiguous(Body* body, const Array* column) noexcept nogil:
 
 cdef bint take_strided(Body* body, const Array* column) noexcept nogil:
     cdef uint64_t scratch[BLOCK_ROWS]
-    cdef Array words = column[0]
-    words.data, words.stride = <char*>scratch, column.size
+    cdef Array words = side_by_side(column, scratch)
     if not take_contiguous(body, &words):
         return False
     spti_copy_elements(column, &words, column.length)
@@ -36,8 +36,7 @@ cdef bint take_strided(Body* body, const Array* column) noexcept nogil:
 
 
 cdef bint take_verbatim(Span body, const Array* column) noexcept nogil:
-    cdef Array words = column[0]
-    words.data, words.stride = <char*>body.start, column.size
+    cdef Array words = side_by_side(column, body.start)
     if span_length(body) != column.length * column.size:
         return False
     spti_copy_elements(column, &words, column.length)

@@ -1,10 +1,10 @@
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from formats.spt cimport BLOCK_ROWS, holds, low_bits, put_number, take_number
 from formats.spt.encodings cimport (
-    DICTIONARY, ROW_NUMBER_SIZE, integer_column, is_wide_float, put_inner_integers, stored_word, take_inner_integers,
-    take_with_vectors, word, word_at,
+    DICTIONARY, ROW_NUMBER_SIZE, integer_column, is_wide_float, put_inner_integers, stored_word, take_apart,
+    take_inner_integers, word, word_at,
 )
 
 
@@ -226,4 +226,4 @@ cdef bint take_dictionary(Body* body, const Array* column) noexcept nogil:
 
 
 cdef extern bint spti_take_dictionary(Body* body, const Array* column) noexcept nogil:
-    return take_with_vectors(take_dictionary, body, column) if body.is_vector else take_dictionary(body, column)
+    return take_apart(take_dictionary, body.is_vector, body, column)

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
 from formats.spt cimport BLOCK_ROWS, put_number
@@ -6,7 +6,7 @@ from formats.spt.decimals cimport spti_put_decimals
 from formats.spt.dictionary cimport MANY_REPEATS, NO_REPEATS, SOME_REPEATS, Repeats, spti_put_dictionary, spti_repeats
 from formats.spt.encodings cimport (
     COLUMN_HEAD_SIZE, DECIMALS, DICTIONARY, ENCODING_COUNT, SHIFTED, VERBATIM, Encoding, Words, is_wide_float,
-    is_worth_decoding, stored_word,
+    is_worth_decoding, side_by_side, stored_word,
 )
 from formats.spt.integer_encoder cimport spti_put_integers
 from formats.spt.shifted cimport spti_put_shifted
@@ -60,8 +60,7 @@ cdef void improve(const Words* words, Encoding limit, Choice* best) noexcept nog
 
 
 cdef inline void copy_side_by_side(const Array* column, void* out) noexcept nogil:
-    cdef Array target = column[0]
-    target.data, target.stride = <char*>out, column.size
+    cdef Array target = side_by_side(column, out)
     spti_copy_elements(&target, column, column.length)
 
 

@@ -59,7 +59,7 @@ cdef struct Body:
 
 
 cdef extern from "vector.h" nogil:
-    bint take_with_vectors "SPTI_WITH_VECTORS"(bint (*take)(Body*, const Array*) noexcept nogil, Body*, const Array*)
+    bint take_apart "SPTI_APART"(bint (*take)(Body*, const Array*) noexcept nogil, bint is_vector, Body*, const Array*)
 
 
 # Word i is base + x[i], where x[i] = (step + residual[i] + order * x[i - 1]) mod 2^span, and x[-1] is `start`.
@@ -73,6 +73,13 @@ cdef struct Recurrence:
 
 cdef inline Array integer_column(const void* data, int64_t count, int size, int stride) noexcept nogil:
     return Array(data=<char*>data, length=count, stride=stride, size=size, dtype=SPT_NO_DTYPE, buffer=NULL)
+
+
+# A column like this one, with its words side by side at `data`.
+cdef inline Array side_by_side(const Array* column, const void* data) noexcept nogil:
+    cdef Array words = column[0]
+    words.data, words.stride = <char*>data, column.size
+    return words
 
 
 # Writes an inner column of small integers, for which only the first encodings are worth trying.

@@ -7,7 +7,7 @@ from formats.front.labels cimport Labels
 from formats.spt.header cimport MAX_FILE_ARRAYS, FileArray, Header
 from formats.spt.input cimport Input
 from formats.spt.sections cimport Section
-from sptstore.engine.base cimport spt_status
+from sptstore.engine.base cimport spt_dtype, spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.stream cimport Bytes, Stream
 from sptstore.engine.base.text cimport Span
@@ -17,7 +17,7 @@ from sptstore.engine.stream.spill_file cimport SpillFile
 
 cdef struct SptFile:
     Header header  # its outline has the shape, type and layout, and in `values.length` the count
-    bint has_labels
+    spt_dtype dtype  # that its values are read as; at first the stored one
     bint is_vector
     Input input
     Bytes header_bytes

@@ -103,12 +103,9 @@ cdef spt_status take_header(Job* job, SptFile* file) noexcept nogil:
         or spti_parse_header(job, contents(&file.header_bytes), &file.header)
     ):
         return failure(job)
-    file.array_count = spti_file_arrays(&file.header, file.arrays)
+    file.dtype, file.array_count = file.header.outline.dtype, spti_file_arrays(&file.header, file.arrays)
     file.after_header = file.after_facts = file.input.offset
-    if take_facts(job, file) or spti_pass_unknown(job, &file.input, False, &file.section):
-        return failure(job)
-    file.has_labels = is_tagged(&file.section, "LABL")
-    return SPT_OK
+    return take_facts(job, file) or spti_pass_unknown(job, &file.input, False, &file.section)
 
 
 cdef extern spt_status spti_take_footer(Job* job, Input* input, int array_count, int64_t* tables) noexcept nogil:

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, strcmp
 
 from formats.front.banner cimport spti_choose_banner
@@ -11,34 +11,29 @@ from formats.spt.checksum cimport spti_checksum
 from formats.spt.file cimport (
     SptFile, spti_spt_close, spti_spt_labels, spti_spt_open, spti_spt_recognises, spti_spt_spill,
 )
-from formats.spt.header cimport Notes, array_size
+from formats.spt.header cimport Notes, spti_arrays_size
 from formats.spt.input cimport is_called_back, is_seekable, spti_take_at
 from formats.spt.load cimport spti_spt_load
 from formats.spt.save cimport spti_spt_save
 from formats.spt.sink cimport spti_spt_save_pieces, test_pattern
 from formats.spt.stored cimport spti_spt_stored
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, saturated_product, saturated_sum, spt_status
-from sptstore.engine.base.array cimport Array
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, saturated_product, spt_status
 from sptstore.engine.base.job cimport Job, failure, spti_fail
 from sptstore.engine.base.stream cimport Stream, contents
 from sptstore.engine.base.text cimport Span, span_length
 from sptstore.engine.model.layout cimport Layout
-from sptstore.engine.model.level cimport Slots
-from sptstore.engine.model.stored cimport VALUES, Role, Stored
-from sptstore.engine.model.tensor cimport Tensor, deliver, spti_tensor_release, without_gaps
-from sptstore.engine.pack.build cimport spti_astype
+from sptstore.engine.model.stored cimport Stored
+from sptstore.engine.model.tensor cimport Tensor, deliver, without_gaps
 from sptstore.engine.stream.budget cimport Budget
 from sptstore.engine.stream.flow cimport UNKNOWN, Flow
 from sptstore.engine.stream.pieces cimport Pieces
 from sptstore.engine.transform.symmetry cimport GENERAL
 from sptstore.engine.transform.triangle cimport spti_expand_triangle
-from sptstore.engine.values.casts cimport spti_cast_values
 
 
 cdef struct OpenSpt:
     TensorFile file
     SptFile* spt
-    Stored arrays    # as the file has them; all zeros where they cannot be read in parts
     bint maps
     bint is_on_disk  # and so can be written over
     uint32_t header_checksum
@@ -60,57 +55,27 @@ cdef spt_status check_unchanged(Job* job, const OpenSpt* own) noexcept nogil:
     return SPT_OK
 
 
-cdef spt_status load_stored(TensorFile* file, Job* job, Tensor** out) noexcept nogil:
+cdef spt_status load_spt(TensorFile* file, Job* job, const Layout* _goal, Tensor** out) noexcept nogil:
     cdef OpenSpt* own = <OpenSpt*>file
+    cdef const Facts* facts = &file.facts
     cdef Tensor* stored = NULL
     if check_unchanged(job, own) or spti_spt_load(job, own.spt, own.maps, &stored):
         return failure(job)
-    if stored.dtype == file.facts.dtype:
-        return deliver(SPT_OK, stored, out)
-    cdef spt_status status = spti_astype(job, stored, file.facts.dtype, out)
-    spti_tensor_release(stored)
-    return status
-
-
-cdef spt_status load_spt(TensorFile* file, Job* job, const Layout* _goal, Tensor** out) noexcept nogil:
-    cdef const Facts* facts = &file.facts
-    cdef Tensor* triangle = NULL
-    if not facts.is_triangle:
-        return load_stored(file, job, out)
-    return load_stored(file, job, &triangle) or spti_expand_triangle(
-        job, triangle, facts.symmetry, facts.side, &facts.layout, out)
-
-
-cdef spt_status read_and_cast(
-    void* file, Job* job, Role role, int level, const Slots* ranges, int64_t count, Array* out
-) noexcept nogil:
-    cdef const OpenSpt* own = <const OpenSpt*>file
-    if own.arrays.read(own.arrays.context, job, role, level, ranges, count, out):
-        return failure(job)
-    return spti_cast_values(job, out, own.file.facts.dtype) if role == VALUES else SPT_OK
-
-
-cdef spt_status verify_rest(void* file, Job* job) noexcept nogil:
-    return (<OpenSpt*>file).arrays.verify((<OpenSpt*>file).arrays.context, job)
+    if facts.is_triangle:
+        return spti_expand_triangle(job, stored, facts.symmetry, facts.side, &facts.layout, out)
+    return deliver(SPT_OK, stored, out)
 
 
 cdef spt_status describe_arrays(TensorFile* file, Job* job, Stored* stored) noexcept nogil:
     cdef OpenSpt* own = <OpenSpt*>file
-    if own.arrays.read and file.facts.layout.levels:
-        stored[0] = own.arrays
-        stored.dtype, stored.context, stored.read, stored.verify = file.facts.dtype, own, read_and_cast, verify_rest
+    if file.facts.layout.levels:
+        spti_spt_stored(own.spt, stored)
     return check_unchanged(job, own)
 
 
 # The entries come from the stored arrays. A pipe has those one after another, so it must first be copied to disk.
 cdef spt_status prepare_flow(TensorFile* file, const Budget* budget, Flow** _out) noexcept nogil:
-    cdef OpenSpt* own = <OpenSpt*>file
-    if is_seekable(&own.spt.input.stream):
-        return SPT_OK
-    if spti_spt_spill(budget, own.spt):
-        return failure(budget.job)
-    spti_spt_stored(own.spt, &own.arrays)
-    return SPT_OK
+    return spti_spt_spill(budget, (<OpenSpt*>file).spt)
 
 
 cdef spt_status read_labels(TensorFile* file, Job* job, Labels* labels) noexcept nogil:
@@ -125,7 +90,7 @@ cdef void describe(const SptFile* spt, Facts* facts) noexcept nogil:
     cdef const Tensor* outline = spt.header.outline
     cdef const Notes* notes = &spt.header.notes
     cdef int i
-    facts.ndim, facts.has_shape, facts.dtype, facts.layout = outline.layout.ndim, True, outline.dtype, outline.layout
+    facts.ndim, facts.has_shape, facts.dtype, facts.layout = outline.layout.ndim, True, spt.dtype, outline.layout
     memcpy(facts.shape, outline.shape, sizeof(facts.shape))
     facts.comment, facts.field, facts.is_triangle = notes.comment, notes.banner.field, notes.banner.is_triangle
     if span_length(notes.dim_names):
@@ -133,9 +98,9 @@ cdef void describe(const SptFile* spt, Facts* facts) noexcept nogil:
     if notes.banner.field or notes.banner.symmetry:
         facts.symmetry = notes.banner.symmetry or GENERAL
     facts.entries = facts.rows = outline.values.length
+    facts.stored_size = spti_arrays_size(&spt.header)
     for i in range(spt.array_count):
         facts.longest = max(facts.longest, spt.arrays[i].rows)
-        facts.stored_size = saturated_sum(facts.stored_size, array_size(&spt.arrays[i]))
     if facts.is_triangle:
         facts.entries, facts.longest = UNKNOWN, saturated_product(facts.longest, 2)
 
@@ -151,9 +116,8 @@ cdef spt_status open_spt(Job* job, Stream* stream, const Options* options, Tenso
     own.is_on_disk = is_seekable(stream) and not is_called_back(stream)
     own.maps = options.given.mmap and own.is_on_disk
     own.header_checksum = spti_checksum(0, contents(&own.spt.header_bytes), own.spt.is_vector)
-    spti_spt_stored(own.spt, &own.arrays)
+    own.spt.dtype = options.dtype or own.spt.dtype
     describe(own.spt, &file.facts)
-    file.facts.dtype = options.dtype or file.facts.dtype
     return SPT_OK
 
 

@@ -53,10 +53,13 @@ cdef struct FileArray:
 cdef extern char* spti_put_header(const Header* header, char* out) noexcept nogil
 # The comment stays in `contents`. The outline is the caller's to release, whatever the result.
 cdef extern spt_status spti_parse_header(Job* job, Span contents, Header* header) noexcept nogil
-# Completes an outline whose levels with positions have their slots.
+# Completes an outline whose levels with positions have their slots, and as their positions' length the one more than
+# their parents need, or 0 for a loose level without that spare one.
 cdef extern void spti_count_slots(Tensor* outline) noexcept nogil
 # In the file's order. Returns their number.
 cdef extern int spti_file_arrays(const Header* header, FileArray* arrays) noexcept nogil
+# Of them all, unpacked.
+cdef extern int64_t spti_arrays_size(const Header* header) noexcept nogil
 
 
 cdef inline int64_t row_size(const FileArray* array) noexcept nogil:

@@ -51,7 +51,10 @@ cdef extern void spti_count_slots(Tensor* outline) noexcept nogil:
     for i in range(outline.layout.levels):
         level = &outline.levels[i]
         level.parents = slots
-        if not has_positions(level.type):
+        if has_positions(level.type):
+            level.positions.length = saturated_sum(
+                level.positions.length, saturated_product(slots, 1 + is_loose(level.type)))
+        else:
             level.slots = saturated_product(slots, fanout(level))
         slots = level.slots
     outline.values.length = slots
@@ -108,14 +111,8 @@ cdef spt_status set_lengths(Job* job, Tensor* outline, const uint64_t* slots, co
         level = &outline.levels[i]
         if slots[i] > (<uint64_t>INT64_MAX if has_positions(level.type) else 0) or spare[i] > is_loose(level.type):
             return refuse_field(job, "number of slots")
-        level.slots = slots[i]
+        level.slots, level.positions.length = slots[i], spare[i] if is_loose(level.type) else has_positions(level.type)
     spti_count_slots(outline)
-    for i in range(outline.layout.levels):
-        level = &outline.levels[i]
-        if is_loose(level.type):
-            level.positions.length = saturated_sum(saturated_product(2, level.parents), spare[i])
-        elif has_positions(level.type):
-            level.positions.length = saturated_sum(level.parents, 1)
     return SPT_OK
 
 
@@ -191,3 +188,11 @@ cdef extern int spti_file_arrays(const Header* header, FileArray* arrays) noexce
     arrays[count] = array_of(
         header, VALUES, 0, 1 + is_complex(outline.dtype), part_dtype(outline.dtype), outline.values.length)
     return count + 1
+
+
+cdef extern int64_t spti_arrays_size(const Header* header) noexcept nogil:
+    cdef FileArray arrays[MAX_FILE_ARRAYS]
+    cdef int64_t i, size = 0
+    for i in range(spti_file_arrays(header, arrays)):
+        size = saturated_sum(size, array_size(&arrays[i]))
+    return size

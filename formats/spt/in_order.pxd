@@ -1,8 +1,8 @@
 # Reading a whole array from a pipe. Its table comes last, so blocks are decoded before they can be verified.
 
-from formats.spt.destination cimport Destination
 from formats.spt.file cimport SptFile
 from formats.spt.header cimport FileArray
+from formats.spt.stretch cimport Destination
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
 

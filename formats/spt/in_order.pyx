@@ -101,19 +101,15 @@ cdef extern spt_status spti_read_in_order(
     Job* job, SptFile* file, FileArray* array, Destination destination
 ) noexcept nogil:
     cdef OrderedRead* reading = <OrderedRead*>spti_allocate(job, 1, sizeof(OrderedRead))
-    cdef Stages stages
     cdef int slot
     if reading == NULL:
         return failure(job)
     reading.job, reading.file, reading.array, reading.destination = job, file, array, destination
-    stages.produce, stages.work, stages.consume, stages.context = take_stretch, decode_stretch, note_stretch, reading
-    try:
-        if spti_run_pipeline(job, stages):
-            return failure(job)
-        array.table = file.input.offset
-        return take_table(reading)
-    finally:
-        for slot in range(MAX_SLOTS):
-            spti_buffer_release(reading.slots[slot].stretch.bytes.buffer)
-        spti_buffer_release(reading.table.buffer)
-        free(reading)
+    cdef spt_status status = spti_run_pipeline(job, Stages(take_stretch, decode_stretch, note_stretch, reading))
+    array.table = file.input.offset
+    status = status or take_table(reading)
+    for slot in range(MAX_SLOTS):
+        spti_buffer_release(reading.slots[slot].stretch.bytes.buffer)
+    spti_buffer_release(reading.table.buffer)
+    free(reading)
+    return status

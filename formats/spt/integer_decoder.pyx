@@ -1,9 +1,9 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memset
 
 from formats.spt cimport BLOCK_ROWS, holds, low_bits, take_number
 from formats.spt.encodings cimport (
-    REPEATING_INTEGERS, REPEATING_WHOLE_FLOATS, WHOLE_FLOATS, Recurrence, span_size, take_with_vectors, word,
+    REPEATING_INTEGERS, REPEATING_WHOLE_FLOATS, WHOLE_FLOATS, Recurrence, span_size, take_apart, word,
 )
 from formats.spt.planes cimport spti_unpack_plane
 from formats.spt.references cimport spti_unpack_references
@@ -143,4 +143,4 @@ cdef bint take_integer_body(Body* body, const Array* column) noexcept nogil:
 
 
 cdef extern bint spti_take_integers(Body* body, const Array* column) noexcept nogil:
-    return take_with_vectors(take_integer_body, body, column) if body.is_vector else take_integer_body(body, column)
+    return take_apart(take_integer_body, body.is_vector, body, column)

@@ -13,8 +13,8 @@ from sptstore.engine.base cimport bit_length, double_of, load_word
 
 
 cdef extern from "vector.h" nogil:
-    char* put_with_vectors "SPTI_WITH_VECTORS"(
-        char* (*put)(const Words*, bint, Encoding*, char*) noexcept nogil, const Words*, bint, Encoding*, char*)
+    char* integers_apart "SPTI_APART"(
+        char* (*put)(const Words*, bint, Encoding*, char*) noexcept nogil, bint, const Words*, bint, Encoding*, char*)
 
 
 cdef enum:
@@ -275,6 +275,4 @@ cdef char* put_integer_body(const Words* words, bint is_thorough, Encoding* enco
 
 
 cdef extern char* spti_put_integers(const Words* words, bint is_thorough, Encoding* encoding, char* out) noexcept nogil:
-    if words.is_vector:
-        return put_with_vectors(put_integer_body, words, is_thorough, encoding, out)
-    return put_integer_body(words, is_thorough, encoding, out)
+    return integers_apart(put_integer_body, words.is_vector, words, is_thorough, encoding, out)

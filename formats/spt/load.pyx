@@ -4,14 +4,15 @@ from libc.string cimport memset
 from posix.mman cimport MAP_FAILED, MAP_SHARED, PROT_READ, mmap, munmap
 
 from formats.spt cimport BLOCK_ROWS
-from formats.spt.destination cimport Destination
 from formats.spt.file cimport spti_take_footer, spti_take_padding, spti_verify_sections
-from formats.spt.header cimport MAX_FILE_ARRAYS, FileArray, array_size, as_damage, block_count, rows_in
+from formats.spt.header cimport (
+    MAX_FILE_ARRAYS, FileArray, array_size, as_damage, block_count, rows_in, spti_arrays_size,
+)
 from formats.spt.in_order cimport spti_read_in_order
 from formats.spt.input cimport is_seekable, spti_take_end
 from formats.spt.ranges cimport spti_read_ranges
-from formats.spt.stretch cimport ALL_COLUMNS, stretch_blocks
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, atomic_store, saturated_product, saturated_sum, spt_dtype
+from formats.spt.stretch cimport ALL_COLUMNS, Destination, stretch_blocks
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, atomic_store, saturated_product, spt_dtype
 from sptstore.engine.base.array cimport Array, move_array, release_array, shared, spti_array_new
 from sptstore.engine.base.dtypes cimport spti_dtype_size
 from sptstore.engine.base.job cimport failure, spti_fail, spti_fail_system, spti_require_memory
@@ -20,8 +21,9 @@ from sptstore.engine.base.text cimport Span, span_length
 from sptstore.engine.model.layout cimport LevelArray
 from sptstore.engine.model.level cimport Slots
 from sptstore.engine.model.stored cimport COORDINATES, POSITIONS, VALUES
-from sptstore.engine.model.tensor cimport deliver, spti_tensor_new
+from sptstore.engine.model.tensor cimport deliver, spti_tensor_new, spti_tensor_release
 from sptstore.engine.pack.assemble cimport spti_attach_array
+from sptstore.engine.pack.build cimport spti_astype
 from sptstore.engine.pack.gaps cimport spti_compact_and_check
 from sptstore.engine.pack.validate cimport (
     spti_check_coordinates, spti_check_structure, spti_levels_to_sort, spti_slots_are_sound,
@@ -61,10 +63,8 @@ cdef spt_status map_file(Loading* loading) noexcept nogil:
 
 cdef spt_status require_memory(Loading* loading) noexcept nogil:
     cdef const Tensor* outline = loading.file.header.outline
-    cdef int64_t size = 0, most_slots = 0
+    cdef int64_t size = spti_arrays_size(&loading.file.header), most_slots = 0
     cdef int i
-    for i in range(loading.file.array_count):
-        size = saturated_sum(size, array_size(&loading.file.arrays[i]))
     loading.job.done, loading.job.total = 0, size
     if spti_require_memory(loading.job, size, "the tensor"):
         return failure(loading.job)
@@ -123,14 +123,12 @@ cdef spt_status conclude_coordinates(Loading* loading) noexcept nogil:
 
 cdef spt_status read_array(Loading* loading, FileArray* array) noexcept nogil:
     cdef bint inspects = array.role == COORDINATES and not loading.file.header.has_gaps
-    cdef Destination destination
-    cdef Slots every_row
+    cdef Destination destination = Destination(
+        data=rows_in(loading.tensor, array), column=ALL_COLUMNS, is_the_file=loading.mapping != NULL,
+        adds_progress=True, inspect=NULL, context=loading)
+    cdef Slots every_row = Slots(begin=0, end=array.rows)
     cdef spt_status status
-    memset(&destination, 0, sizeof(destination))
-    every_row.begin, every_row.end, loading.array = 0, array.rows, array
-    destination.data, destination.column = rows_in(loading.tensor, array), ALL_COLUMNS
-    destination.is_the_file, destination.adds_progress = loading.mapping != NULL, True
-    destination.context = loading
+    loading.array = array
     if inspects:
         destination.inspect = inspect_coordinates
     if is_seekable(&loading.file.input.stream):
@@ -199,4 +197,8 @@ cdef extern spt_status spti_spt_load(Job* job, SptFile* file, bint maps, Tensor*
     if loading.tensor == NULL or fill(&loading):
         status = as_damage(job)
     spti_buffer_release(loading.mapping)
-    return deliver(status, loading.tensor, out)
+    if status or outline.dtype == file.dtype:
+        return deliver(status, loading.tensor, out)
+    status = spti_astype(job, loading.tensor, file.dtype, out)
+    spti_tensor_release(loading.tensor)
+    return status

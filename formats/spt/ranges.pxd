@@ -2,9 +2,9 @@
 
 from libc.stdint cimport int64_t
 
-from formats.spt.destination cimport Destination
 from formats.spt.file cimport SptFile
 from formats.spt.header cimport FileArray
+from formats.spt.stretch cimport Destination
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.model.level cimport Slots

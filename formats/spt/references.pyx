@@ -9,11 +9,11 @@ from sptstore.engine.platform.lanes cimport LANES, load_lanes, store_lanes
 
 
 cdef extern from "vector.h" nogil:
-    char* pack_with_vectors "SPTI_WITH_VECTORS"(
+    char* pack_references_apart "SPTI_APART"(
         char* (*pack)(const uint32_t*, int64_t, int64_t, char*, bint) noexcept nogil,
-        const uint32_t*, int64_t, int64_t, char*, bint)
-    bint unpack_with_vectors "SPTI_WITH_VECTORS"(
-        bint (*unpack)(Span*, int64_t, uint32_t*, bint) noexcept nogil, Span*, int64_t, uint32_t*, bint)
+        bint is_vector, const uint32_t*, int64_t, int64_t, char*, bint)
+    bint unpack_references_apart "SPTI_APART"(
+        bint (*unpack)(Span*, int64_t, uint32_t*, bint) noexcept nogil, bint is_vector, Span*, int64_t, uint32_t*, bint)
 
 
 cdef enum:
@@ -193,9 +193,7 @@ cdef char* pack(const uint32_t* numbers, int64_t count, int64_t plain_size, char
 cdef extern char* spti_pack_references(
     const uint32_t* numbers, int64_t count, int64_t plain_size, char* out, bint is_vector
 ) noexcept nogil:
-    if is_vector:
-        return pack_with_vectors(pack, numbers, count, plain_size, out, True)
-    return pack(numbers, count, plain_size, out, False)
+    return pack_references_apart(pack, is_vector, numbers, count, plain_size, out, is_vector)
 
 
 # Afterwards the lengths and the literals add up to `count`, and the runs to no more than the literals.
@@ -253,4 +251,4 @@ cdef bint unpack(Span* rest, int64_t count, uint32_t* numbers, bint is_vector) n
 
 
 cdef extern bint spti_unpack_references(Span* rest, int64_t count, uint32_t* numbers, bint is_vector) noexcept nogil:
-    return unpack_with_vectors(unpack, rest, count, numbers, True) if is_vector else unpack(rest, count, numbers, False)
+    return unpack_references_apart(unpack, is_vector, rest, count, numbers, is_vector)

@@ -11,10 +11,7 @@ from formats.spt.stretch cimport (
     MAX_STRETCH_BLOCKS, Stretch, spti_reserve_stretch, spti_stretch_over, spti_sum_stretch, spti_take_column,
     start_stretch, stretch_bytes, stretch_size,
 )
-from formats.spt.writer cimport (
-    BlockSum, Writer, spti_begin_array, spti_begin_file, spti_end_array, spti_end_file, spti_put_spooled,
-    spti_put_stretch, spti_writer_release,
-)
+from formats.spt.writer cimport BlockSum, Writer, spti_put_spooled, spti_put_stretch, spti_write_spt_file
 from sptstore.engine.base cimport MAX_LEVELS, SPT_ERROR_LAYOUT, SPT_OK, is_loose
 from sptstore.engine.base.array cimport part_of, release_array, spti_array_copy, spti_array_new, spti_copy_elements
 from sptstore.engine.base.job cimport Job, failure, spti_fail, spti_poll
@@ -50,7 +47,6 @@ cdef struct Sink:
     const Budget* budget
     Header header
     Cutter cutter
-    Writer writer
     Held* growing
     Held held[MAX_FILE_ARRAYS]  # positions by level, coordinates by level, and values
 
@@ -218,10 +214,8 @@ cdef void complete_outline(Sink* sink, const Layout* layout) noexcept nogil:
     outline.layout = layout[0]
     for i in range(outline.layout.levels):
         outline.levels[i].type, outline.levels[i].slots = layout.types[i], held_for(sink, COORDINATES, i).array.rows
+        outline.levels[i].positions.length = has_positions(layout.types[i])
     spti_count_slots(outline)
-    for i in range(outline.layout.levels):
-        if has_positions(outline.levels[i].type):
-            outline.levels[i].positions.length = (1 + is_loose(outline.levels[i].type)) * outline.levels[i].parents + 1
 
 
 cdef spt_status end_appending(Sink* sink, const FileArray* array) noexcept nogil:
@@ -266,9 +260,7 @@ cdef spt_status join_unpacked(Job* job, Held* held, Stretch* stretch) noexcept n
 
 
 # Makes the file's blocks from arrays that were held apart, or that were not cut into blocks.
-cdef spt_status put_joined(Sink* sink, const FileArray* array, Held* held) noexcept nogil:
-    cdef Writer* writer = &sink.writer
-    cdef Stretch* stretch = &sink.cutter.slots[0]
+cdef spt_status put_joined(Writer* writer, const FileArray* array, Held* held, Stretch* stretch) noexcept nogil:
     cdef Job* job = writer.job
     cdef int64_t first = 0
     stretch.is_vector = writer.is_vector
@@ -284,18 +276,18 @@ cdef spt_status put_joined(Sink* sink, const FileArray* array, Held* held) noexc
     return SPT_OK
 
 
-cdef spt_status write_array(Sink* sink, const FileArray* array) noexcept nogil:
-    cdef Writer* writer = &sink.writer
+cdef spt_status put_held(void* context, Writer* writer, const FileArray* array) noexcept nogil:
+    cdef Sink* sink = <Sink*>context
     cdef Held* held = held_for(sink, array.role, array.level)
-    cdef bint is_final = array.is_packed and held_count(array) == 1
+    cdef spt_status status
     cdef int i
-    if spti_begin_array(writer, array) or (
-        spti_put_spooled(writer, &held.blocks, &held.sums) if is_final else put_joined(sink, array, held)
-    ):
-        return failure(writer.job)
+    if array.is_packed and held_count(array) == 1:
+        status = spti_put_spooled(writer, &held.blocks, &held.sums)
+    else:
+        status = put_joined(writer, array, held, &sink.cutter.slots[0])
     for i in range(held_count(array)):
         clear_held(&held[i])
-    return spti_end_array(writer)
+    return status
 
 
 # The layout may claim less than it did at first.
@@ -307,12 +299,7 @@ cdef spt_status write_file(Sink* sink, const Layout* layout, Stream* stream, con
     for i in range(count):
         if end_appending(sink, &arrays[i]):
             return failure(job)
-    if spti_begin_file(&sink.writer, job, stream, &sink.header, labels):
-        return failure(job)
-    for i in range(count):
-        if write_array(sink, &arrays[i]):
-            return failure(job)
-    return spti_end_file(&sink.writer)
+    return spti_write_spt_file(job, sink.budget, stream, &sink.header, labels, put_held, sink)
 
 
 cdef extern spt_status spti_spt_save_pieces(
@@ -324,8 +311,7 @@ cdef extern spt_status spti_spt_save_pieces(
     cdef int i
     if sink == NULL:
         return failure(tensor.job)
-    sink.budget = sink.writer.table.budget = tensor.flow.budget
-    sink.header.is_packed, sink.header.notes = is_packed, notes[0]
+    sink.budget, sink.header.is_packed, sink.header.notes = tensor.flow.budget, is_packed, notes[0]
     cdef spt_status status = (
         choose_widths(tensor) or begin_holding(sink, tensor) or spti_pack_into(tensor, &arrays, &packed)
         or write_file(sink, &tensor.layout, stream, labels)
@@ -333,7 +319,6 @@ cdef extern spt_status spti_spt_save_pieces(
     for i in range(MAX_FILE_ARRAYS):
         clear_held(&sink.held[i])
         spti_buffer_release(sink.held[i].left_over.buffer)
-    spti_writer_release(&sink.writer)
     spti_cutter_release(&sink.cutter)
     spti_tensor_release(<Tensor*>sink.header.outline)
     free(sink)

@@ -3,12 +3,11 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset
 
 from formats.spt cimport BLOCK_ROWS
-from formats.spt.destination cimport Destination
 from formats.spt.file cimport spti_verify_sections
 from formats.spt.header cimport FileArray
 from formats.spt.input cimport is_called_back, is_seekable
 from formats.spt.ranges cimport spti_read_ranges
-from formats.spt.stretch cimport ALL_COLUMNS
+from formats.spt.stretch cimport ALL_COLUMNS, Destination
 from sptstore.engine.base cimport (
     SPT_ERROR_FORMAT, SPT_OK, bit_length, ceil_div, is_loose, saturated_product, spt_dtype, spt_status,
 )
@@ -22,6 +21,7 @@ from sptstore.engine.model.level cimport Level, Slots
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.stored cimport COORDINATES, POSITIONS, VALUES, Role
 from sptstore.engine.model.tensor cimport Tensor
+from sptstore.engine.values.casts cimport spti_cast_values
 
 
 cdef enum:
@@ -117,7 +117,8 @@ cdef spt_status read(
     cdef const SptFile* file = <const SptFile*>context
     if role == POSITIONS and is_loose(file.header.outline.layout.types[level]):
         return read_loose_positions(job, file, level, ranges, count, out)
-    return read_rows(job, file, role, level, ranges, count, out)
+    return read_rows(job, file, role, level, ranges, count, out) or (
+        spti_cast_values(job, out, file.dtype) if role == VALUES else SPT_OK)
 
 
 cdef spt_status verify(void* context, Job* job) noexcept nogil:
@@ -144,7 +145,7 @@ cdef extern bint spti_spt_stored(const SptFile* file, Stored* stored) noexcept n
         return False
     memset(stored, 0, sizeof(Stored))
     memcpy(stored.shape, outline.shape, sizeof(stored.shape))
-    stored.dtype, stored.layout, stored.values = outline.dtype, outline.layout, outline.values.length
+    stored.dtype, stored.layout, stored.values = file.dtype, outline.layout, outline.values.length
     for i in range(outline.layout.levels):
         level = &outline.levels[i]
         if has_positions(level.type):

@@ -30,6 +30,17 @@ cdef struct Stretch:
     uint32_t checksums[MAX_STRETCH_BLOCKS]  # of the blocks alone
 
 
+# Where the rows of an array go as they are read.
+cdef struct Destination:
+    char* data
+    int column          # or ALL_COLUMNS
+    bint is_the_file    # `data` is the array itself, mapped, and only needs to be verified
+    bint adds_progress  # each row's bytes, to the job's
+    # May be NULL. Called on any thread with the rows of each stretch, as soon as they are in place.
+    void (*inspect)(void* context, Slots rows) noexcept nogil
+    void* context
+
+
 # Makes the blocks those of unpacked rows in memory.
 cdef extern void spti_stretch_over(Stretch* stretch, const char* rows) noexcept nogil
 # Makes room in `bytes` for the blocks, and for encoding them.
@@ -41,7 +52,8 @@ cdef extern spt_status spti_decode_block(
 
 # Takes one encoded column of block `index` onto the end of `bytes`.
 cdef extern spt_status spti_take_column(Job* job, Input* input, Stretch* stretch, int64_t index) noexcept nogil
-# From a regular file, verified. Pieces blocks go to `place`, if that is not NULL; if `is_there`, they are not read.
+# From a regular file, verified. Blocks that are not packed go to `place`, if that is not NULL; if `is_there`,
+# they are not read.
 cdef extern spt_status spti_fetch_stretch(
     Job* job, const Stream* file, Stretch* stretch, char* place, bint is_there) noexcept nogil
 # Has an OffsetReader read some blocks, and their entries in the table, at once.

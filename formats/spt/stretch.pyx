@@ -5,7 +5,7 @@ from formats.spt cimport CHECKSUM_SIZE, OFFSET_SIZE, TABLE_ENTRY_SIZE, number_at
 from formats.spt.checksum cimport spti_checksum, spti_checksums
 from formats.spt.decode cimport MALFORMED, UNKNOWN_ENCODING, Verdict, spti_decode_column
 from formats.spt.encode cimport ENCODER_ROOM, spti_encode_column
-from formats.spt.encodings cimport body_length
+from formats.spt.encodings cimport body_length, integer_column, side_by_side
 from formats.spt.input cimport longest_request, spti_take_at, spti_take_onto
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.array cimport Array, spti_copy_elements
@@ -30,10 +30,8 @@ cdef spt_status refuse_block(Job* job, const Stretch* stretch, int64_t index) no
 
 # Of block `index`, in rows that are `stride` bytes apart.
 cdef Array column_at(const Stretch* stretch, int64_t index, const char* data, int64_t stride) noexcept nogil:
-    cdef Array column
-    column.data, column.length, column.stride = <char*>data, block_rows(stretch, index), stride
-    column.size, column.dtype = stretch.array.size, stretch.array.dtype
-    column.buffer = NULL
+    cdef Array column = integer_column(data, block_rows(stretch, index), stretch.array.size, stride)
+    column.dtype = stretch.array.dtype
     return column
 
 
@@ -69,8 +67,7 @@ cdef void copy_block(const Stretch* stretch, int64_t index, int column, char* ou
         source.size = source.stride
     else:
         source.data += column * source.size
-    cdef Array target = source
-    target.data, target.stride = out, source.size
+    cdef Array target = side_by_side(&source, out)
     spti_copy_elements(&target, &source, source.length)
 
 

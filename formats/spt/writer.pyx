@@ -6,7 +6,7 @@ from formats.spt cimport (
     ALIGNMENT, SIGNATURE_SIZE, TABLE_ENTRY_SIZE, VERSION, padding_at, put_number, signature, wants_vector_path,
 )
 from formats.spt.checksum cimport spti_checksum
-from formats.spt.header cimport MAX_HEADER_SIZE, Notes, spti_put_header
+from formats.spt.header cimport MAX_FILE_ARRAYS, MAX_HEADER_SIZE, Notes, spti_file_arrays, spti_put_header
 from formats.spt.input cimport spti_take
 from formats.spt.sections cimport FACTS_SIZE, SECTION_HEAD_SIZE, TAG_SIZE
 from formats.spt.spool cimport spti_spool_add, spti_spool_clear, spti_spool_next, spti_spool_rewind
@@ -21,11 +21,6 @@ from sptstore.engine.base.text cimport Span, span_between, span_length
 cdef enum:
     WORTH_A_WRITE = 1 << 15
     LABEL_PIECE = 1 << 14
-
-
-cdef extern void spti_writer_release(Writer* writer) noexcept nogil:
-    spti_buffer_release(writer.unwritten.buffer)
-    spti_spool_clear(&writer.table)
 
 
 cdef spt_status flush(Writer* writer) noexcept nogil:
@@ -101,14 +96,11 @@ cdef spt_status put_labels(Writer* writer, const Labels* labels) noexcept nogil:
     return end_section(writer)
 
 
-cdef extern spt_status spti_begin_file(
-    Writer* writer, Job* job, Stream* stream, const Header* header, const Labels* labels
-) noexcept nogil:
+# From the signature to the end of the sections.
+cdef spt_status put_sections(Writer* writer, const Labels* labels) noexcept nogil:
+    cdef const Header* header = writer.header
     cdef char room[MAX_HEADER_SIZE]
     cdef Span fields = span_between(room, spti_put_header(header, room))
-    writer.job, writer.stream, writer.is_vector = job, stream, wants_vector_path()
-    if labels and spti_labels_check(job, labels, header.outline.shape, header.outline.layout.ndim):
-        return failure(job)
     return (
         put(writer, span_between(signature(), signature() + SIGNATURE_SIZE)) or put_uint32(writer, VERSION)
         or begin_section(writer, "HEAD", span_length(fields) + span_length(header.notes.comment))
@@ -116,12 +108,6 @@ cdef extern spt_status spti_begin_file(
         or end_section(writer) or put_facts(writer, &header.notes) or put_labels(writer, labels)
         or begin_section(writer, "DATA", 0) or end_section(writer)
     )
-
-
-cdef extern spt_status spti_begin_array(Writer* writer, const FileArray* array) noexcept nogil:
-    cdef char zeros[ALIGNMENT]
-    memset(zeros, 0, sizeof(zeros))
-    return put(writer, span_between(zeros, zeros + padding_at(writer.offset, array.is_packed)))
 
 
 cdef extern spt_status spti_put_stretch(Writer* writer, const Stretch* stretch) noexcept nogil:
@@ -157,12 +143,36 @@ cdef extern spt_status spti_put_spooled(Writer* writer, Spool* blocks, Spool* su
     return pour(writer, blocks)
 
 
-cdef extern spt_status spti_end_array(Writer* writer) noexcept nogil:
-    writer.tables[writer.array_count] = writer.offset
-    writer.array_count += 1
-    return spti_spool_rewind(&writer.table) or pour(writer, &writer.table)
+# Each with its padding and its table, and then the footer.
+cdef spt_status put_arrays(Writer* writer, BlockSource put_blocks, void* context) noexcept nogil:
+    cdef FileArray arrays[MAX_FILE_ARRAYS]
+    cdef int64_t tables[MAX_FILE_ARRAYS]
+    cdef char zeros[ALIGNMENT]
+    cdef int i, count = spti_file_arrays(writer.header, arrays)
+    memset(zeros, 0, sizeof(zeros))
+    for i in range(count):
+        if (
+            put(writer, span_between(zeros, zeros + padding_at(writer.offset, arrays[i].is_packed)))
+            or put_blocks(context, writer, &arrays[i])
+        ):
+            return failure(writer.job)
+        tables[i] = writer.offset
+        if spti_spool_rewind(&writer.table) or pour(writer, &writer.table):
+            return failure(writer.job)
+    return put_with_checksum(writer, span_between(<char*>tables, <char*>(tables + count)))
 
 
-cdef extern spt_status spti_end_file(Writer* writer) noexcept nogil:
-    cdef Span offsets = span_between(<char*>writer.tables, <char*>(writer.tables + writer.array_count))
-    return put_with_checksum(writer, offsets) or flush(writer)
+cdef extern spt_status spti_write_spt_file(
+    Job* job, const Budget* budget, Stream* stream, const Header* header, const Labels* labels, BlockSource put_blocks,
+    void* context
+) noexcept nogil:
+    cdef Writer writer
+    if labels and spti_labels_check(job, labels, header.outline.shape, header.outline.layout.ndim):
+        return failure(job)
+    memset(&writer, 0, sizeof(writer))
+    writer.job, writer.stream, writer.header, writer.table.budget = job, stream, header, budget
+    writer.is_vector = wants_vector_path()
+    cdef spt_status status = put_sections(&writer, labels) or put_arrays(&writer, put_blocks, context) or flush(&writer)
+    spti_buffer_release(writer.unwritten.buffer)
+    spti_spool_clear(&writer.table)
+    return status
