@@ -1,17 +1,14 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memset
 
-from formats.front.file_format cimport Writing
-from formats.front.options cimport spti_dtype_field, spti_field_name
-from formats.text.rows.plan cimport Plan, spti_plan_symmetry
-from formats.text.rows.verify cimport spti_verify_field
+from formats.front.options cimport spti_dtype_field
+from formats.text.rows.plan cimport Plan, spti_plan_begin
+from formats.text.rows.verify cimport spti_plan_field, spti_plan_symmetry
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.array cimport element
 from sptstore.engine.base.job cimport failure
-from sptstore.engine.base.text cimport Text, clear_text, spti_append
 from sptstore.engine.model.layout cimport Layout, has_padding, spti_same_levels
-from sptstore.engine.model.tensor cimport Tensor, spti_tensor_release
-from sptstore.engine.stream.lister cimport spti_lister_begin, spti_visit_pieces
+from sptstore.engine.model.tensor cimport spti_tensor_release
 from sptstore.engine.stream.pieces cimport dtype_of, spti_change_layout, spti_load_pieces, spti_prove_claims
 from sptstore.engine.stream.sides cimport spti_keep_side_of_pieces
 from sptstore.engine.transform.symmetry cimport GENERAL, LOWER_SIDE, UNSTATED_SYMMETRY
@@ -32,29 +29,15 @@ cdef extern bint spti_is_pattern(const Array* values, bint is_padded) noexcept n
     return True
 
 
-cdef spt_status verify_field(void* context, const Tensor* piece) noexcept nogil:
-    cdef Plan* plan = <Plan*>context
-    cdef Text holder
-    clear_text(&holder)
-    spti_append(&holder, "the field %s", spti_field_name(plan.style.field))
-    plan.style.tensor = piece
-    return spti_verify_field(plan.job, &plan.style, holder.data, "leave `field` out")
-
-
 # Makes the checks that the writer of MatrixMarket does, so that both refuse the same tensors in the same words.
 cdef spt_status verify(Pieces* tensor, Field field, Symmetry symmetry) noexcept nogil:
-    cdef Writing writing
     cdef Plan plan
-    memset(&plan, 0, sizeof(plan))
-    writing.tensor, plan.writing, plan.job = tensor, &writing, tensor.job
     if spti_load_pieces(tensor) or spti_prove_claims(tensor):
         return failure(tensor.job)
     cdef Layout layout = tensor.layout
-    cdef spt_status status = spti_lister_begin(&plan.lister, tensor)
-    plan.style.tensor, plan.style.field = plan.lister.outline, field
-    status = status or spti_plan_symmetry(&plan, symmetry or GENERAL)
+    cdef spt_status status = spti_plan_begin(tensor.job, &plan, tensor) or spti_plan_symmetry(&plan, symmetry or GENERAL)
     if field:
-        status = status or spti_visit_pieces(&plan.lister, verify_field, &plan)
+        status = status or spti_plan_field(&plan, field, False, "the field %s", "leave `field` out")
     spti_tensor_release(plan.lister.outline)
     # The passes may have left the entries as a list.
     return status if status or spti_same_levels(&tensor.layout, &layout) else spti_change_layout(tensor, &layout)

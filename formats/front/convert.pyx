@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from formats.front.load cimport spti_load, spti_read_for, spti_refit_widths, spti_select_directly, with_policy
+from formats.front.load cimport apply_packing, spti_load, spti_read_for, spti_refit_widths, spti_select_directly
 from formats.front.tensor_file cimport as_source_error, spti_file_entries, spti_file_picked_rows, spti_stored_arrays
 from sptstore.engine.base cimport MAX_LEVELS, SPT_ERROR_LIMIT, SPT_OK, is_ordered, saturated_product, saturated_sum
 from sptstore.engine.base.array cimport Array, release_array
@@ -18,9 +18,7 @@ from sptstore.engine.model.tensor cimport Tensor, spti_tensor_bytes, spti_tensor
 from sptstore.engine.pack.build cimport keeps_arrays, spti_build
 from sptstore.engine.pack.duplicates cimport Duplicates
 from sptstore.engine.pack.matrix cimport can_swap_levels
-from sptstore.engine.pack.packing cimport (
-    changes_layout, spti_imply_layout, spti_packed_layout, spti_repack, spti_repack_taking,
-)
+from sptstore.engine.pack.packing cimport changes_layout, spti_packed_layout, spti_repack, spti_repack_taking
 from sptstore.engine.select.selection cimport spti_build_selected, spti_selected_layout, spti_selection_skips_zeros
 from sptstore.engine.select.stored cimport spti_narrows_stored
 from sptstore.engine.stream.budget cimport SMALLEST_LIMIT, spti_batch_size, spti_budget_left
@@ -336,11 +334,8 @@ cdef extern spt_status spti_prepare(
     cdef spt_status status
     cdef Selection chosen
     cdef Layout layout
-    spti_imply_layout(&implied, file.facts.ndim)
+    selection = apply_packing(file, selection, &implied, &chosen)
     spti_packed_layout(&implied, &file.facts.layout, &layout)
-    if implied.has_policy:
-        file.facts.policy = implied.policy
-    selection = with_policy(selection, &implied, &chosen)
     may_stream &= spti_packs_in_pieces(&layout)
     if may_stream and (file.flow or file.stored):
         # The tensor as it is read and the tensor as it is packed are in memory together.

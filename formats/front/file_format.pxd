@@ -50,6 +50,7 @@ cdef struct OldFile:
 
 # Start from all zeros. Lists are words with a space between each two.
 cdef struct FileFormat:
+    Format number               # set by the registry
     const char* name
     const char* title           # as in "a ... file"
     const char* adapter         # its folder in sptstore/io/adapters, for a format that needs Python; else NULL

@@ -5,7 +5,7 @@ from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.model.tensor cimport Tensor
 from sptstore.engine.pack.duplicates cimport Duplicates
-from sptstore.engine.pack.packing cimport Packing
+from sptstore.engine.pack.packing cimport Packing, spti_imply_layout
 from sptstore.engine.select.selection cimport Selection
 from sptstore.engine.stream.budget cimport Budget
 
@@ -30,10 +30,14 @@ cdef extern spt_status spti_load_entries(
     TensorFile* file, const Selection* selection, const Budget* budget, Tensor** out) noexcept nogil
 
 
-# The selection with the packing's rule for duplicates, if there is one. `copy` is the room for it.
-cdef inline const Selection* with_policy(
-    const Selection* selection, const Packing* packing, Selection* copy
+# How a load and a conversion begin: gives the packing its implied layout, and its rule for duplicates, if there is one,
+# to the file and the selection. Returns that selection, for which `copy` is the room.
+cdef inline const Selection* apply_packing(
+    TensorFile* file, const Selection* selection, Packing* packing, Selection* copy
 ) noexcept nogil:
+    spti_imply_layout(packing, file.facts.ndim)
+    if packing.has_policy:
+        file.facts.policy = packing.policy
     if selection == NULL or not packing.has_policy:
         return selection
     copy[0] = selection[0]

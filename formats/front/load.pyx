@@ -7,7 +7,7 @@ from sptstore.engine.model.stored cimport Stored
 from sptstore.engine.model.tensor cimport spti_tensor_release
 from sptstore.engine.model.traverse cimport spti_list_entries
 from sptstore.engine.pack.build cimport spti_build, spti_into_layout
-from sptstore.engine.pack.packing cimport spti_imply_layout, spti_repack_taking
+from sptstore.engine.pack.packing cimport spti_repack_taking
 from sptstore.engine.select.select cimport spti_select
 from sptstore.engine.select.selection cimport spti_build_selected, spti_selection_skips_zeros
 from sptstore.engine.select.stored cimport spti_narrows_stored, spti_select_stored
@@ -93,10 +93,8 @@ cdef extern spt_status spti_load(
     cdef Packing implied = packing[0]
     cdef Tensor* tensor = NULL
     cdef Selection chosen
-    spti_imply_layout(&implied, file.facts.ndim)
-    if implied.has_policy:
-        file.facts.policy = implied.policy
-    if spti_read_for(job, file, with_policy(selection, &implied, &chosen), &implied, budget, &tensor):
+    selection = apply_packing(file, selection, &implied, &chosen)
+    if spti_read_for(job, file, selection, &implied, budget, &tensor):
         spti_tensor_release(tensor)
         return failure(job)
     return as_source_error(job, spti_repack_taking(job, tensor, &implied, file.facts.policy, out))

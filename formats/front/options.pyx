@@ -8,25 +8,13 @@ from sptstore.engine.transform.symmetry cimport (
 
 
 cdef extern const char* spti_field_name(Field field) noexcept nogil:
-    if field == INTEGER:
-        return "integer"
-    if field == UNSIGNED_INTEGER:
-        return "unsigned-integer"
-    if field == COMPLEX:
-        return "complex"
-    if field == PATTERN:
-        return "pattern"
-    return "real"
+    cdef const char** names = ["real", "integer", "unsigned-integer", "complex", "pattern"]
+    return names[<int>(field or REAL) - <int>REAL]
 
 
 cdef extern const char* spti_dialect_name(Dialect dialect) noexcept nogil:
-    if dialect == MLIR:
-        return "mlir"
-    if dialect == PARTI:
-        return "parti"
-    if dialect == SPTENSOR:
-        return "sptensor"
-    return "frostt"
+    cdef const char** names = ["frostt", "mlir", "parti", "sptensor"]
+    return names[<int>(dialect or FROSTT) - <int>FROSTT]
 
 
 cdef extern Field spti_field_named(Span name) noexcept nogil:

@@ -25,3 +25,9 @@ cdef extern bint spti_holds_label(const FileFormat* row, int dimension, Span tit
 # Refuses the first option that is set and that only other formats take, and names those formats.
 cdef extern spt_status spti_check_format_options(
     Job* job, const Options* options, const FileFormat* row, bint for_writing) noexcept nogil
+
+
+# Steps through the formats, from the row of UNSTATED_FORMAT. False past the last.
+cdef inline bint next_format(FileFormat* row) noexcept nogil:
+    row[0] = spti_format(row.number + 1)
+    return row.name != NULL

@@ -15,13 +15,14 @@ from formats.text.grid.format cimport spti_grid_format
 from formats.text.metis.format cimport spti_metis_format
 from formats.text.mtx.format cimport spti_mtx_format
 from formats.text.rb.format cimport spti_rb_format
+from formats.text.rows.lines cimport without_byte_order_mark
 from formats.text.table.format cimport spti_table_format
 from formats.text.tns.format cimport spti_tns_format
 from formats.text.triplets.format cimport spti_smat_format, spti_tri_format
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport spti_explain, spti_fail
 from sptstore.engine.base.text cimport (
-    Quote, clear_text, is_same_text, span_between, span_length, span_of, spells, spti_append, spti_quote, starts_with,
+    Quote, clear_text, is_same_text, span_between, span_length, span_of, spells, spti_append, spti_quote,
 )
 
 
@@ -50,6 +51,7 @@ cdef extern FileFormat spti_format(Format format) noexcept nogil:
     ]
     cdef FileFormat row
     memset(&row, 0, sizeof(row))
+    row.number = format
     while filler[0] and format > 1:
         filler, format = filler + 1, format - 1
     if filler[0] and format == 1:
@@ -76,11 +78,10 @@ cdef bint is_listed(Span word, const char* listed) noexcept nogil:
 
 
 cdef extern Format spti_format_named(Span name) noexcept nogil:
-    cdef Format format = 1
-    while name.start and spti_format(format).name:
-        if spells(name, spti_format(format).name):
-            return format
-        format += 1
+    cdef FileFormat row = spti_format(UNSTATED_FORMAT)
+    while name.start and next_format(&row):
+        if spells(name, row.name):
+            return row.number
     return UNSTATED_FORMAT
 
 
@@ -96,49 +97,43 @@ cdef bint ends_with_one_of(Span name, const char* listed) noexcept nogil:
 
 
 cdef extern Format spti_format_of_name(Span name, bint for_writing) noexcept nogil:
-    cdef Format format = 1
-    cdef FileFormat row = spti_format(format)
+    cdef FileFormat row = spti_format(UNSTATED_FORMAT)
     name = spti_without_compression(name)
-    while row.name:
+    while next_format(&row):
         if ends_with_one_of(name, row.suffixes) or (not for_writing and ends_with_one_of(name, row.other_suffixes)):
-            return format
-        format += 1
-        row = spti_format(format)
+            return row.number
     return UNSTATED_FORMAT
 
 
 cdef extern Format spti_detect_format(Span head, const Stream* stream, Format suggested) noexcept nogil:
-    cdef Format best = suggested, format = 1
-    cdef FileFormat row = spti_format(format)
+    cdef Format best = suggested
+    cdef FileFormat row = spti_format(UNSTATED_FORMAT)
     cdef Match found, surest = NO_MATCH
-    cdef Span text = span_between(head.start + 3, head.end) if starts_with(head, b"\xef\xbb\xbf") else head
-    while row.name:
+    cdef Span text = without_byte_order_mark(head)
+    while next_format(&row):
         # A banner or a header may follow any length of comments. The reader of rows finds it, or refuses the file.
         if best == UNSTATED_FORMAT and row.rows.read_header:
-            best = format
-        found = row.match(text if row.is_text else head, format == suggested) if row.match else NO_MATCH
+            best = row.number
+        found = row.match(text if row.is_text else head, row.number == suggested) if row.match else NO_MATCH
         if row.matches_file and stream and stream.transfer == NULL and row.matches_file(stream.descriptor):
             found = CERTAIN
         # A binary signature is surer than a banner, since a file's user block may start with any text.
-        if found and (found > surest or (found == surest and (format == suggested or not row.is_text))):
-            best, surest = format, found
-        format += 1
-        row = spti_format(format)
+        if found and (found > surest or (found == surest and (row.number == suggested or not row.is_text))):
+            best, surest = row.number, found
     return best
 
 
 cdef extern const char* spti_list_formats(Text* text, bint by_suffix) noexcept nogil:
-    cdef Format format = 1
+    cdef FileFormat row = spti_format(UNSTATED_FORMAT)
     cdef Span word, words
     clear_text(text)
-    while spti_format(format).name:
-        words = words_of(spti_format(format).suffixes if by_suffix else spti_format(format).name)
+    while next_format(&row):
+        words = words_of(row.suffixes if by_suffix else row.name)
         while span_length(words):
             word = take_word(&words)
             if text.length:
                 spti_append(text, ", ")
             spti_append(text, "%.*s", <int>span_length(word), word.start)
-        format += 1
     return text.data
 
 
@@ -157,17 +152,14 @@ cdef extern bint spti_holds_label(const FileFormat* row, int dimension, Span tit
 
 # Replaces the text with the titles of the formats that take an option. It stays empty if the option is for all.
 cdef void list_takers(Text* text, const char* option, bint for_writing) noexcept nogil:
-    cdef Format format = 1
-    cdef FileFormat row = spti_format(format)
+    cdef FileFormat row = spti_format(UNSTATED_FORMAT)
     cdef const char* last = NULL
     clear_text(text)
-    while row.name:
+    while next_format(&row):
         if spti_takes_option(&row, option, for_writing):
             if last:
                 spti_append(text, ", %s" if text.length else "%s", last)
             last = row.title
-        format += 1
-        row = spti_format(format)
     if last:
         spti_append(text, " and %s" if text.length else "%s", last)
 

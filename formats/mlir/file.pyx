@@ -9,7 +9,7 @@ from formats.mlir.literal_reader cimport Body, spti_is_literal_keyword, spti_lit
 from formats.mlir.literal_tensor cimport spti_literal_from_tensor, spti_literal_to_tensor, spti_usual_kind
 from formats.mlir.literal_type cimport spti_literal_set_element
 from formats.mlir.module.constants cimport constant_at, constant_count
-from formats.text.rows.lines cimport take_line
+from formats.text.rows.lines cimport take_line, without_byte_order_mark
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_NO_DTYPE, SPT_OK, spt_dtype
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.lexer cimport (
@@ -43,9 +43,7 @@ cdef void skip_name(Lexer* lexer) noexcept nogil:
 
 
 cdef extern bint spti_mlir_may_be_one_constant(Span head) noexcept nogil:
-    cdef Lexer lexer = lexer_over(NULL, head, SPT_ERROR_FORMAT)
-    if starts_with(head, b"\xef\xbb\xbf"):
-        lexer.at += 3
+    cdef Lexer lexer = lexer_over(NULL, without_byte_order_mark(head), SPT_ERROR_FORMAT)
     skip_name(&lexer)
     cdef Span word = spti_identifier(&lexer)
     # The head may end within a word, or between the slashes of a comment.

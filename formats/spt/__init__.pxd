@@ -6,10 +6,6 @@ from libc.string cimport memcpy
 from sptstore.engine.base.text cimport Span, span_length
 
 
-cdef extern from "vector.h" nogil:
-    bint wants_vector_path "spti_wants_vectors"()
-
-
 cdef enum:
     SIGNATURE_SIZE = 8
     VERSION = 1

@@ -7,7 +7,7 @@ from formats.front.labels cimport spti_labels_parse
 from formats.front.options cimport PATTERN, Field
 from formats.spt cimport (
     ALIGNMENT, CHECKSUM_SIZE, OFFSET_SIZE, SIGNATURE_SIZE, TABLE_ENTRY_SIZE, VERSION, holds, padding_at, signature,
-    take_number, wants_vector_path,
+    take_number,
 )
 from formats.spt.checksum cimport spti_checksum
 from formats.spt.encodings cimport COLUMN_HEAD_SIZE
@@ -20,6 +20,7 @@ from formats.spt.sections cimport (
     FACTS_SIZE, is_tagged, spti_find_section, spti_pass_labels, spti_pass_sections, spti_pass_unknown,
     spti_take_contents, spti_take_section,
 )
+from formats.vectors cimport wants_vector_path
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, saturated_product, saturated_sum
 from sptstore.engine.base.job cimport failure, spti_fail, spti_poll
 from sptstore.engine.base.memory cimport spti_allocate, spti_buffer_release

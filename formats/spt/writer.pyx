@@ -2,15 +2,14 @@ from libc.string cimport memcpy, memset
 
 from formats.front.dim_names cimport has_dim_names
 from formats.front.labels cimport spti_labels_check, spti_take_label_bytes
-from formats.spt cimport (
-    ALIGNMENT, SIGNATURE_SIZE, TABLE_ENTRY_SIZE, VERSION, padding_at, put_number, signature, wants_vector_path,
-)
+from formats.spt cimport ALIGNMENT, SIGNATURE_SIZE, TABLE_ENTRY_SIZE, VERSION, padding_at, put_number, signature
 from formats.spt.checksum cimport spti_checksum
 from formats.spt.header cimport MAX_FILE_ARRAYS, MAX_HEADER_SIZE, Notes, spti_file_arrays, spti_put_header
 from formats.spt.input cimport spti_take
 from formats.spt.sections cimport FACTS_SIZE, SECTION_HEAD_SIZE, TAG_SIZE
 from formats.spt.spool cimport spti_spool_add, spti_spool_clear, spti_spool_next, spti_spool_rewind
 from formats.spt.stretch cimport MAX_STRETCH_BLOCKS, spti_put_entries, spti_put_entry, stretch_bytes
+from formats.vectors cimport wants_vector_path
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport failure, spti_poll
 from sptstore.engine.base.memory cimport spti_buffer_release

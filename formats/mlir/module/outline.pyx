@@ -4,7 +4,7 @@ from libc.string cimport memset, strlen
 
 from formats.mlir.original cimport spti_original_add, spti_original_close
 from formats.text.rows.foreign cimport spti_refuse_foreign
-from formats.text.rows.lines cimport CHUNK_SIZE
+from formats.text.rows.lines cimport CHUNK_SIZE, without_byte_order_mark
 from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail, spti_memory_limit, spti_poll, spti_require_memory
 from sptstore.engine.base.lexer cimport continues_word, is_sigil, spti_syntax_error
@@ -236,12 +236,11 @@ cdef spt_status take_chunk(Outliner* outliner, Span chunk) noexcept nogil:
 
 
 cdef spt_status take_start(Outliner* outliner, Span* chunk) noexcept nogil:
-    cdef const char* byte_order_mark = b"\xef\xbb\xbf"
+    cdef Span text = without_byte_order_mark(chunk[0])
     if spti_refuse_foreign(outliner.job, chunk[0], "MLIR text", True):
         return failure(outliner.job)
-    if starts_with(chunk[0], byte_order_mark):
-        outliner.offset = outliner.line_start = strlen(byte_order_mark)
-        chunk.start += outliner.offset
+    outliner.offset = outliner.line_start = text.start - chunk.start
+    chunk[0] = text
     return add_landmark(outliner) or advance(outliner, span_between(chunk.start, chunk.start))
 
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from formats.text.numbers.decimal cimport NOT_A_DECIMAL, spti_scan_decimal
+from formats.text.numbers.decimal cimport is_decimal
 from formats.text.numbers.token_column cimport is_sign, token_at
 from formats.text.rows.lines cimport has_byte, is_error_cell, trimmed
 from sptstore.engine.base cimport SPT_OK, load_word
@@ -17,10 +17,6 @@ cdef inline char other_mark(char mark) noexcept nogil:
 
 cdef inline const char* mark_name(char mark) noexcept nogil:
     return <const char*>"point" if mark == c'.' else <const char*>"comma"
-
-
-cdef inline bint is_decimal(Span token) noexcept nogil:
-    return spti_scan_decimal(token).kind != NOT_A_DECIMAL
 
 
 # The bytes of a separator of thousands at the start of a text: the other mark, an apostrophe or a no-break space.

@@ -1,8 +1,8 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memchr
 
-from formats.text.numbers.decimal cimport NOT_A_DECIMAL, spti_scan_decimal
-from formats.text.rows.lines cimport MAX_TOKENS, is_blank, spti_split, trimmed, without_comment
+from formats.text.numbers.decimal cimport is_decimal
+from formats.text.rows.lines cimport is_blank, kept_tokens, spti_split, trimmed, without_comment
 from formats.text.rows.row cimport row_width
 from sptstore.engine.base.text cimport span_between, span_length, spells, starts_with
 
@@ -43,7 +43,7 @@ cdef Span find_weight(Span attributes) noexcept nogil:
         value = without_type(take_until(&rest, c','))
         if spells(key, "'weight'") or spells(key, '"weight"'):
             return value if span_length(value) else attributes
-        has_number |= spti_scan_decimal(value).kind != NOT_A_DECIMAL
+        has_number |= is_decimal(value)
     return attributes if has_number else rest
 
 
@@ -63,7 +63,7 @@ cdef extern void spti_split_columns(Span line, bint commas, Tokens* tokens) noex
 
 cdef bint has_empty_token(const Tokens* tokens) noexcept nogil:
     cdef int64_t i
-    for i in range(min(tokens.count, <int64_t>MAX_TOKENS)):
+    for i in range(kept_tokens(tokens)):
         if span_length(tokens.items[i]) == 0:
             return True
     return False

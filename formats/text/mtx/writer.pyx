@@ -1,16 +1,15 @@
 from libc.stdint cimport int64_t
-from libc.stdio cimport snprintf
 
 from formats.front.options cimport (
     COMPLEX, INTEGER, PATTERN, UNSIGNED_INTEGER, UNSTATED_DIALECT, Field, Options, spti_dtype_field, spti_field_dtype,
     spti_field_name,
 )
 from formats.text.rows.plan cimport (
-    Plan, spti_add_comments, spti_add_text, spti_plan_cells, spti_plan_field, spti_plan_symmetry, spti_plan_triangle,
-    spti_refuse_complex, spti_write_planned,
+    Plan, plan_cells, spti_add_comments, spti_add_text, spti_refuse_complex, spti_write_planned,
 )
 from formats.text.rows.row_writer cimport RowStyle
 from formats.text.rows.survey cimport spti_count_rows
+from formats.text.rows.verify cimport spti_plan_field, spti_plan_symmetry, spti_plan_triangle
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_OK, SPT_UINT64
 from sptstore.engine.base.dtypes cimport is_complex
 from sptstore.engine.base.job cimport failure, recover, spti_fail
@@ -39,20 +38,17 @@ cdef spt_status choose_symmetry(Plan* plan) noexcept nogil:
 cdef spt_status choose_field(Plan* plan, Field field) noexcept nogil:
     cdef Field natural = spti_dtype_field(plan.style.tensor.dtype)
     cdef bint is_stated = plan.writing.options.field
-    cdef char holder[64]
-    cdef char cure[64]
     cdef spt_status status
-    snprintf(holder, sizeof(holder), "the field %s", spti_field_name(field))
-    snprintf(cure, sizeof(cure), "set `field` to %s", spti_field_name(natural))
     if field == PATTERN and plan.style.symmetry == SKEW_SYMMETRIC:
         status = spti_fail(
             plan.job, SPT_ERROR_FORMAT, "a pattern cannot be skew-symmetric; set `field` to %s",
             spti_field_name(natural))
     else:
-        status = spti_plan_field(plan, field, is_stated, holder, cure)
+        # A stream has had nothing merged, so a pattern that it inherits still holds.
+        status = spti_plan_field(plan, field, is_stated or field == PATTERN, "the field %s", "set `field` to %s")
     if not is_dropped(plan, status, is_stated):
         return status
-    spti_plan_cells(plan, plan.is_dense)
+    plan_cells(plan, plan.is_dense)
     if natural == UNSIGNED_INTEGER and field != INTEGER:
         return choose_field(plan, INTEGER)
     plan.style.field = natural
@@ -96,7 +92,7 @@ cdef spt_status plan_mtx(Plan* plan) noexcept nogil:
     if field == UNSIGNED_INTEGER and not options.field:
         field = INTEGER if tensor.dtype == SPT_UINT64 else spti_dtype_field(tensor.dtype)
     plan.is_dense &= not options.side
-    spti_plan_cells(plan, plan.is_dense and field != PATTERN)
+    plan_cells(plan, plan.is_dense and field != PATTERN)
     if choose_symmetry(plan) or choose_field(plan, field):
         return failure(plan.job)
     if not plan.style.is_array:

@@ -63,3 +63,7 @@ cdef inline bint scale_quickly(uint64_t mantissa, int64_t exponent, uint64_t* bi
     # A double keeps 53 of the 64 bits, and the other 11 are a tie at 0x400. With its one and a carry, the exponent
     # must stay within 2046, the largest finite one.
     return (0x400 - high) & 0x7FF > 3 and biased <= 2046 - 2
+
+
+cdef inline bint is_decimal(Span token) noexcept nogil:
+    return spti_scan_decimal(token).kind != NOT_A_DECIMAL

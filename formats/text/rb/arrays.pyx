@@ -10,6 +10,7 @@ from formats.text.rb.plain_cards cimport spti_scan_plain_cards
 from formats.text.rows.lines cimport CHUNK_SIZE, spti_check_line_length, spti_read_chunk, take_line, trimmed
 from formats.text.rows.plain_rows cimport has_plain_values, spti_fill_with_ones
 from formats.text.rows.row cimport RowFormat, spti_scan_count, spti_scan_value
+from formats.vectors cimport wants_vector_path
 from sptstore.engine.base cimport SPT_INT64, SPT_OK, saturated_product
 from sptstore.engine.base.array cimport Array, element, set_index, spti_copy_elements, tail
 from sptstore.engine.base.dtypes cimport spti_dtype_size
@@ -19,10 +20,6 @@ from sptstore.engine.base.pipeline cimport MAX_SLOTS, Stages, spti_run_pipeline
 from sptstore.engine.base.stream cimport Bytes, contents, spti_bytes_append, spti_bytes_reserve
 from sptstore.engine.base.text cimport Span, is_digit, span_between, span_length
 from sptstore.engine.model.entries cimport spti_entries_new, spti_entries_reserve, values_of
-
-
-cdef extern from "vector.h" nogil:
-    bint wants_vector_path "spti_wants_vectors"()
 
 
 cdef enum:

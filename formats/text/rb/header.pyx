@@ -2,12 +2,14 @@ from libc.string cimport strchr
 
 from formats.front.options cimport COMPLEX, INTEGER, PATTERN, REAL
 from formats.text.rb.fortran cimport spti_take_fortran_format
-from formats.text.rows.lines cimport Tokens, spti_check_line_length, spti_read_chunk, spti_split, take_line, trimmed
+from formats.text.rows.lines cimport (
+    Tokens, spti_check_line_length, spti_read_chunk, spti_split, take_line, trimmed, without_byte_order_mark,
+)
 from formats.text.rows.row cimport spti_scan_count
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail_at, spti_poll
 from sptstore.engine.base.stream cimport contents, spti_bytes_append
-from sptstore.engine.base.text cimport CASE_BIT, Quote, is_digit, span_between, span_length, spti_quote, starts_with
+from sptstore.engine.base.text cimport CASE_BIT, Quote, is_digit, span_length, spti_quote, starts_with
 from sptstore.engine.transform.symmetry cimport GENERAL, HERMITIAN, SKEW_SYMMETRIC, SYMMETRIC
 
 
@@ -28,7 +30,6 @@ cdef extern bint spti_starts_rb(Span text) noexcept nogil:
     return span_length(counts) and is_digit(counts.start[0]) and starts_with_type(kind) and starts_with(formats, "(")
 
 
-# At the end of the file, `card` starts at NULL.
 cdef spt_status next_card(Job* job, Cards* cards, Span* card) noexcept nogil:
     if span_length(cards.unread) == 0:
         if spti_read_chunk(job, &cards.input, &cards.chunk):
@@ -37,17 +38,10 @@ cdef spt_status next_card(Job* job, Cards* cards, Span* card) noexcept nogil:
         job.done, job.total = cards.input.bytes_read, cards.input.stream.size
         if spti_check_line_length(job, cards.unread, cards.number + 1) or spti_poll(job, False):
             return failure(job)
-    card[0] = take_line(&cards.unread) if span_length(cards.unread) else span_between(NULL, NULL)
-    cards.number += card.start != NULL
-    return SPT_OK
-
-
-cdef spt_status next_header_card(Job* job, Cards* cards, Span* card) noexcept nogil:
-    if next_card(job, cards, card):
-        return failure(job)
-    if card.start == NULL:
+    if span_length(cards.unread) == 0:
         return spti_fail_at(job, 0, "the file ends inside its Rutherford-Boeing header")
-    card[0] = trimmed(card[0])
+    card[0] = trimmed(take_line(&cards.unread))
+    cards.number += 1
     return SPT_OK
 
 
@@ -101,15 +95,13 @@ cdef extern spt_status spti_read_rb_header(Job* job, Cards* cards, RbHeader* hea
     # The lines in all, and of pointers, indices, values and right-hand sides. Writers often miscount them.
     cdef int64_t[5] lines = [0, 0, 0, 0, 0]
     cdef Span card
-    if next_header_card(job, cards, &card):
-        return failure(job)
-    card.start += 3 * starts_with(card, b"\xef\xbb\xbf")
     if (
-        spti_bytes_append(job, &header.title, trimmed(card))
-        or next_header_card(job, cards, &card) or read_counts(job, card, 2, 3, 5, lines)
-        or next_header_card(job, cards, &card) or read_type(job, card, header)
-        or next_header_card(job, cards, &card) or read_formats(job, card, header)
+        next_card(job, cards, &card)
+        or spti_bytes_append(job, &header.title, trimmed(without_byte_order_mark(card)))
+        or next_card(job, cards, &card) or read_counts(job, card, 2, 3, 5, lines)
+        or next_card(job, cards, &card) or read_type(job, card, header)
+        or next_card(job, cards, &card) or read_formats(job, card, header)
     ):
         return failure(job)
     header.has_right_sides, header.has_spare_values = lines[4] > 0, header.field == PATTERN and lines[3] > 0
-    return next_header_card(job, cards, &card) if header.has_right_sides else SPT_OK
+    return next_card(job, cards, &card) if header.has_right_sides else SPT_OK

@@ -2,7 +2,7 @@ from libc.string cimport memchr, memcpy
 
 from formats.front.dim_names cimport has_dim_names
 from formats.front.options cimport FROSTT, UNSTATED_DIALECT, spti_dialect_name, spti_dialect_named
-from formats.text.rows.lines cimport CHUNK_SIZE, MAX_LINE, MAX_TOKENS, Tokens, is_blank, spti_split, take_line, trimmed
+from formats.text.rows.lines cimport CHUNK_SIZE, MAX_LINE, Tokens, is_blank, kept_tokens, spti_split, take_line, trimmed
 from formats.text.rows.row cimport spti_scan_count
 from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_OK
 from sptstore.engine.base.dtypes cimport spti_dtype_name, spti_dtype_named
@@ -73,7 +73,7 @@ cdef extern spt_status spti_read_annotation(Job* job, Span comment, int64_t line
         return read_dim_names(job, item, line, out)
     spti_split(comment, False, &tokens)
     out.line = line
-    for i in range(1, min(tokens.count, <int64_t>MAX_TOKENS)):
+    for i in range(1, kept_tokens(&tokens)):
         item, understood = tokens.items[i], False
         if take_prefix(&item, "shape="):
             if read_shape(job, item, line, out):

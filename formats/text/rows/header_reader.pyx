@@ -2,8 +2,10 @@ from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from formats.front.file_format cimport FileFormat
-from formats.front.options cimport COMPLEX, FROM_ZERO, PATTERN, REAL, Format, spti_field_dtype, spti_field_name
-from formats.front.registry cimport spti_check_format_options, spti_format
+from formats.front.options cimport (
+    COMPLEX, FROM_ZERO, PATTERN, REAL, UNSTATED_FORMAT, Format, spti_field_dtype, spti_field_name,
+)
+from formats.front.registry cimport next_format, spti_check_format_options, spti_format
 from formats.text.rows.comments cimport Annotation
 from formats.text.rows.foreign cimport spti_refuse_octave
 from formats.text.rows.header cimport BY_FORMAT, BY_SUFFIX, NO_EVIDENCE, RANK_OF_COLUMNS, UNDECLARED, Evidence
@@ -11,6 +13,7 @@ from formats.text.rows.lines cimport MAX_TOKENS
 from formats.text.rows.prelude cimport spti_look_ahead, spti_prelude_open, spti_read_ahead
 from formats.text.rows.row cimport RowFormat, row_width
 from formats.text.table.survey cimport spti_survey_table
+from formats.vectors cimport wants_vector_path
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_FLOAT64, SPT_NO_DTYPE, SPT_OK, saturated_product, spt_dtype
 from sptstore.engine.base.dtypes cimport is_integral, part_dtype
 from sptstore.engine.base.job cimport failure, spti_explain, spti_fail, spti_fail_at
@@ -19,22 +22,16 @@ from sptstore.engine.model.layout cimport spti_check_rank
 from sptstore.engine.transform.symmetry cimport GENERAL, SKEW_SYMMETRIC, spti_symmetry_name
 
 
-cdef extern from "vector.h" nogil:
-    bint wants_vector_path "spti_wants_vectors"()
-
-
 cdef void choose_format(const Prelude* prelude, const Options* options, Header* header) noexcept nogil:
-    cdef Format format = 1
-    cdef FileFormat row = spti_format(format)
+    cdef FileFormat row = spti_format(UNSTATED_FORMAT)
     cdef Evidence evidence
-    while row.name:
-        evidence = BY_FORMAT if format == options.format else BY_SUFFIX if format == options.suffix else NO_EVIDENCE
+    while next_format(&row):
+        evidence = (
+            BY_FORMAT if row.number == options.format else BY_SUFFIX if row.number == options.suffix else NO_EVIDENCE)
         if row.rows.recognise:
             evidence = row.rows.recognise(prelude, options, evidence)
         if row.rows.read_header and evidence > header.evidence:
-            header.format, header.evidence = format, evidence
-        format += 1
-        row = spti_format(format)
+            header.format, header.evidence = row.number, evidence
 
 
 # A shape may leave out trailing sizes of 1.

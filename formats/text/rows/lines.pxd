@@ -52,6 +52,14 @@ cdef extern spt_status spti_check_line_length(Job* job, Span chunk, int64_t line
 cdef extern void spti_split(Span line, bint commas, Tokens* tokens) noexcept nogil
 
 
+cdef inline int64_t kept_tokens(const Tokens* tokens) noexcept nogil:
+    return min(tokens.count, <int64_t>MAX_TOKENS)
+
+
+cdef inline Span without_byte_order_mark(Span text) noexcept nogil:
+    return span_between(text.start + 3, text.end) if starts_with(text, b"\xef\xbb\xbf") else text
+
+
 cdef inline bint is_blank(char byte) noexcept nogil:
     return byte == c' ' or byte == c'\t'
 

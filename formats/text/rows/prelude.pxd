@@ -4,6 +4,7 @@
 from libc.stdint cimport int64_t
 
 from formats.text.cells.records cimport Records, records_of
+from formats.text.rows.chunk cimport Chunk
 from formats.text.rows.comments cimport Annotation
 from formats.text.rows.lines cimport Input, Tokens
 from sptstore.engine.base cimport spt_dtype, spt_status
@@ -62,9 +63,8 @@ cdef extern int64_t spti_plain_count(Span token) noexcept nogil
 # Skips the first line if it has no number. That line must then have a title for each column of the next, whose
 # first `numbers` columns must not be text.
 cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude, int numbers) noexcept nogil
-# Replaces `text` with the next chunk of rows. `first_line` gets the number of its first line, or 0 if the chunk follows
-# on from the one before.
-cdef extern spt_status spti_next_data(Job* job, Prelude* prelude, Bytes* text, int64_t* first_line) noexcept nogil
+# Gives the chunk the next rows, as its text or as a claim on them, and the number of their first line.
+cdef extern spt_status spti_next_data(Job* job, Prelude* prelude, Chunk* chunk) noexcept nogil
 cdef extern void spti_prelude_close(Prelude* prelude) noexcept nogil
 
 

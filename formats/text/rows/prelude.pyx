@@ -2,12 +2,12 @@ from libc.string cimport memchr, memset
 
 from formats.text.cells.notation cimport spti_is_number_cell
 from formats.text.cells.records cimport Cells, cells_of, spti_next_cell, spti_whole_records, usual_separators
-from formats.text.numbers.decimal cimport NOT_A_DECIMAL, spti_scan_decimal
+from formats.text.numbers.decimal cimport is_decimal
 from formats.text.rows.comments cimport spti_is_annotation, spti_keep_comment, spti_read_annotation
 from formats.text.rows.foreign cimport spti_refuse_foreign
 from formats.text.rows.lines cimport (
-    CHUNK_SIZE, MAX_TOKENS, is_blank, spti_check_line_length, spti_read_chunk, spti_split, take_line, trimmed,
-    without_comment,
+    CHUNK_SIZE, is_blank, kept_tokens, spti_check_line_length, spti_claim_chunk, spti_read_chunk, spti_split, take_line,
+    trimmed, without_byte_order_mark, without_comment,
 )
 from formats.text.rows.row cimport spti_advise_on_ids, spti_refuse_token, spti_scan_count
 from sptstore.engine.base cimport SPT_FLOAT64, SPT_OK, SPT_UINT64, saturated_product, saturated_sum
@@ -199,8 +199,7 @@ cdef extern spt_status spti_resume(Job* job, Prelude* prelude, Records rest) noe
 cdef extern spt_status spti_prelude_open(Job* job, Prelude* prelude) noexcept nogil:
     if refill(job, prelude):
         return failure(job)
-    if starts_with(prelude.unread, b"\xef\xbb\xbf"):
-        prelude.unread.start += 3
+    prelude.unread = without_byte_order_mark(prelude.unread)
     if spti_refuse_foreign(job, prelude.unread, "a MatrixMarket, .tns or like file", prelude.is_table):
         return failure(job)
     return spti_check_line_length(job, prelude.unread, 1) or spti_look_ahead(job, prelude, 1)
@@ -236,8 +235,8 @@ cdef extern int64_t spti_plain_count(Span token) noexcept nogil:
 
 cdef bint any_number(const Tokens* tokens) noexcept nogil:
     cdef int i
-    for i in range(min(tokens.count, <int64_t>MAX_TOKENS)):
-        if spti_scan_decimal(tokens.items[i]).kind != NOT_A_DECIMAL:
+    for i in range(kept_tokens(tokens)):
+        if is_decimal(tokens.items[i]):
             return True
     return False
 
@@ -251,9 +250,9 @@ cdef bint is_name(Span token) noexcept nogil:
 
 
 cdef spt_status refuse_text_column(Job* job, const Line* row, int checked) noexcept nogil:
-    cdef int i, numbers = 0, text = -1, width = min(row.tokens.count, <int64_t>MAX_TOKENS)
+    cdef int i, numbers = 0, text = -1, width = kept_tokens(&row.tokens)
     for i in range(width):
-        if spti_scan_decimal(row.tokens.items[i]).kind != NOT_A_DECIMAL:
+        if is_decimal(row.tokens.items[i]):
             numbers += 1
         elif text < 0 and i < checked and is_name(row.tokens.items[i]):
             text = i
@@ -262,7 +261,7 @@ cdef spt_status refuse_text_column(Job* job, const Line* row, int checked) noexc
     spti_refuse_token(job, row.tokens.items[text], row.number)
     cdef const char* pattern = "; if its column is not wanted, set `columns` to %d"
     for i in range(width):
-        if spti_scan_decimal(row.tokens.items[i]).kind != NOT_A_DECIMAL:
+        if is_decimal(row.tokens.items[i]):
             spti_explain(job, pattern, i)
             pattern = ",%d"
     return spti_advise_on_ids(job)
@@ -283,7 +282,7 @@ cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude, int numbers)
         return SPT_OK
     if spti_look_ahead(job, prelude, 2):
         return failure(job)
-    for i in range(min(first.tokens.count, <int64_t>MAX_TOKENS)):
+    for i in range(kept_tokens(&first.tokens)):
         if not is_name(first.tokens.items[i]):
             return spti_refuse_token(job, first.tokens.items[i], first.number)
     # The rows have their own separator, whatever the titles have.
@@ -307,19 +306,22 @@ cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude, int numbers)
     return refuse_text_column(job, &prelude.lines[1], numbers)
 
 
-cdef extern spt_status spti_next_data(Job* job, Prelude* prelude, Bytes* text, int64_t* first_line) noexcept nogil:
+cdef extern spt_status spti_next_data(Job* job, Prelude* prelude, Chunk* chunk) noexcept nogil:
+    cdef Bytes* text = &chunk.text
     cdef const Line* line
     cdef Span unread = prelude.unread
-    text.length = 0
+    text.length = chunk.claim.length = 0
     if prelude.taken < prelude.held:
         line = &prelude.lines[prelude.taken]
         prelude.taken += 1
-        first_line[0] = line.number
+        chunk.first_line = line.number
         return spti_bytes_append(job, text, contents(&line.text)) or spti_bytes_append(job, text, span_of("\n"))
-    first_line[0] = prelude.lines_read + 1 if prelude.lines_read else 0
+    chunk.first_line = prelude.lines_read + 1 if prelude.lines_read else 0
     prelude.lines_read = 0
     prelude.unread.start = prelude.unread.end
-    return spti_bytes_append(job, text, unread) if span_length(unread) else spti_read_chunk(job, &prelude.input, text)
+    if span_length(unread):
+        return spti_bytes_append(job, text, unread)
+    return spti_claim_chunk(job, &prelude.input, text, &chunk.claim)
 
 
 cdef extern void spti_prelude_close(Prelude* prelude) noexcept nogil:

@@ -4,7 +4,7 @@ from libc.string cimport memcpy, memset
 
 from formats.text.rows.chunk cimport spti_chunk_release, spti_parse_chunk
 from formats.text.rows.header_reader cimport spti_read_header
-from formats.text.rows.lines cimport CHUNK_SIZE, spti_claim_chunk
+from formats.text.rows.lines cimport CHUNK_SIZE
 from formats.text.rows.prelude cimport spti_next_data, spti_prelude_close
 from formats.text.rows.row cimport most_rows
 from formats.text.rows.tally cimport spti_tally_finish, spti_tally_start, spti_tally_take
@@ -40,7 +40,7 @@ cdef extern spt_status spti_reader_preview(const Reader* reader, Tally* tally, b
     job.threads = 1
     spti_tally_start(tally, &reader.header)
     while status == SPT_OK and (rest.taken < rest.held or span_length(rest.unread)):
-        status = spti_next_data(&job, &rest, &chunk.text, &chunk.first_line)
+        status = spti_next_data(&job, &rest, &chunk)
         if status == SPT_OK:
             spti_parse_chunk(&reader.header.rows, reader.header.rank, &chunk)
             status = spti_tally_take(&job, tally, &reader.header, &chunk)
@@ -54,13 +54,6 @@ cdef extern spt_status spti_reader_preview(const Reader* reader, Tally* tally, b
     return status
 
 
-cdef spt_status next_text(Job* job, Prelude* prelude, Chunk* chunk) noexcept nogil:
-    chunk.claim.length = chunk.first_line = 0
-    if prelude.taken < prelude.held or prelude.lines_read or span_length(prelude.unread):
-        return spti_next_data(job, prelude, &chunk.text, &chunk.first_line)
-    return spti_claim_chunk(job, &prelude.input, &chunk.text, &chunk.claim)
-
-
 cdef spt_status read_chunk(void* context, int slot, bint* filled) noexcept nogil:
     cdef Reader* reader = <Reader*>context
     if reader.room < most_rows(&reader.header.rows, CHUNK_SIZE):
@@ -68,7 +61,7 @@ cdef spt_status read_chunk(void* context, int slot, bint* filled) noexcept nogil
     if reader.chunks[slot] == NULL:
         reader.chunks[slot] = <Chunk*>spti_allocate(reader.job, 1, sizeof(Chunk))
     cdef Chunk* chunk = reader.chunks[slot]
-    if chunk == NULL or next_text(reader.job, &reader.prelude, chunk):
+    if chunk == NULL or spti_next_data(reader.job, &reader.prelude, chunk):
         return failure(reader.job)
     reader.job.done, reader.job.total = reader.prelude.input.bytes_read, reader.prelude.input.stream.size
     reader.room -= most_rows(&reader.header.rows, chunk.text.length + chunk.claim.length)

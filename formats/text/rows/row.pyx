@@ -4,10 +4,10 @@ from libc.stdint cimport INT64_MAX, uint64_t
 from formats.front.options cimport INTEGER, REAL, UNSIGNED_INTEGER, spti_field_name
 from formats.text.cells.notation cimport Spelling, spti_is_missing_cell, spti_spell_plainly
 from formats.text.numbers.decimal cimport (
-    FINITE, NOT_A_DECIMAL, Decimal, is_spelled_whole, spti_decimal_compare, spti_decimal_integer, spti_decimal_real,
-    spti_scan_decimal,
+    FINITE, NOT_A_DECIMAL, Decimal, is_decimal, is_spelled_whole, spti_decimal_compare, spti_decimal_integer,
+    spti_decimal_real, spti_scan_decimal,
 )
-from formats.text.rows.lines cimport MAX_TOKENS, has_byte, is_error_cell, spti_split
+from formats.text.rows.lines cimport MAX_TOKENS, has_byte, is_error_cell, kept_tokens, spti_split
 from formats.text.table.picks cimport spti_is_table_row, spti_pick_tokens
 from sptstore.engine.base cimport SPT_FLOAT64, SPT_INT64, SPT_INT8, SPT_OK
 from sptstore.engine.base.array cimport element, set_index
@@ -66,7 +66,7 @@ cdef bint is_word(Span token) noexcept nogil:
         at += 1
     if at == token.end or has_byte(token, 0) or spti_is_missing_cell(token):
         return False
-    return spti_scan_decimal(token).kind == NOT_A_DECIMAL
+    return not is_decimal(token)
 
 
 cdef extern spt_status spti_refuse_index(Job* job, Span token, int64_t line) noexcept nogil:
@@ -232,8 +232,8 @@ cdef spt_status refuse_width(
     cdef int64_t i, parts = tokens.count - rows.indices
     # No option helps a row that differs from the first.
     cdef bint is_usual = tokens.count == rows.first_width and rows.indices > 0
-    for i in range(min(tokens.count, <int64_t>MAX_TOKENS)):
-        if spti_scan_decimal(tokens.items[i]).kind == NOT_A_DECIMAL:
+    for i in range(kept_tokens(tokens)):
+        if not is_decimal(tokens.items[i]):
             if i < rows.indices:
                 return spti_refuse_index(job, tokens.items[i], line)
             spti_refuse_token(job, tokens.items[i], line)

@@ -6,8 +6,8 @@ from sptstore.engine.platform.lanes cimport LANES, Lanes, in_every_lane, load_la
 
 
 cdef extern from "vector.h" nogil:
-    void with_vectors "SPTI_WITH_VECTORS"(
-        void (*find)(Sheet*, const RowCursor*, int64_t) noexcept nogil, Sheet*, const RowCursor*, int64_t)
+    void find_apart "SPTI_APART"(
+        void (*find)(Sheet*, const RowCursor*, int64_t) noexcept nogil, bint vector, Sheet*, const RowCursor*, int64_t)
 
 
 cdef extern from "bit_lists.h" nogil:
@@ -158,10 +158,7 @@ cdef void find_rows(Sheet* sheet, const RowCursor* cursor, int64_t wanted) noexc
 
 
 cdef extern void spti_find_rows(Sheet* sheet, const RowCursor* cursor, int64_t wanted) noexcept nogil:
-    if cursor.vector:
-        with_vectors(find_rows, sheet, cursor, wanted)
-    else:
-        find_rows(sheet, cursor, wanted)
+    find_apart(find_rows, cursor.vector, sheet, cursor, wanted)
 
 
 cdef void find_cells(Sheet* sheet, const RowCursor* cursor, int64_t wanted) noexcept nogil:
@@ -180,7 +177,4 @@ cdef void find_cells(Sheet* sheet, const RowCursor* cursor, int64_t wanted) noex
 
 
 cdef extern void spti_find_cells(Sheet* sheet, const RowCursor* cursor, int64_t wanted) noexcept nogil:
-    if cursor.vector:
-        with_vectors(find_cells, sheet, cursor, wanted)
-    else:
-        find_cells(sheet, cursor, wanted)
+    find_apart(find_cells, cursor.vector, sheet, cursor, wanted)

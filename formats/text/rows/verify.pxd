@@ -1,18 +1,18 @@
-# Proof that a header will be true of the data, before a byte is written. A claim that is false
-# fails with SPT_ERROR_FORMAT.
+# Proof that a header will be true of the data. Each function sets a claim in the plan's style if it holds, and
+# otherwise fails with SPT_ERROR_FORMAT or SPT_ERROR_LAYOUT.
 
-from formats.text.rows.row_writer cimport RowStyle
+from formats.front.options cimport Field
+from formats.text.rows.plan cimport Plan
 from sptstore.engine.base cimport spt_status
-from sptstore.engine.base.job cimport Job
-from sptstore.engine.model.tensor cimport Tensor
 from sptstore.engine.transform.symmetry cimport Symmetry
 
 
-# That the style's field holds every value exactly. `holder` and `cure` frame the message.
-cdef extern spt_status spti_verify_field(
-    Job* job, const RowStyle* style, const char* holder, const char* cure) noexcept nogil
-cdef extern spt_status spti_require_square(Job* job, const Tensor* tensor, Symmetry symmetry) noexcept nogil
-cdef extern spt_status spti_verify_symmetry(Job* job, const Tensor* tensor, Symmetry symmetry) noexcept nogil
-# Gives the reason why a file of this symmetry could not hold some entry as it stands, if there is one.
-cdef extern spt_status spti_explain_unmirrorable(
-    Job* job, const Tensor* tensor, Symmetry symmetry, const char** reason) noexcept nogil
+cdef extern spt_status spti_plan_symmetry(Plan* plan, Symmetry symmetry) noexcept nogil
+# Here the tensor is one side of a matrix of that symmetry, and is never written as an array.
+cdef extern spt_status spti_plan_triangle(Plan* plan, Symmetry symmetry, int side) noexcept nogil
+
+# The field must hold every value exactly. If it `may_wait`, a stream is checked only as its rows are written. `holder`
+# and `cure` are constant patterns that frame the message: a %s in the first is the field, and in the second the value
+# type's own.
+cdef extern spt_status spti_plan_field(
+    Plan* plan, Field field, bint may_wait, const char* holder, const char* cure) noexcept nogil

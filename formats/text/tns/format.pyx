@@ -1,28 +1,25 @@
+from libc.stdint cimport int64_t
+
+from formats.front.file_format cimport LIKELY, NO_MATCH, Match
 from formats.front.options cimport COMPLEX, FROM_ONE, FROM_ZERO, FROSTT, MLIR, PARTI, PATTERN, REAL, SPTENSOR, Options
+from formats.text.numbers.decimal cimport is_decimal
 from formats.text.rows.header cimport (
     BY_COMMENT, BY_DIALECT, BY_HEADER, NO_EVIDENCE, RANK_OF_COLUMNS, UNMARKED, ZERO_OR_FULL_SIZE, Evidence, Header,
 )
+from formats.text.rows.lines cimport MAX_TOKENS, Tokens, kept_tokens
+from formats.text.rows.opening cimport spti_rows_format
 from formats.text.rows.prelude cimport (
     Line, Prelude, spti_look_ahead, spti_plain_count, spti_skip_titles, spti_take_counts,
 )
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, spt_status
-from sptstore.engine.base.job cimport Job, failure, spti_explain, spti_fail, spti_fail_at
-from libc.stdint cimport int64_t
-from formats.front.file_format cimport LIKELY, NO_MATCH, Match
-from formats.text.numbers.decimal cimport NOT_A_DECIMAL, spti_scan_decimal
-from formats.text.rows.lines cimport MAX_TOKENS, Tokens
-from formats.text.rows.opening cimport spti_rows_format
 from formats.text.rows.row cimport spti_refuse_index
 from formats.text.tns.mlir_output cimport spti_is_mlir_output, spti_note_mlir_values
 from formats.text.tns.writer cimport spti_write_tns
 from formats.text.triplets.format cimport is_stype
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, spt_status
+from sptstore.engine.base.job cimport Job, failure, spti_explain, spti_fail, spti_fail_at
 from sptstore.engine.base.text cimport Quote, Span, is_digit, span_length, spells_in_any_case, spti_quote, starts_with
 from sptstore.engine.model.layout cimport spti_check_rank
 from sptstore.engine.transform.symmetry cimport GENERAL
-
-
-cdef inline int kept(const Tokens* tokens) noexcept nogil:
-    return min(tokens.count, <int64_t>MAX_TOKENS)
 
 
 cdef inline bint is_digits(Span token) noexcept nogil:
@@ -31,7 +28,7 @@ cdef inline bint is_digits(Span token) noexcept nogil:
 
 cdef bint all_digits(const Tokens* tokens) noexcept nogil:
     cdef int i
-    for i in range(kept(tokens)):
+    for i in range(kept_tokens(tokens)):
         if not is_digits(tokens.items[i]):
             return False
     return tokens.count > 0
@@ -52,7 +49,7 @@ cdef spt_status refuse_unmarked(Job* job, const Prelude* prelude) noexcept nogil
     cdef bint has_attributes = row.count > 2 and starts_with(row.items[2], "{")
     cdef bint has_counts = row.count > 2 and is_digits(row.items[0]) and is_digits(row.items[1]) and is_digits(
         row.items[2]) and not prelude.taken
-    if spti_scan_decimal(row.items[0]).kind == NOT_A_DECIMAL:
+    if not is_decimal(row.items[0]):
         return spti_refuse_index(job, row.items[0], line.number)
     spti_fail_at(job, line.number, "neither a header nor a suffix says what these rows are; ")
     if has_attributes:
@@ -131,7 +128,8 @@ cdef spt_status read_keyword_line(Job* job, Prelude* prelude, Header* header) no
         header.base = FROM_ZERO
     elif words.count > 1:
         return spti_fail_at(
-            job, header.line, "unknown keyword %q after sptensor", spti_quote(&quote, words.items[kept(words) - 1]))
+            job, header.line, "unknown keyword %q after sptensor",
+            spti_quote(&quote, words.items[kept_tokens(words) - 1]))
     return SPT_OK
 
 
