@@ -35,7 +35,8 @@ cdef spt_status verify(Pieces* tensor, Field field, Symmetry symmetry) noexcept 
     if spti_load_pieces(tensor) or spti_prove_claims(tensor):
         return failure(tensor.job)
     cdef Layout layout = tensor.layout
-    cdef spt_status status = spti_plan_begin(tensor.job, &plan, tensor) or spti_plan_symmetry(&plan, symmetry or GENERAL)
+    cdef spt_status status = spti_plan_begin(tensor.job, &plan, tensor)
+    status = status or spti_plan_symmetry(&plan, symmetry or GENERAL)
     if field:
         status = status or spti_plan_field(&plan, field, False, "the field %s", "leave `field` out")
     spti_tensor_release(plan.lister.outline)

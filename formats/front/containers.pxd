@@ -1,5 +1,8 @@
 # Compressed files and archives, which hold a file of some format and are none themselves.
 
+from libc.stdint cimport int64_t
+from libc.string cimport memcmp
+
 from sptstore.engine.base.text cimport Span, span_between, span_length, span_of, spells_in_any_case
 
 
@@ -15,3 +18,8 @@ cdef inline bint ends_in_any_case(Span name, const char* suffix) noexcept nogil:
     cdef Span wanted = span_of(suffix)
     return span_length(name) >= span_length(wanted) and spells_in_any_case(
         span_between(name.end - span_length(wanted), name.end), suffix)
+
+
+# The signature may have NULs.
+cdef inline bint has_at(Span text, int64_t offset, const char* signature, int64_t length) noexcept nogil:
+    return span_length(text) >= offset + length and memcmp(text.start + offset, signature, length) == 0

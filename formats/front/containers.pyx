@@ -1,20 +1,16 @@
 from libc.stdint cimport uint8_t
-from libc.string cimport memcmp
 
 from sptstore.engine.base.text cimport starts_with
 
 
 cdef enum:
     TAR_SIGNATURE_OFFSET = 257
-    TAR_SIGNATURE_SIZE = 6
     ZIP_NAME_LENGTH_OFFSET = 26
     ZIP_NAME_OFFSET = 30
 
 
 cdef bint is_tar(Span head) noexcept nogil:
-    cdef const char* signature = head.start + <int>TAR_SIGNATURE_OFFSET
-    return span_length(head) >= TAR_SIGNATURE_OFFSET + TAR_SIGNATURE_SIZE and (
-        memcmp(signature, "ustar", TAR_SIGNATURE_SIZE) == 0 or memcmp(signature, "ustar ", TAR_SIGNATURE_SIZE) == 0)
+    return has_at(head, TAR_SIGNATURE_OFFSET, b"ustar\0", 6) or has_at(head, TAR_SIGNATURE_OFFSET, "ustar ", 6)
 
 
 # A zip archive that starts with an array is an .npz file, which is a format.
@@ -27,8 +23,7 @@ cdef bint is_zip(Span head) noexcept nogil:
 
 
 cdef bint is_zstd(Span head) noexcept nogil:
-    cdef bint is_skippable_frame = (
-        span_length(head) >= 4 and head.start[0] & 0xF0 == 0x50 and memcmp(head.start + 1, b"\x2a\x4d\x18", 3) == 0)
+    cdef bint is_skippable_frame = has_at(head, 1, b"\x2a\x4d\x18", 3) and head.start[0] & 0xF0 == 0x50
     return is_skippable_frame or starts_with(head, b"\x28\xb5\x2f\xfd")
 
 

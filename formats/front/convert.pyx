@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from formats cimport cell_count
 from formats.front.load cimport apply_packing, spti_load, spti_read_for, spti_refit_widths, spti_select_directly
 from formats.front.tensor_file cimport as_source_error, spti_file_entries, spti_file_picked_rows, spti_stored_arrays
 from sptstore.engine.base cimport MAX_LEVELS, SPT_ERROR_LIMIT, SPT_OK, is_ordered, saturated_product, saturated_sum
@@ -209,7 +210,7 @@ cdef spt_status build_if_small(
 cdef spt_status size_to_repack(
     Job* job, const Tensor* tensor, const Packing* packing, bint is_taken, int64_t* size
 ) noexcept nogil:
-    cdef int64_t entries = tensor.values.length, cells = 1
+    cdef int64_t entries = tensor.values.length
     cdef int64_t entry_size = spti_dtype_size(packing.dtype or tensor.dtype)
     cdef Layout layout, own = tensor.layout
     cdef int number
@@ -225,9 +226,7 @@ cdef spt_status size_to_repack(
         size[0] += 8 * entries * (layout.crd_width not in (OPEN_WIDTH, own.crd_width) and not is_all_dense(&layout))
         return SPT_OK
     if is_all_dense(&layout):
-        for number in range(layout.ndim):
-            cells = saturated_product(cells, tensor.shape[number])
-        size[0] = saturated_sum(size[0], saturated_product(cells, entry_size))
+        size[0] = saturated_sum(size[0], saturated_product(cell_count(tensor.shape, layout.ndim), entry_size))
         if rules_out_duplicates(&own):
             return SPT_OK
     if has_padding(&own) and spti_count_nonzero_values(job, &tensor.values, NULL, &entries):

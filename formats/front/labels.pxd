@@ -8,12 +8,12 @@
 
 from libc.stdint cimport int64_t, uint32_t
 
+from formats.front.stash cimport Stash
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.stream cimport Bytes
 from sptstore.engine.base.text cimport Span
 from sptstore.engine.stream.budget cimport Budget
-from sptstore.engine.stream.spill_file cimport SpillFile
 
 
 cdef enum:
@@ -41,12 +41,7 @@ cdef struct LabelColumn:
 cdef struct Labels:
     int count
     LabelColumn* columns  # in ascending order of dimension
-    int64_t size          # in bytes
-    Bytes held            # those bytes, unless they are in a file
-    bint is_in_file
-    int descriptor        # borrowed, or that of `spill`
-    int64_t start         # in the file
-    SpillFile spill
+    Stash bytes
 
 
 # Start from all zeros, and release `text` at the end.
@@ -58,7 +53,7 @@ cdef struct NameBatch:
 
 # Overlong forms and surrogates are not UTF-8.
 cdef extern bint spti_is_utf8(Span text) noexcept nogil
-# Lists and checks the columns, once `size` and the place of the bytes are set. The shape is their tensor's.
+# Lists and checks the columns, once `bytes` is set. The shape is their tensor's.
 cdef extern spt_status spti_labels_parse(Job* job, Labels* labels, const int64_t* shape, int ndim) noexcept nogil
 # Begins a column of `count` names, after the last one is complete. Without a budget, labels stay in memory.
 cdef extern spt_status spti_labels_add(

@@ -1,13 +1,13 @@
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
+from formats.front.stash cimport spti_stash_read, spti_stash_release, spti_stash_write
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_ERROR_LIMIT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail, spti_poll
 from sptstore.engine.base.memory cimport spti_allocate, spti_buffer_release
-from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_bytes_reserve, spti_read_at
+from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_bytes_reserve
 from sptstore.engine.base.text cimport Quote, is_same_text, span_between, span_length, spti_quote
-from sptstore.engine.stream.spill_file cimport spti_spill_close, spti_spill_write
 
 
 cdef enum:
@@ -44,33 +44,16 @@ cdef spt_status refuse_overrun(Job* job) noexcept nogil:
 cdef extern spt_status spti_take_label_bytes(
     Job* job, const Labels* labels, int64_t offset, char* data, int64_t size
 ) noexcept nogil:
-    if size > labels.size - offset:
+    if size > labels.bytes.size - offset:
         return refuse_overrun(job)
-    if size and not labels.is_in_file:
-        memcpy(data, labels.held.buffer.data + offset, size)
-        return SPT_OK
-    return spti_read_at(job, labels.descriptor, labels.start + offset, data, size)
+    return spti_stash_read(job, &labels.bytes, offset, data, size)
 
 
 cdef spt_status put_bytes(
     Job* job, const Budget* budget, Labels* labels, int64_t offset, const void* data, int64_t size
 ) noexcept nogil:
-    cdef Span held = contents(&labels.held)
-    labels.size = max(labels.size, offset + size)
-    if budget and not labels.is_in_file and labels.size > budget.limit // LIMIT_PARTS:
-        if spti_spill_write(budget, &labels.spill, 0, held.start, span_length(held)):
-            return failure(job)
-        labels.is_in_file, labels.descriptor = True, labels.spill.descriptor
-        spti_buffer_release(labels.held.buffer)
-        memset(&labels.held, 0, sizeof(Bytes))
-    if labels.is_in_file:
-        return spti_spill_write(budget, &labels.spill, offset, <const char*>data, size)
-    if spti_bytes_reserve(job, &labels.held, labels.size - labels.held.length):
-        return failure(job)
-    labels.held.length = labels.size
-    if size:
-        memcpy(labels.held.buffer.data + offset, data, size)
-    return SPT_OK
+    cdef Span added = span_between(<const char*>data, <const char*>data + size)
+    return spti_stash_write(job, budget, budget.limit // LIMIT_PARTS if budget else 0, &labels.bytes, offset, added)
 
 
 cdef spt_status check_title(Job* job, const Labels* labels, int dimension, Span title) noexcept nogil:
@@ -118,9 +101,9 @@ cdef extern spt_status spti_labels_add(
     cdef uint32_t head[2]
     head[0], head[1] = dimension, span_length(title)
     return (
-        list_column(job, labels, labels.size, dimension, title, count, cursor)
-        or put_bytes(job, budget, labels, labels.size, head, sizeof(head))
-        or put_bytes(job, budget, labels, labels.size, title.start, span_length(title))
+        list_column(job, labels, labels.bytes.size, dimension, title, count, cursor)
+        or put_bytes(job, budget, labels, labels.bytes.size, head, sizeof(head))
+        or put_bytes(job, budget, labels, labels.bytes.size, title.start, span_length(title))
     )
 
 
@@ -154,7 +137,7 @@ cdef extern spt_status spti_take_names(
     while batch.count < listed and size < TEXT_AT_ONCE:
         size += batch.lengths[batch.count]
         batch.count += 1
-    if size > labels.size - cursor.text:
+    if size > labels.bytes.size - cursor.text:
         return refuse_overrun(job)
     if (
         spti_bytes_reserve(job, &batch.text, size)
@@ -192,13 +175,14 @@ cdef extern spt_status spti_labels_parse(Job* job, Labels* labels, const int64_t
     cdef uint32_t head[2]  # the dimension, and the size of the title
     cdef NameCursor cursor
     cdef NameBatch batch
+    cdef int64_t size = labels.bytes.size
     memset(&batch.text, 0, sizeof(Bytes))
     cursor.text = 0
     try:
-        while cursor.text < labels.size:
+        while cursor.text < size:
             if spti_take_label_bytes(job, labels, cursor.text, <char*>head, sizeof(head)):
                 return failure(job)
-            if head[0] >= <uint32_t>ndim or head[1] > MAX_TITLE_SIZE or shape[head[0]] > labels.size // NUMBER_SIZE:
+            if head[0] >= <uint32_t>ndim or head[1] > MAX_TITLE_SIZE or shape[head[0]] > size // NUMBER_SIZE:
                 return refuse_overrun(job)
             if (
                 spti_take_label_bytes(job, labels, cursor.text + sizeof(head), title, head[1])
@@ -235,6 +219,5 @@ cdef extern void spti_labels_release(Labels* labels) noexcept nogil:
     for i in range(labels.count):
         spti_buffer_release(labels.columns[i].title.buffer)
     free(labels.columns)
-    spti_buffer_release(labels.held.buffer)
-    spti_spill_close(&labels.spill)
+    spti_stash_release(&labels.bytes)
     memset(labels, 0, sizeof(Labels))

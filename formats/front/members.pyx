@@ -1,5 +1,4 @@
-from libc.string cimport memcmp
-
+from formats.front.containers cimport has_at
 from formats.front.options cimport UNSTATED_FORMAT
 from formats.front.registry cimport spti_format_of_name
 from sptstore.engine.base.text cimport span_between, span_length, spells, starts_with
@@ -20,7 +19,7 @@ cdef Span last_part(Span name) noexcept nogil:
 
 
 cdef bint has_prefix(Span text, Span prefix) noexcept nogil:
-    return span_length(text) >= span_length(prefix) and memcmp(text.start, prefix.start, span_length(prefix)) == 0
+    return has_at(text, 0, prefix.start, span_length(prefix))
 
 
 # The collections put right-hand sides, coordinates and notes beside the matrix.

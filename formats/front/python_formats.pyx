@@ -1,19 +1,16 @@
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t, uint8_t
 from libc.string cimport memchr
 
+from formats.front.containers cimport has_at
 from formats.front.file_format cimport CERTAIN, LIKELY, NO_MATCH, Match
 from sptstore.engine.base.locks cimport spti_is_hdf5
-from sptstore.engine.base.text cimport Span, is_letter, span_between, span_length, starts_with
+from sptstore.engine.base.text cimport Span, is_letter, span_length, starts_with
 
 
 cdef enum:
     SMALLEST_USER_BLOCK = 512  # of HDF5; each larger one is twice the last
     MAT_5_VERSION_OFFSET = 124
     MAT_4_HEADER_SIZE = 20
-
-
-cdef inline bint has_at(Span head, int64_t offset, const char* signature) noexcept nogil:
-    return offset < span_length(head) and starts_with(span_between(head.start + offset, head.end), signature)
 
 
 # Rows of numbers under such a name are more likely a damaged file than text.
@@ -23,7 +20,7 @@ cdef inline Match by_signature_or_name(bint has_signature, bint is_suggested) no
 
 cdef Match match_hdf5(Span head, bint is_suggested) noexcept nogil:
     cdef int64_t offset = 0
-    while offset < span_length(head) and not has_at(head, offset, b"\x89HDF\r\n\x1a\n"):
+    while offset < span_length(head) and not has_at(head, offset, b"\x89HDF\r\n\x1a\n", 8):
         offset = 2 * offset or SMALLEST_USER_BLOCK
     return by_signature_or_name(offset < span_length(head) or starts_with(head, "MATLAB 7.3"), is_suggested)
 
@@ -76,10 +73,9 @@ cdef bint starts_mat_4(Span head, bint is_big_endian) noexcept nogil:
 
 
 cdef Match match_mat(Span head, bint is_suggested) noexcept nogil:
-    cdef const char* version = head.start + <int>MAT_5_VERSION_OFFSET
-    cdef bint is_version_5 = span_length(head) >= MAT_5_VERSION_OFFSET + 4 and not memchr(head.start, 0, 4) and (
-        (version[0] == 0 and has_at(head, MAT_5_VERSION_OFFSET + 1, b"\1IM"))
-        or (version[0] == 1 and version[1] == 0 and has_at(head, MAT_5_VERSION_OFFSET + 2, "MI")))
+    cdef bint has_version = (
+        has_at(head, MAT_5_VERSION_OFFSET, b"\0\1IM", 4) or has_at(head, MAT_5_VERSION_OFFSET, b"\1\0MI", 4))
+    cdef bint is_version_5 = has_version and not memchr(head.start, 0, 4)
     return by_signature_or_name(is_version_5 or starts_mat_4(head, False) or starts_mat_4(head, True), is_suggested)
 
 

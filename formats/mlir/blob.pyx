@@ -77,7 +77,7 @@ cdef spt_status read_bits(Lexer* lexer, const HexDigits* digits, Literal* litera
     return SPT_OK
 
 
-cdef extern spt_status spti_read_blob(Lexer* lexer, const Original* original, Literal* literal) noexcept nogil:
+cdef extern spt_status spti_read_blob(Lexer* lexer, const Stash* original, Literal* literal) noexcept nogil:
     cdef int64_t one = bytes_for(&literal.element, 1), needed = bytes_for(&literal.element, literal.count)
     cdef HexDigits digits
     if spti_take_digits(lexer, original, &digits):
@@ -91,7 +91,7 @@ cdef extern spt_status spti_read_blob(Lexer* lexer, const Original* original, Li
 
 
 cdef extern spt_status spti_read_resource(
-    Lexer* lexer, const Original* original, bint with_values, Literal* literal
+    Lexer* lexer, const Stash* original, bint with_values, Literal* literal
 ) noexcept nogil:
     cdef int64_t needed = saturated_sum(ALIGNMENT_SIZE, bytes_for(&literal.element, literal.count))
     cdef unsigned char alignment[ALIGNMENT_SIZE]

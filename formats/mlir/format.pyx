@@ -5,14 +5,10 @@ from formats.front.file_format cimport ANOTHER_KEY, CERTAIN, MODULE, NO_MATCH, O
 from formats.front.options cimport Options
 from formats.front.tensor_file cimport Facts, TensorFile, spti_file_new, without_last_ending
 from formats.mlir.element cimport UNSUPPORTED, value_dtype
-from formats.mlir.file cimport (
-    spti_check_element_type, spti_mlir_comment, spti_mlir_is_one_constant, spti_mlir_may_be_one_constant,
-    spti_write_mlir,
-)
 from formats.mlir.literal cimport DENSE_LITERAL, Literal, element_count, spti_literal_release
-from formats.mlir.literal_reader cimport Body
+from formats.mlir.literal_reader cimport Body, spti_is_literal_keyword, spti_literal_read_type
 from formats.mlir.literal_tensor cimport spti_literal_layout, spti_literal_to_tensor
-from formats.mlir.module.constants cimport Module, constant_count
+from formats.mlir.module.constants cimport Module, constant_at, constant_count
 from formats.mlir.module.edit cimport spti_edit_module
 from formats.mlir.module.keys cimport spti_module_key, spti_module_pick
 from formats.mlir.module.outline cimport spti_outline_read
@@ -20,12 +16,15 @@ from formats.mlir.module.reading cimport (
     DATA_PRESENT, TYPE_ONLY, VALUES, Thoroughness, spti_module_close, spti_module_open, spti_module_read,
 )
 from formats.mlir.module.scan cimport spti_module_scan
-from formats.text.rows.lines cimport take_line
+from formats.mlir.writer cimport spti_check_element_type, spti_write_mlir
+from formats.text.rows.lines cimport take_line, without_byte_order_mark
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_ERROR_MEMORY, SPT_NO_DTYPE, SPT_OK, spt_dtype, spt_status
 from sptstore.engine.base.job cimport Job, failure, recover, take_failure
-from sptstore.engine.base.lexer cimport Lexer, lexer_over, spti_accept, spti_identifier, spti_peek, spti_sigil_name
+from sptstore.engine.base.lexer cimport (
+    Lexer, accept_mark, lexer_over, spti_accept, spti_expect_end, spti_identifier, spti_peek, spti_sigil_name,
+)
 from sptstore.engine.base.memory cimport spti_buffer_release
-from sptstore.engine.base.stream cimport Bytes, Stream, contents
+from sptstore.engine.base.stream cimport Bytes, Stream, contents, spti_bytes_append
 from sptstore.engine.base.text cimport (
     Span, Text, clear_text, span_between, span_length, span_of, spells, spti_append, starts_with,
 )
@@ -158,6 +157,18 @@ cdef void release_module(TensorFile* file) noexcept nogil:
     spti_buffer_release(own.comment.buffer)
 
 
+# Appends the comment at the top of the text, each line ended.
+cdef spt_status take_comment(Job* job, const Module* module, Bytes* comment) noexcept nogil:
+    cdef Span text = contents(&module.outline.text)
+    cdef Span line
+    while starts_with(text, "//"):
+        line = take_line(&text)
+        line.start += 2 + starts_with(line, "// ")
+        if spti_bytes_append(job, comment, line) or spti_bytes_append(job, comment, span_of("\n")):
+            return failure(job)
+    return SPT_OK
+
+
 cdef spt_status open_module(Job* job, Stream* stream, const Options* options, TensorFile** out) noexcept nogil:
     cdef TensorFile* file = spti_file_new(job, sizeof(ModuleFile))
     cdef ModuleFile* own = <ModuleFile*>file
@@ -168,7 +179,7 @@ cdef spt_status open_module(Job* job, Stream* stream, const Options* options, Te
     file.load, file.release, file.facts.policy, own.wanted = load_constant, release_module, FIRST, options.dtype
     if spti_module_open(job, stream, &own.module):
         return failure(job)
-    if options.keeps_comment and spti_mlir_comment(job, &own.module, &own.comment):
+    if options.keeps_comment and take_comment(job, &own.module, &own.comment):
         return failure(job)
     file.facts.comment = without_last_ending(contents(&own.comment))
     if options.lists_all:
@@ -178,15 +189,48 @@ cdef spt_status open_module(Job* job, Stream* stream, const Options* options, Te
     return spti_module_pick(job, &own.module, options.key, True, &number) or choose_constant(file, job, number)
 
 
+cdef void skip_name(Lexer* lexer) noexcept nogil:
+    if spti_peek(lexer) == c'#':
+        spti_sigil_name(lexer)
+        accept_mark(lexer, c'=')
+        spti_peek(lexer)
+
+
+# Returns False if the first bytes already show that the text is more than one constant.
+cdef bint may_be_one_constant(Span head) noexcept nogil:
+    cdef Lexer lexer = lexer_over(NULL, without_byte_order_mark(head), SPT_ERROR_FORMAT)
+    skip_name(&lexer)
+    cdef Span word = spti_identifier(&lexer)
+    # The head may end within a word, or between the slashes of a comment.
+    return spti_is_literal_keyword(word) or lexer.end - lexer.at <= 1
+
+
+# Whether the text is one constant and nothing else but comments, as `spti_write_mlir` writes it.
+cdef bint is_one_constant(const Module* module) noexcept nogil:
+    cdef Job job  # whose failure is only an answer
+    cdef Literal literal
+    cdef Body body
+    memset(&job, 0, sizeof(job))
+    memset(&literal, 0, sizeof(literal))
+    cdef Lexer lexer = lexer_over(&job, contents(&module.outline.text), SPT_ERROR_FORMAT)
+    skip_name(&lexer)
+    if constant_count(module) != 1 or constant_at(module, 0).value != lexer.at:
+        return False
+    cdef spt_status status = (
+        spti_literal_read_type(&lexer, &module.aliases, NULL, &literal, &body) or spti_expect_end(&lexer))
+    spti_literal_release(&literal)
+    return status == SPT_OK
+
+
 cdef spt_status inspect_module(Job* job, Span head, Stream* stream, Span key, OldFile* old) noexcept nogil:
     cdef int64_t number = 0
     cdef Module module
     memset(&module, 0, sizeof(module))
     old.content = MODULE
-    if not spti_mlir_may_be_one_constant(head):
+    if not may_be_one_constant(head):
         return SPT_OK
     cdef spt_status status = spti_outline_read(job, stream, False, &module.outline) or spti_module_scan(job, &module)
-    if status == SPT_OK and spti_mlir_is_one_constant(&module):
+    if status == SPT_OK and is_one_constant(&module):
         old.content, old.has_comment = ONE_TENSOR, starts_with(contents(&module.outline.text), "//")
         if key.start and not module.is_bare and spti_module_pick(job, &module, key, False, &number):
             old.content, status = ANOTHER_KEY, failure(job)

@@ -1,7 +1,7 @@
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from formats.mlir.original cimport spti_original_read
+from formats.front.stash cimport spti_stash_read
 from formats.mlir.scalar_reader cimport digit_value, is_hex_digit
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport Job, failure
@@ -56,7 +56,7 @@ cdef int64_t count_digits(const char* text, int64_t length) noexcept nogil:
 cdef const char* fetch(Job* job, const HexDigits* digits, int64_t first, int64_t count, char* scratch) noexcept nogil:
     if digits.original == NULL:
         return digits.quote + <int>PREFIX + first
-    if spti_original_read(job, digits.original, digits.offset + first, scratch, count):
+    if spti_stash_read(job, digits.original, digits.offset + first, scratch, count):
         return NULL
     return scratch
 
@@ -99,7 +99,7 @@ cdef spt_status refuse_digit(const Lexer* lexer, const HexDigits* digits, int64_
     return spti_expected(&excerpt, "a hex digit")
 
 
-cdef extern spt_status spti_take_digits(Lexer* lexer, const Original* original, HexDigits* digits) noexcept nogil:
+cdef extern spt_status spti_take_digits(Lexer* lexer, const Stash* original, HexDigits* digits) noexcept nogil:
     cdef Span inside
     digits.quote = lexer.at
     if spti_take_string(lexer, &inside):

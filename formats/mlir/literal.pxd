@@ -2,8 +2,9 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
+from formats cimport cell_count
 from formats.mlir.element cimport Element, StringPlace
-from sptstore.engine.base cimport SPT_MAX_RANK, saturated_product, spt_status
+from sptstore.engine.base cimport SPT_MAX_RANK, spt_status
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.stream cimport Bytes
@@ -66,11 +67,7 @@ cdef extern spt_status spti_literal_set_layout(Job* job, Literal* literal, const
 
 
 cdef inline int64_t element_count(const Literal* literal) noexcept nogil:
-    cdef int64_t count = 1
-    cdef int dimension
-    for dimension in range(literal.ndim):
-        count = saturated_product(count, literal.shape[dimension])
-    return count
+    return cell_count(literal.shape, literal.ndim)
 
 
 cdef inline Span string_at(const Literal* literal, int64_t index) noexcept nogil:

@@ -1,7 +1,7 @@
 from libc.string cimport memset
 
 from formats.mlir.element cimport is_widened, value_dtype, value_size
-from sptstore.engine.base cimport SPT_INT64, SPT_NO_DTYPE, SPT_OK, SPT_UINT8, fetch_add
+from sptstore.engine.base cimport SPT_INT64, SPT_NO_DTYPE, SPT_OK, SPT_UINT8, fetch_add, saturated_product
 from sptstore.engine.base.array cimport release_array, spti_array_copy, spti_array_new, spti_array_resize
 from sptstore.engine.base.job cimport failure, spti_require_memory
 from sptstore.engine.base.memory cimport Buffer, spti_buffer_release

@@ -159,7 +159,6 @@ cdef spt_status print_indices(Printer* printer) noexcept nogil:
     cdef const int64_t* indices = <const int64_t*>literal.indices.data
     cdef int64_t end, start = 0
     cdef char* out
-    # MLIR prints a single entry whose indices are all equal as that one number.
     if literal.count == 1 and literal.ndim and memcmp(indices, indices + 1, sizeof(int64_t) * (literal.ndim - 1)) == 0:
         out = room(printer, LONGEST_NUMBER)
         return wrote(printer, print_unsigned(out, indices[0])) if out else failure(printer.job)

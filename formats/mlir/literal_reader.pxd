@@ -1,9 +1,9 @@
 # The parser of `dense<...>` and `sparse<...>`. The type follows the body, so the body is first
 # skipped, and then read straight into its final form.
 
+from formats.front.stash cimport Stash
 from formats.mlir.definitions cimport Definitions
 from formats.mlir.literal cimport Literal
-from formats.mlir.original cimport Original
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.lexer cimport Lexer
@@ -30,4 +30,4 @@ cdef extern spt_status spti_literal_read_type(
 cdef extern spt_status spti_require_values(Lexer* lexer, const Literal* literal, const Body* body) noexcept nogil
 # Reads what is between the angle brackets. `original` is NULL unless the lexer's text is its outline.
 cdef extern spt_status spti_literal_read_body(
-    Lexer* lexer, const Original* original, Span inside, Literal* literal) noexcept nogil
+    Lexer* lexer, const Stash* original, Span inside, Literal* literal) noexcept nogil

@@ -114,7 +114,7 @@ cdef spt_status read_pairs(
 
 # A blob, a splat, or lists of the given shape. `end` is the end of the body.
 cdef spt_status read_values(
-    Lexer* lexer, const Original* original, Literal* literal, const int64_t* shape, int ndim, const char* end
+    Lexer* lexer, const Stash* original, Literal* literal, const int64_t* shape, int ndim, const char* end
 ) noexcept nogil:
     cdef int64_t done = 0
     cdef char first = spti_peek(lexer)
@@ -232,7 +232,7 @@ cdef spt_status read_indices(Lexer* lexer, Literal* literal) noexcept nogil:
     return spti_array_resize(lexer.job, &literal.indices, literal.count * literal.ndim)
 
 
-cdef spt_status read_body(Lexer* lexer, const Original* original, Literal* literal, const char* end) noexcept nogil:
+cdef spt_status read_body(Lexer* lexer, const Stash* original, Literal* literal, const char* end) noexcept nogil:
     if literal.kind == SPARSE_LITERAL and spti_array_new(lexer.job, &literal.indices, SPT_INT64, 0):
         return failure(lexer.job)
     if spti_peek(lexer) == c'>':
@@ -325,7 +325,7 @@ cdef extern spt_status spti_literal_read_type(
 
 
 cdef extern spt_status spti_literal_read_body(
-    Lexer* lexer, const Original* original, Span inside, Literal* literal
+    Lexer* lexer, const Stash* original, Span inside, Literal* literal
 ) noexcept nogil:
     if read_body(back_at(lexer, inside.start), original, literal, inside.end) or spti_expect(lexer, ">"):
         return fail_at_nesting(lexer[0], inside.start)

@@ -1,9 +1,9 @@
+from formats cimport wants_vector_path
 from formats.spt cimport BLOCK_ROWS
 from formats.spt.header cimport row_size
 from formats.spt.stretch cimport (
     spti_encode_stretch, spti_reserve_stretch, spti_stretch_over, spti_sum_stretch, start_stretch,
 )
-from formats.vectors cimport wants_vector_path
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.memory cimport spti_buffer_release
 from sptstore.engine.base.pipeline cimport Stages, spti_run_pipeline

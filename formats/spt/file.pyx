@@ -2,9 +2,11 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memset
 
+from formats cimport wants_vector_path
 from formats.front.dim_names cimport spti_check_stored_dim_names
 from formats.front.labels cimport spti_labels_parse
 from formats.front.options cimport PATTERN, Field
+from formats.front.stash cimport stash_in_place
 from formats.spt cimport (
     ALIGNMENT, CHECKSUM_SIZE, OFFSET_SIZE, SIGNATURE_SIZE, TABLE_ENTRY_SIZE, VERSION, holds, padding_at, signature,
     take_number,
@@ -20,7 +22,6 @@ from formats.spt.sections cimport (
     FACTS_SIZE, is_tagged, spti_find_section, spti_pass_labels, spti_pass_sections, spti_pass_unknown,
     spti_take_contents, spti_take_section,
 )
-from formats.vectors cimport wants_vector_path
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK, saturated_product, saturated_sum
 from sptstore.engine.base.job cimport failure, spti_fail, spti_poll
 from sptstore.engine.base.memory cimport spti_allocate, spti_buffer_release
@@ -188,14 +189,14 @@ cdef extern spt_status spti_spt_labels(Job* job, SptFile* file, Labels* labels) 
     cdef const Tensor* outline = file.header.outline
     if not is_tagged(&file.section, "LABL"):
         return SPT_OK
-    labels.size = file.section.length
+    labels.bytes.size = file.section.length
     if is_called_back(&again.stream):
-        status = spti_take_contents(job, &again, &file.section, &labels.held)
+        status = spti_take_contents(job, &again, &file.section, &labels.bytes.held)
     elif is_seekable(&again.stream):
-        labels.is_in_file, labels.descriptor, labels.start = True, again.stream.descriptor, file.section.offset
+        stash_in_place(&labels.bytes, &again.stream, file.section.offset, file.section.length)
         status = spti_take_contents(job, &again, &file.section, NULL)
     else:
-        status = spti_pass_labels(job, &file.input, True, &file.section, &labels.held)
+        status = spti_pass_labels(job, &file.input, True, &file.section, &labels.bytes.held)
     release_input(&again)
     if status == SPT_OK and spti_labels_parse(job, labels, outline.shape, outline.layout.ndim):
         return as_damage(job)

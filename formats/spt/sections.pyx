@@ -1,12 +1,12 @@
 from libc.stdint cimport INT64_MAX, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from formats cimport wants_vector_path
 from formats.spt cimport CHECKSUM_SIZE, number_at
 from formats.spt.checksum cimport spti_checksum
 from formats.spt.input cimport (
     is_called_back, is_seekable, longest_request, skip_input, spti_refuse_cut, spti_take, spti_take_onto,
 )
-from formats.vectors cimport wants_vector_path
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_fail, spti_poll, spti_require_memory
 from sptstore.engine.base.memory cimport spti_buffer_release

@@ -1,5 +1,6 @@
 from libc.string cimport memcpy, memset
 
+from formats cimport wants_vector_path
 from formats.front.dim_names cimport has_dim_names
 from formats.front.labels cimport spti_labels_check, spti_take_label_bytes
 from formats.spt cimport ALIGNMENT, SIGNATURE_SIZE, TABLE_ENTRY_SIZE, VERSION, padding_at, put_number, signature
@@ -9,7 +10,6 @@ from formats.spt.input cimport spti_take
 from formats.spt.sections cimport FACTS_SIZE, SECTION_HEAD_SIZE, TAG_SIZE
 from formats.spt.spool cimport spti_spool_add, spti_spool_clear, spti_spool_next, spti_spool_rewind
 from formats.spt.stretch cimport MAX_STRETCH_BLOCKS, spti_put_entries, spti_put_entry, stretch_bytes
-from formats.vectors cimport wants_vector_path
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport failure, spti_poll
 from sptstore.engine.base.memory cimport spti_buffer_release
@@ -82,10 +82,10 @@ cdef spt_status put_labels(Writer* writer, const Labels* labels) noexcept nogil:
     cdef int64_t size, done = 0
     if labels == NULL or labels.count == 0:
         return SPT_OK
-    if begin_section(writer, "LABL", labels.size):
+    if begin_section(writer, "LABL", labels.bytes.size):
         return failure(writer.job)
-    while done < labels.size:
-        size = min(labels.size - done, <int64_t>LABEL_PIECE)
+    while done < labels.bytes.size:
+        size = min(labels.bytes.size - done, <int64_t>LABEL_PIECE)
         if (
             spti_take_label_bytes(writer.job, labels, done, piece, size)
             or put_contents(writer, span_between(piece, piece + size)) or spti_poll(writer.job, False)

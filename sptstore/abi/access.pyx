@@ -4,14 +4,13 @@ from libc.stdint cimport int64_t
 from libc.stdio cimport snprintf
 from libc.string cimport memcpy, memset
 
-from sptstore.abi.call cimport Call, require, spti_call_begin, spti_call_end, tensor_of
+from sptstore.abi.call cimport Call, describe_layout, require, spti_call_begin, spti_call_end, tensor_of
 from sptstore.engine.base cimport (
     SPT_ERROR_ARGUMENT, SPT_OK, spt_array, spt_error, spt_level_type, spt_status, spt_tensor,
 )
 from sptstore.engine.base.array cimport Array, element
 from sptstore.engine.base.job cimport spti_fail
-from sptstore.engine.base.text cimport Text, clear_text, spti_append
-from sptstore.engine.model.encoding cimport spti_encoding_print
+from sptstore.engine.base.text cimport Text, clear_text
 from sptstore.engine.model.layout cimport LevelArray, buffer_columns, spti_coo_start
 from sptstore.engine.model.tensor cimport Tensor, retained, spti_tensor_release, without_gaps
 from sptstore.engine.model.traverse cimport Strip, spti_next_strip, strip_column
@@ -99,10 +98,8 @@ cdef public spt_array spt_coordinates_buffer(const spt_tensor* tensor) noexcept 
 cdef public size_t spt_encoding(const spt_tensor* tensor, char* text, size_t size) noexcept nogil:
     cdef Text whole
     clear_text(&whole)
-    if spt_number_of_levels(tensor):
-        spti_encoding_print(&whole, &tensor_of(tensor).layout)
-    elif tensor:
-        spti_append(&whole, "dense")
+    if tensor:
+        describe_layout(&whole, &tensor_of(tensor).layout)
     if text:
         snprintf(text, min(size, sizeof(whole.data)), "%s", whole.data)
     return whole.length

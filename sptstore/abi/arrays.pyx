@@ -7,7 +7,7 @@ from sptstore.abi.call cimport (
     Call, require, spti_borrow_array, spti_borrow_entries, spti_call_begin, spti_call_end, spti_require_length,
     spti_require_rank, spti_require_shape,
 )
-from sptstore.abi.packing cimport spti_pack_entries
+from sptstore.abi.options cimport spti_pack_entries
 from sptstore.engine.base cimport (
     MAX_LEVELS, SPT_ERROR_ARGUMENT, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_MAX_RANK, SPT_OK, spt_array, spt_column,
     spt_error, spt_options, spt_release_callback, spt_status, spt_tensor,

@@ -6,7 +6,7 @@ from sptstore.abi.call cimport (
     Call, enum_value, require, spti_borrow_entries, spti_call_begin, spti_call_end, spti_refuse_null,
     spti_require_dtype, spti_require_shape,
 )
-from sptstore.abi.packing cimport spti_pack_entries
+from sptstore.abi.options cimport spti_pack_entries
 from sptstore.engine.base cimport (
     SPT_OK, spt_array, spt_builder, spt_dtype, spt_error, spt_options, spt_status, spt_tensor,
 )

@@ -5,8 +5,10 @@ from libc.stdint cimport int64_t
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK, spt_array, spt_error, spt_options, spt_status, spt_tensor
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job, spti_fail
-from sptstore.engine.base.text cimport Span, span_between, span_of
+from sptstore.engine.base.text cimport Text, clear_text, spti_append
+from sptstore.engine.model.encoding cimport spti_encoding_print
 from sptstore.engine.model.entries cimport Entries
+from sptstore.engine.model.layout cimport Layout
 from sptstore.engine.model.tensor cimport Tensor
 
 
@@ -46,3 +48,12 @@ cdef inline int enum_value(const void* member) noexcept nogil:
 
 cdef inline const Tensor* tensor_of(const spt_tensor* handle) noexcept nogil:
     return <const Tensor*>handle
+
+
+# Replaces the text with the layout as a caller can give it back. MLIR has no encoding of rank 0.
+cdef inline void describe_layout(Text* text, const Layout* layout) noexcept nogil:
+    clear_text(text)
+    if layout.levels:
+        spti_encoding_print(text, layout)
+    else:
+        spti_append(text, "dense")

@@ -7,9 +7,7 @@ from formats.front.labels cimport Labels, spti_labels_release
 from formats.front.target cimport Target, spti_inspect_target, spti_target_release
 from formats.front.tensor_file cimport TensorFile
 from sptstore.abi.call cimport Call, require, spti_call_begin, spti_call_end
-from sptstore.abi.file_options cimport spti_writing
-from sptstore.abi.packing cimport spti_packing
-from sptstore.abi.picks cimport spti_take_file_picks
+from sptstore.abi.options cimport spti_packing, spti_take_file_picks, spti_writing
 from sptstore.abi.source cimport Source, spti_source_close, spti_source_open
 from sptstore.engine.base cimport SPT_OK, spt_error, spt_options, spt_status
 from sptstore.engine.base.job cimport failure, take_failure

@@ -6,8 +6,7 @@ from libc.string cimport memcpy, memset
 from formats.front.load cimport spti_load
 from formats.front.tensor_file cimport TensorFile
 from sptstore.abi.call cimport Call, require, spti_call_begin, spti_call_end, tensor_of
-from sptstore.abi.packing cimport spti_packing
-from sptstore.abi.picks cimport spti_take_file_picks
+from sptstore.abi.options cimport spti_packing, spti_take_file_picks
 from sptstore.abi.source cimport Source, spti_source_close, spti_source_facts, spti_source_open, spti_source_over
 from sptstore.engine.base cimport (
     SPT_ERROR_ARGUMENT, SPT_OK, spt_error, spt_facts, spt_options, spt_read_callback, spt_status, spt_tensor,

@@ -1,4 +1,4 @@
-# Reshaping, compacting, filtering, giving other values, and looking up cells.
+# Making one tensor from another, and looking up cells.
 
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from sptstore.abi.call cimport (
     Call, require, spti_borrow_array, spti_borrow_entries, spti_call_begin, spti_call_end, spti_require_rank, tensor_of,
 )
-from sptstore.abi.packing cimport spti_packing
+from sptstore.abi.options cimport spti_packing
 from sptstore.engine.base cimport (
     SPT_ERROR_ARGUMENT, SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, spt_array, spt_error, spt_options, spt_release_callback,
     spt_status, spt_tensor,
@@ -15,12 +15,48 @@ from sptstore.engine.base.array cimport Array, release_array
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.memory cimport Buffer, spti_buffer_foreign, spti_buffer_release
 from sptstore.engine.model.entries cimport Entries, spti_entries_check
-from sptstore.engine.model.tensor cimport Tensor
-from sptstore.engine.pack.packing cimport Packing
+from sptstore.engine.model.tensor cimport Tensor, spti_transpose
+from sptstore.engine.pack.duplicates cimport SUM
+from sptstore.engine.pack.packing cimport Packing, spti_repack
 from sptstore.engine.select.points cimport spti_values_at
 from sptstore.engine.transform.compact cimport spti_compact
 from sptstore.engine.transform.reshape cimport spti_reshape
 from sptstore.engine.transform.subset cimport spti_filter, spti_with_values
+
+
+cdef spt_status to_layout(Call* call, const Tensor* tensor, const char* layout) noexcept nogil:
+    cdef Packing packing
+    if spti_packing(call, layout, tensor.layout.ndim, &packing):
+        return failure(&call.job)
+    if layout == NULL:
+        packing.has_layout, packing.layout = True, tensor.layout
+    return spti_repack(&call.job, tensor, &packing, SUM, &call.result)
+
+
+cdef public spt_status spt_to_layout(
+    const spt_tensor* tensor, const char* layout, const spt_options* options, spt_tensor** out, spt_error* error
+) noexcept nogil:
+    cdef Call call
+    cdef spt_status status = (
+        spti_call_begin(&call, options) or require(&call, tensor, "tensor") or require(&call, out, "out")
+        or to_layout(&call, tensor_of(tensor), layout)
+    )
+    return spti_call_end(&call, status, out, error)
+
+
+cdef public spt_status spt_transpose(
+    const spt_tensor* tensor, const int* axes, spt_tensor** out, spt_error* error
+) noexcept nogil:
+    cdef Call call
+    cdef int backwards[SPT_MAX_RANK]
+    cdef int dimension
+    cdef spt_status status = (
+        spti_call_begin(&call, NULL) or require(&call, tensor, "tensor") or require(&call, out, "out"))
+    if status == SPT_OK and axes == NULL:
+        for dimension in range(tensor_of(tensor).layout.ndim):
+            backwards[dimension] = tensor_of(tensor).layout.ndim - 1 - dimension
+        axes = backwards
+    return spti_call_end(&call, status or spti_transpose(&call.job, tensor_of(tensor), axes, &call.result), out, error)
 
 
 cdef public spt_status spt_reshape(

@@ -5,7 +5,7 @@ from formats.front.file_format cimport Writing
 from formats.front.save cimport spti_save
 from formats.front.target cimport Target, spti_check_annotations, spti_inspect_target, spti_target_release
 from sptstore.abi.call cimport Call, require, spti_call_begin, spti_call_end, tensor_of
-from sptstore.abi.file_options cimport spti_writing
+from sptstore.abi.options cimport spti_writing
 from sptstore.engine.base cimport spt_error, spt_options, spt_status, spt_tensor, spt_write_callback
 from sptstore.engine.base.stream cimport Stream
 from sptstore.engine.model.tensor cimport Tensor

@@ -9,8 +9,7 @@ from formats.front.load cimport spti_load, spti_select_directly
 from formats.front.registry cimport spti_format
 from formats.front.tensor_file cimport as_source_error, spti_file_entries, spti_stored_arrays
 from sptstore.abi.call cimport Call, require, spti_call_begin, spti_call_end, tensor_of
-from sptstore.abi.packing cimport spti_packing
-from sptstore.abi.picks cimport spti_take_picks
+from sptstore.abi.options cimport spti_packing, spti_take_picks
 from sptstore.abi.source cimport Source, spti_source_close, spti_source_facts, spti_source_open
 from sptstore.engine.base cimport (
     SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_OK, spt_error, spt_facts, spt_file, spt_options, spt_pick, spt_status,

@@ -11,12 +11,12 @@ from formats.front.opening cimport spti_open_file
 from formats.front.options cimport spti_dialect_name, spti_field_name
 from formats.front.registry cimport spti_format
 from formats.front.tensor_file cimport Facts, as_source_error, spti_file_close
-from sptstore.abi.file_options cimport spti_reading
+from sptstore.abi.call cimport describe_layout
+from sptstore.abi.options cimport spti_reading
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport Job, failure, spti_explain, spti_fail_system, spti_poll
 from sptstore.engine.base.memory cimport spti_allocate
-from sptstore.engine.base.text cimport Span, Text, clear_text, span_length, span_of, spti_append
-from sptstore.engine.model.encoding cimport spti_encoding_print
+from sptstore.engine.base.text cimport Span, Text, span_length, span_of
 from sptstore.engine.platform.stamp cimport spti_stamp
 from sptstore.engine.transform.symmetry cimport GENERAL, spti_symmetry_name
 
@@ -93,11 +93,7 @@ cdef const char* copy_key(char** room, Span member, Span key) noexcept nogil:
 cdef extern spt_status spti_source_facts(Call* call, const Source* source, spt_facts** out) noexcept nogil:
     cdef const Facts* known = &source.file.facts
     cdef Text layout
-    clear_text(&layout)
-    if known.layout.levels:
-        spti_encoding_print(&layout, &known.layout)
-    else:
-        spti_append(&layout, "dense")
+    describe_layout(&layout, &known.layout)
     cdef int64_t text_size = layout.length + 1 + span_length(known.comment) + 1 + span_length(known.key) + 1
     text_size += span_length(known.dim_names) + 1 + span_length(source.unpacking.member) + 1
     cdef spt_facts* facts = <spt_facts*>spti_allocate(&call.job, 1, sizeof(spt_facts) + text_size)

@@ -17,8 +17,7 @@ from sptstore.abi.call cimport (
     Call, enum_value, require, spti_borrow_entries, spti_call_begin, spti_call_end, spti_refuse_null,
     spti_require_dtype, spti_require_shape,
 )
-from sptstore.abi.file_options cimport spti_writing
-from sptstore.abi.packing cimport spti_packing
+from sptstore.abi.options cimport spti_packing, spti_writing
 from sptstore.engine.base cimport SPT_OK, spt_array, spt_dtype, spt_error, spt_options, spt_status, spt_writer
 from sptstore.engine.base.job cimport Job, failure
 from sptstore.engine.base.memory cimport spti_allocate

@@ -1,11 +1,12 @@
 from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdlib cimport free
 from libc.string cimport memcmp, memset, strlen
 
 from formats.front.options cimport Options
+from formats.front.stash cimport spti_stash_read
 from formats.mlir.blob cimport ALIGNMENT_SIZE
 from formats.mlir.definitions cimport Definition, spti_look_up
 from formats.mlir.element cimport value_dtype
-from formats.mlir.file cimport spti_literal_to_write
 from formats.mlir.literal cimport RESOURCE, USUAL_NOTATION, Literal, spti_literal_release
 from formats.mlir.literal_printer cimport spti_literal_print_body
 from formats.mlir.literal_reader cimport Body
@@ -14,12 +15,13 @@ from formats.mlir.module.constants cimport Constant, Module, constant_at, consta
 from formats.mlir.module.keys cimport spti_module_pick
 from formats.mlir.module.outline cimport outline_lexer
 from formats.mlir.module.reading cimport VALUES, spti_module_close, spti_module_open, spti_module_read
-from formats.mlir.original cimport Original, spti_original_write
+from formats.mlir.writer cimport spti_literal_to_write
+from formats.text.rows.lines cimport CHUNK_SIZE
 from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_LAYOUT, SPT_NO_DTYPE, SPT_OK
 from sptstore.engine.base.array cimport release_array
-from sptstore.engine.base.job cimport Job, failure, spti_fail
+from sptstore.engine.base.job cimport Job, failure, spti_fail, spti_poll
 from sptstore.engine.base.lexer cimport Lexer, spti_file_offset, spti_take_string
-from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.memory cimport spti_allocate, spti_buffer_release
 from sptstore.engine.base.stream cimport Bytes, Stream, contents, spti_bytes_append, spti_write
 from sptstore.engine.base.text cimport (
     Quote, Span, Text, clear_text, is_same_text, span_between, span_length, span_of, spti_append, spti_quote,
@@ -27,6 +29,7 @@ from sptstore.engine.base.text cimport (
 )
 from sptstore.engine.model.tensor cimport Tensor, spti_tensor_release
 from sptstore.engine.pack.duplicates cimport FIRST
+from sptstore.engine.stream.pieces cimport shape_of
 
 
 cdef struct Edit:
@@ -63,19 +66,15 @@ cdef spt_status check_options(Edit* edit, const Options* options) noexcept nogil
     return SPT_OK
 
 
-cdef spt_status check_shape(Edit* edit, int ndim, const int64_t* shape) noexcept nogil:
+cdef spt_status check_shape(Edit* edit, const Writing* writing) noexcept nogil:
+    cdef int ndim = writing.literal.ndim if writing.literal else writing.tensor.layout.ndim
+    cdef const int64_t* shape = <const int64_t*>writing.literal.shape if writing.literal else shape_of(writing.tensor)
     cdef Text wanted, given
     if ndim == edit.old.ndim and memcmp(shape, edit.old.shape, ndim * sizeof(int64_t)) == 0:
         return SPT_OK
     return spti_fail(
         edit.job, SPT_ERROR_LAYOUT, "the constant has the shape %s, but the tensor has %s",
         spti_tuple_text(&wanted, edit.old.shape, edit.old.ndim), spti_tuple_text(&given, shape, ndim))
-
-
-cdef spt_status check_new_shape(Edit* edit, const Writing* writing) noexcept nogil:
-    if writing.literal:
-        return check_shape(edit, writing.literal.ndim, writing.literal.shape)
-    return check_shape(edit, writing.tensor.layout.ndim, writing.tensor.whole.shape)
 
 
 # The type may ask more of the values than their element type does.
@@ -107,7 +106,7 @@ cdef spt_status prepare(Edit* edit, const Writing* writing) noexcept nogil:
     release_array(&edit.old.values)
     release_array(&edit.old.indices)
     return (
-        check_options(edit, writing.options) or check_new_shape(edit, writing)
+        check_options(edit, writing.options) or check_shape(edit, writing)
         or spti_literal_to_write(
             writing, edit.old.kind, contents(&edit.old.element_name), False, edit.old.notation != RESOURCE, &edit.made)
         or check_values(edit)
@@ -115,21 +114,16 @@ cdef spt_status prepare(Edit* edit, const Writing* writing) noexcept nogil:
 
 
 # By name, so that no other constant changes whether or not mlir-opt splits the file at its lines of dashes.
-cdef int64_t count_users(const Module* module, const Definition* resource) noexcept nogil:
+cdef int64_t count_users(const Module* module, Span name) noexcept nogil:
     cdef int64_t number, users = 0
     for number in range(constant_count(module)):
-        users += is_same_text(constant_at(module, number).resource_name, resource.name)
+        users += is_same_text(constant_at(module, number).resource_name, name)
     return users
 
 
 cdef bint is_taken(const Module* module, Span name) noexcept nogil:
-    cdef int64_t number
-    if spti_look_up(&module.resources, name, contents(&module.outline.text).end):
-        return True
-    for number in range(constant_count(module)):
-        if is_same_text(constant_at(module, number).resource_name, name):
-            return True
-    return False
+    cdef const char* end = contents(&module.outline.text).end
+    return spti_look_up(&module.resources, name, end) != NULL or count_users(module, name) > 0
 
 
 # As MLIR does, it adds `_1`, `_2` and so on.
@@ -151,8 +145,18 @@ cdef spt_status choose_new_name(Edit* edit) noexcept nogil:
 
 
 cdef spt_status copy_range(Edit* edit, int64_t begin, int64_t end) noexcept nogil:
-    cdef const Original* original = &edit.module.outline.original
-    return spti_original_write(edit.job, original, begin, end, edit.target)
+    cdef char* chunk = <char*>spti_allocate(edit.job, min(end - begin, <int64_t>CHUNK_SIZE), 1)
+    cdef spt_status status = SPT_OK if chunk else failure(edit.job)
+    cdef int64_t size
+    while status == SPT_OK and begin < end:
+        size = min(end - begin, <int64_t>CHUNK_SIZE)
+        status = (
+            spti_stash_read(edit.job, &edit.module.outline.original, begin, chunk, size)
+            or spti_write(edit.job, edit.target, span_between(chunk, chunk + size)) or spti_poll(edit.job, False)
+        )
+        begin += size
+    free(chunk)
+    return status
 
 
 # Resources may stand before their uses or after them, so a use's new name is put in wherever it is passed.
@@ -206,7 +210,7 @@ cdef spt_status replace_resource(Edit* edit) noexcept nogil:
     if spti_take_string(&lexer, &blob):
         return failure(edit.job)
     cdef int64_t begin = offset_of(edit, resource.value) + strlen('"0x') + 2 * ALIGNMENT_SIZE
-    if count_users(&edit.module, resource) > 1:
+    if count_users(&edit.module, resource.name) > 1:
         return add_resource(edit, begin, offset_of(edit, blob.end))
     return replace_range(edit, begin, offset_of(edit, blob.end))
 

@@ -5,19 +5,18 @@
 
 from libc.stdint cimport int64_t
 
-from formats.mlir.original cimport Original
+from formats.front.stash cimport Stash
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, spt_status
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.base.lexer cimport Landmark, Lexer, lexer_over
 from sptstore.engine.base.stream cimport Bytes, Stream, contents
-from sptstore.engine.base.text cimport Span
 
 
 # Start from all zeros, and end with spti_outline_close whatever happened between.
 cdef struct Outline:
     Bytes text
     Bytes landmarks
-    Original original
+    Stash original  # the whole text
 
 
 # Reads the stream to its end. Unless it `keeps_original`, what is left out cannot be read later.

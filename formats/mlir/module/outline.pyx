@@ -2,7 +2,8 @@ from libc.stdint cimport INT64_MAX
 from libc.stdlib cimport free
 from libc.string cimport memset, strlen
 
-from formats.mlir.original cimport spti_original_add, spti_original_close
+from formats.front.stash cimport spti_stash_release, spti_stash_write, stash_in_place
+from formats.spt.input cimport is_seekable
 from formats.text.rows.foreign cimport spti_refuse_foreign
 from formats.text.rows.lines cimport CHUNK_SIZE, without_byte_order_mark
 from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_OK
@@ -10,13 +11,20 @@ from sptstore.engine.base.job cimport failure, spti_fail, spti_memory_limit, spt
 from sptstore.engine.base.lexer cimport continues_word, is_sigil, spti_syntax_error
 from sptstore.engine.base.memory cimport spti_allocate, spti_buffer_release
 from sptstore.engine.base.stream cimport spti_bytes_append, spti_read
-from sptstore.engine.base.text cimport span_between, span_length, span_of, spells, starts_with
+from sptstore.engine.base.text cimport Span, span_between, span_length, span_of, spells, starts_with
+from sptstore.engine.platform.disk cimport spti_temporary_folder
+from sptstore.engine.stream.budget cimport Budget
 
 
 cdef enum:
     LONGEST_KEPT = 128   # bytes of a body or a blob
     LANDMARK_STEP = 512  # bytes of the outline, so that a place is quickly found
     SEEK_BLOCK = 128     # bytes that are compared at once
+
+
+cdef enum:
+    LONGEST_COPY = 1 << 24  # bytes of a stream in memory
+    SHARE_OF_LIMIT = 4      # the rest is for the outline and the constant
 
 
 cdef enum Surrounding:
@@ -266,6 +274,18 @@ cdef spt_status take_within_limit(Outliner* outliner, Span chunk) noexcept nogil
     )
 
 
+# A regular file is read again where it is, and any other stream is copied.
+cdef spt_status add_to_original(Job* job, Stash* original, const Stream* stream, Span chunk) noexcept nogil:
+    cdef Budget budget = Budget(job=job, limit=0, ceiling=0, folder=spti_temporary_folder(), fixed_batch=0)
+    cdef int64_t room = LONGEST_COPY
+    if is_seekable(stream):
+        stash_in_place(original, stream, 0, original.size + span_length(chunk))
+        return SPT_OK
+    if job.memory_limit > 0:
+        room = min(room, job.memory_limit // SHARE_OF_LIMIT)
+    return spti_stash_write(job, &budget, room, original, original.size, chunk)
+
+
 cdef spt_status take_stream(Outliner* outliner, Stream* stream, bint keeps_original, char* buffer) noexcept nogil:
     cdef Job* job = outliner.job
     cdef int64_t count = CHUNK_SIZE
@@ -277,7 +297,7 @@ cdef spt_status take_stream(Outliner* outliner, Stream* stream, bint keeps_origi
         if keeps_original:
             # This pass is the first half of the progress, and parsing a constant is the second.
             job.done, job.total = outliner.offset // 2, stream.size
-            if spti_original_add(job, &outliner.outline.original, stream, chunk):
+            if add_to_original(job, &outliner.outline.original, stream, chunk):
                 return failure(job)
         if take_within_limit(outliner, chunk):
             return failure(job)
@@ -305,5 +325,5 @@ cdef extern spt_status spti_outline_read(
 cdef extern void spti_outline_close(Outline* outline) noexcept nogil:
     spti_buffer_release(outline.text.buffer)
     spti_buffer_release(outline.landmarks.buffer)
-    spti_original_close(&outline.original)
+    spti_stash_release(&outline.original)
     memset(outline, 0, sizeof(Outline))

@@ -1,5 +1,6 @@
 from libc.string cimport memset
 
+from formats.front.stash cimport spti_stash_read
 from formats.mlir.blob cimport spti_read_resource
 from formats.mlir.definitions cimport Definition
 from formats.mlir.element cimport STRINGS
@@ -10,7 +11,6 @@ from formats.mlir.module.constants cimport Constant, constant_at
 from formats.mlir.module.keys cimport spti_name_constant
 from formats.mlir.module.outline cimport Outline, outline_lexer, spti_outline_close, spti_outline_read
 from formats.mlir.module.scan cimport spti_module_scan
-from formats.mlir.original cimport spti_original_read
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_OK
 from sptstore.engine.base.job cimport failure, spti_explain, spti_require_memory, spti_reserve
 from sptstore.engine.base.lexer cimport (
@@ -46,7 +46,7 @@ cdef spt_status read_from_original(
     opening.offset = 0
     lexer.landmarks = &opening
     lexer.landmark_count = 1
-    cdef spt_status status = spti_original_read(job, &outline.original, opening.file_offset, text.data, size)
+    cdef spt_status status = spti_stash_read(job, &outline.original, opening.file_offset, text.data, size)
     # The file may have changed since it was outlined, and the parser relies on the bracket.
     text.data[size - 1] = c'>'
     # The numbers are in memory beside their text.

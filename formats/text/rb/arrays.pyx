@@ -4,13 +4,13 @@
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.stdlib cimport free
 
+from formats cimport wants_vector_path
 from formats.front.options cimport COMPLEX, PATTERN
 from formats.text.rb.fortran cimport MAX_FIELDS, SPELLING_ROOM, FortranFormat, spti_find_fields, spti_spell_field
 from formats.text.rb.plain_cards cimport spti_scan_plain_cards
 from formats.text.rows.lines cimport CHUNK_SIZE, spti_check_line_length, spti_read_chunk, take_line, trimmed
 from formats.text.rows.plain_rows cimport has_plain_values, spti_fill_with_ones
 from formats.text.rows.row cimport RowFormat, spti_scan_count, spti_scan_value
-from formats.vectors cimport wants_vector_path
 from sptstore.engine.base cimport SPT_INT64, SPT_OK, saturated_product
 from sptstore.engine.base.array cimport Array, element, set_index, spti_copy_elements, tail
 from sptstore.engine.base.dtypes cimport spti_dtype_size

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
-from libc.string cimport memcmp
 
+from formats.front.containers cimport has_at
 from formats.text.rb.header cimport spti_starts_rb
 from formats.text.rows.lines cimport Tokens, spti_split, take_line, trimmed, without_comment
 from sptstore.engine.base cimport SPT_OK
@@ -10,10 +10,6 @@ from sptstore.engine.base.text cimport is_digit, span_between, span_length, spel
 
 cdef enum:
     HEAD_SIZE = 4096  # bytes in which a word is looked for
-
-
-cdef bint has_at(Span text, int64_t offset, const char* signature, int64_t length) noexcept nogil:
-    return span_length(text) >= offset + length and memcmp(text.start + offset, signature, length) == 0
 
 
 cdef bint is_wide_text(Span text) noexcept nogil:

@@ -1,6 +1,7 @@
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcmp, memcpy, memset
 
+from formats cimport cell_count, wants_vector_path
 from formats.front.file_format cimport FileFormat
 from formats.front.options cimport (
     COMPLEX, FROM_ZERO, PATTERN, REAL, UNSTATED_FORMAT, Format, spti_field_dtype, spti_field_name,
@@ -13,8 +14,7 @@ from formats.text.rows.lines cimport MAX_TOKENS
 from formats.text.rows.prelude cimport spti_look_ahead, spti_prelude_open, spti_read_ahead
 from formats.text.rows.row cimport RowFormat, row_width
 from formats.text.table.survey cimport spti_survey_table
-from formats.vectors cimport wants_vector_path
-from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_FLOAT64, SPT_NO_DTYPE, SPT_OK, saturated_product, spt_dtype
+from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_FLOAT64, SPT_NO_DTYPE, SPT_OK, spt_dtype
 from sptstore.engine.base.dtypes cimport is_integral, part_dtype
 from sptstore.engine.base.job cimport failure, spti_explain, spti_fail, spti_fail_at
 from sptstore.engine.base.stream cimport contents
@@ -83,10 +83,7 @@ cdef spt_status read_own_header(Job* job, Prelude* prelude, const Options* optio
 
 # The values that an array file lists.
 cdef int64_t array_count(const Header* header) noexcept nogil:
-    cdef int64_t count = 1
-    cdef int dimension
-    for dimension in range(header.rank):
-        count = saturated_product(count, header.sizes[dimension])
+    cdef int64_t count = cell_count(header.sizes, header.rank)
     if header.symmetry == GENERAL or count == INT64_MAX:
         return count
     return (count - header.sizes[0]) // 2 + (0 if header.symmetry == SKEW_SYMMETRIC else header.sizes[0])

@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from formats cimport cell_count
 from formats.front.file_format cimport CERTAIN, LIKELY, NO_MATCH, Match
 from formats.front.options cimport UNSTATED_BASE, Options
 from formats.front.registry cimport spti_format
@@ -135,7 +136,6 @@ cdef extern RowsFile* spti_as_rows(TensorFile* file) noexcept nogil:
 
 cdef void describe(const Reader* reader, Facts* facts) noexcept nogil:
     cdef const Header* header = &reader.header
-    cdef int dimension
     facts.ndim, facts.has_shape, facts.dtype = header.ndim, header.has_sizes, header.rows.dtype
     memcpy(facts.shape, header.sizes, sizeof(header.sizes))
     spti_family_layout(&facts.layout, DENSE if header.is_array else COO_UNORDERED, header.ndim)
@@ -151,10 +151,7 @@ cdef void describe(const Reader* reader, Facts* facts) noexcept nogil:
     if header.may_list_mirrors:
         facts.rows = UNKNOWN
     if header.is_array or header.ndim == 0:
-        facts.entries = 1
-        for dimension in range(header.ndim):
-            facts.entries = saturated_product(facts.entries, header.sizes[dimension])
-        facts.longest = facts.entries
+        facts.entries = facts.longest = cell_count(header.sizes, header.ndim)
     elif header.symmetry == GENERAL:
         facts.entries = facts.rows
 

@@ -5,65 +5,18 @@ from formats.front.options cimport Options, comment_to_write
 from formats.mlir.element cimport STRINGS, value_dtype
 from formats.mlir.literal cimport SPARSE_LITERAL, spti_literal_release, spti_literal_share
 from formats.mlir.literal_printer cimport spti_literal_print
-from formats.mlir.literal_reader cimport Body, spti_is_literal_keyword, spti_literal_read_type
 from formats.mlir.literal_tensor cimport spti_literal_from_tensor, spti_literal_to_tensor, spti_usual_kind
 from formats.mlir.literal_type cimport spti_literal_set_element
-from formats.mlir.module.constants cimport constant_at, constant_count
-from formats.text.rows.lines cimport take_line, without_byte_order_mark
-from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_ERROR_FORMAT, SPT_NO_DTYPE, SPT_OK, spt_dtype
+from formats.text.rows.lines cimport take_line
+from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_NO_DTYPE, SPT_OK, spt_dtype
 from sptstore.engine.base.job cimport failure, spti_fail
-from sptstore.engine.base.lexer cimport (
-    Lexer, accept_mark, lexer_over, spti_expect_end, spti_identifier, spti_peek, spti_sigil_name,
-)
 from sptstore.engine.base.memory cimport spti_buffer_release
-from sptstore.engine.base.stream cimport contents, spti_bytes_append, spti_write
+from sptstore.engine.base.stream cimport Bytes, contents, spti_bytes_append, spti_write
 from sptstore.engine.base.text cimport (
-    Quote, is_digit, is_letter, is_same_text, span_between, span_length, span_of, spti_quote, starts_with,
+    Quote, is_digit, is_letter, is_same_text, span_between, span_length, span_of, spti_quote,
 )
 from sptstore.engine.model.tensor cimport Tensor, spti_tensor_release
 from sptstore.engine.pack.duplicates cimport FIRST
-
-
-cdef extern spt_status spti_mlir_comment(Job* job, const Module* module, Bytes* comment) noexcept nogil:
-    cdef Span text = contents(&module.outline.text)
-    cdef Span line
-    while starts_with(text, "//"):
-        line = take_line(&text)
-        line.start += 2 + starts_with(line, "// ")
-        if spti_bytes_append(job, comment, line) or spti_bytes_append(job, comment, span_of("\n")):
-            return failure(job)
-    return SPT_OK
-
-
-cdef void skip_name(Lexer* lexer) noexcept nogil:
-    if spti_peek(lexer) == c'#':
-        spti_sigil_name(lexer)
-        accept_mark(lexer, c'=')
-        spti_peek(lexer)
-
-
-cdef extern bint spti_mlir_may_be_one_constant(Span head) noexcept nogil:
-    cdef Lexer lexer = lexer_over(NULL, without_byte_order_mark(head), SPT_ERROR_FORMAT)
-    skip_name(&lexer)
-    cdef Span word = spti_identifier(&lexer)
-    # The head may end within a word, or between the slashes of a comment.
-    return spti_is_literal_keyword(word) or lexer.end - lexer.at <= 1
-
-
-cdef extern bint spti_mlir_is_one_constant(const Module* module) noexcept nogil:
-    cdef Job job  # whose failure is only an answer
-    cdef Literal literal
-    cdef Body body
-    memset(&job, 0, sizeof(job))
-    memset(&literal, 0, sizeof(literal))
-    cdef Lexer lexer = lexer_over(&job, contents(&module.outline.text), SPT_ERROR_FORMAT)
-    skip_name(&lexer)
-    if constant_count(module) != 1 or constant_at(module, 0).value != lexer.at:
-        return False
-    cdef spt_status status = (
-        spti_literal_read_type(&lexer, &module.aliases, NULL, &literal, &body) or spti_expect_end(&lexer))
-    spti_literal_release(&literal)
-    return status == SPT_OK
 
 
 cdef spt_status check_key(Job* job, Span key) noexcept nogil:

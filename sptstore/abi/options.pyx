@@ -1,11 +1,71 @@
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 
+from formats.front.option_check cimport spti_check_options
+from formats.front.options cimport UNSTATED_BASE
+from formats.front.registry cimport spti_format_of_name
+from formats.front.target cimport spti_choose_target_format
 from formats.front.tensor_file cimport spti_file_hold
-from sptstore.abi.call cimport enum_value, require
-from sptstore.engine.base cimport SPT_ERROR_ARGUMENT, SPT_OK, SPT_PICK_ALL, SPT_PICK_LIST, SPT_PICK_RANGE
+from sptstore.abi.call cimport enum_value, require, spti_require_shape
+from sptstore.engine.base cimport (
+    SPT_DETECT_BASE, SPT_ERROR_ARGUMENT, SPT_OK, SPT_PICK_ALL, SPT_PICK_LIST, SPT_PICK_RANGE, spt_options,
+)
 from sptstore.engine.base.job cimport Job, failure, spti_fail
+from sptstore.engine.base.text cimport span_of, text_of
+from sptstore.engine.model.entries cimport values_of
+from sptstore.engine.model.layout cimport Layout
+from sptstore.engine.model.layout_names cimport spti_layout_parse
+from sptstore.engine.pack.build cimport spti_build
 from sptstore.engine.pack.duplicates cimport SUM
+from sptstore.engine.pack.packing cimport spti_choose_policy, spti_choose_width, spti_packed_layout
 from sptstore.engine.select.selection cimport Pick, list_pick, range_pick, whole_pick
+from sptstore.engine.values.casts cimport spti_cast_values
+
+
+cdef extern spt_status spti_reading(Call* call, const char* path, Options* reading) noexcept nogil:
+    cdef const spt_options* given = &call.options
+    if (given.shape or given.ndim) and spti_require_shape(&call.job, given.ndim, given.shape):
+        return failure(&call.job)
+    reading.suffix, reading.lacks_python = spti_format_of_name(text_of(path), False), True
+    return spti_check_options(&call.job, given, reading)
+
+
+cdef extern spt_status spti_writing(Call* call, const char* path, Target* target) noexcept nogil:
+    cdef spt_options given = call.options
+    given.shape = NULL
+    if spti_check_options(&call.job, &given, &target.options):
+        return failure(&call.job)
+    # Programs may read and write with one set of options. So other formats ignore `index_base`, and so does .tns for a
+    # program that was built before it applied.
+    target.options.given.index_base = SPT_DETECT_BASE
+    if given.struct_size <= <size_t>(<const char*>&given.triangle - <const char*>&given):
+        target.options.base = UNSTATED_BASE
+    target.path, target.options.lacks_python = path, True
+    return spti_choose_target_format(&call.job, path, &target.options)
+
+
+cdef extern spt_status spti_packing(Call* call, const char* layout, int ndim, Packing* packing) noexcept nogil:
+    memset(packing, 0, sizeof(Packing))
+    packing.dtype, packing.has_layout = call.options.dtype, layout != NULL
+    return (
+        (spti_layout_parse(&call.job, span_of(layout), ndim, &packing.layout) if layout else SPT_OK)
+        or spti_choose_width(&call.job, call.options.index_width, packing)
+        or spti_choose_policy(&call.job, text_of(call.options.duplicates), packing)
+    )
+
+
+cdef extern spt_status spti_pack_entries(
+    Call* call, Entries* entries, const int64_t* shape, const char* layout
+) noexcept nogil:
+    cdef Packing packing
+    cdef Layout target
+    if spti_packing(call, layout if layout else <const char*>"coo", entries.rank, &packing):
+        return failure(&call.job)
+    spti_packed_layout(&packing, &packing.layout, &target)
+    return (
+        spti_cast_values(&call.job, values_of(entries), call.options.dtype or values_of(entries).dtype)
+        or spti_build(&call.job, entries, shape, &target, packing.policy, &call.result)
+    )
 
 
 cdef spt_status refuse_coordinate(Job* job, int64_t coordinate, int dimension, int64_t extent) noexcept nogil:
