@@ -5,10 +5,9 @@ from formats.front.options cimport (
     spti_field_name,
 )
 from formats.text.rows.plan cimport (
-    Plan, plan_cells, spti_add_comments, spti_add_text, spti_refuse_complex, spti_write_planned,
+    Plan, plan_cells, spti_add_comments, spti_add_text, spti_count_rows, spti_refuse_complex, spti_write_planned,
 )
 from formats.text.rows.row_writer cimport RowStyle
-from formats.text.rows.survey cimport spti_count_rows
 from formats.text.rows.verify cimport spti_plan_field, spti_plan_symmetry, spti_plan_triangle
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_OK, SPT_UINT64
 from sptstore.engine.base.dtypes cimport is_complex

@@ -2,6 +2,8 @@
 #
 # Each question is a pass over the tensor's pieces.
 
+from libc.stdint cimport int64_t
+
 from formats.front.file_format cimport Writing
 from formats.front.options cimport Dialect
 from formats.text.rows.row_writer cimport RowStyle
@@ -17,11 +19,11 @@ cdef struct Plan:
     Job* job
     Writing* writing
     Lister lister
-    RowStyle style      # whose tensor has the shape and the value type, but no entries
+    RowStyle style            # whose tensor has the shape and the value type, but no entries
     bint is_dense
-    int side            # of the diagonal, where the tensor is a triangle
+    int side                  # of the diagonal, where the tensor is a triangle
     TensorVisitor late_check  # of each piece as it is written, which spares a stream a spill; or NULL
-    const char* holder  # these two frame the message of a field that does not hold
+    const char* holder        # these two frame the message of a field that does not hold
     const char* cure
     Bytes header
 
@@ -34,6 +36,11 @@ cdef extern spt_status spti_write_planned(Writing* writing, Planner planner) noe
 
 # Sets up a plan without a writing, for its checks alone. Whatever the result, release `lister.outline`.
 cdef extern spt_status spti_plan_begin(Job* job, Plan* plan, Pieces* tensor) noexcept nogil
+
+cdef extern spt_status spti_count_rows(Plan* plan, int64_t* rows) noexcept nogil
+# Whether the largest index in each dimension is its extent. Where only a spill file could tell, the answer is no.
+cdef extern spt_status spti_rows_show_shape(Plan* plan, bint* shown) noexcept nogil
+
 cdef extern spt_status spti_add_text(Plan* plan, const Text* text) noexcept nogil
 # Adds the sptstore comment to the header if `annotated`, and then the user's comment.
 cdef extern spt_status spti_add_comments(Plan* plan, char marker, bint annotated, Dialect dialect) noexcept nogil

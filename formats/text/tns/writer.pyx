@@ -7,8 +7,10 @@ from formats.front.options cimport (
 )
 from formats.text.edges.headers cimport spti_is_snap_comment
 from formats.text.rows.lines cimport take_line
-from formats.text.rows.plan cimport Plan, spti_add_comments, spti_add_text, spti_refuse_complex, spti_write_planned
-from formats.text.rows.survey cimport spti_count_rows, spti_rows_show_shape
+from formats.text.rows.plan cimport (
+    Plan, spti_add_comments, spti_add_text, spti_count_rows, spti_refuse_complex, spti_rows_show_shape,
+    spti_write_planned,
+)
 from formats.text.rows.verify cimport spti_plan_field
 from sptstore.engine.base cimport SPT_ERROR_FORMAT, SPT_FLOAT64
 from sptstore.engine.base.dtypes cimport is_complex
