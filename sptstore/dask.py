@@ -6,18 +6,22 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Unpack
 
-import dask.array
-import distributed
 import numpy as np
 
 import sptstore
 from sptstore._core.errors import Message, OptionError
-from sptstore.io.cluster import client as cluster
+from sptstore._core.extras import needing
 from sptstore.io.lazy import file_of
 from sptstore.io.options import ClusterOptions, ReadOptions, Running
 from sptstore.io.signatures import takes_options
 from sptstore.io.urls import is_url
 from sptstore.io.work import Work
+
+with needing("dask", "sptstore.dask"):
+    import dask.array
+    import distributed
+
+    from sptstore.io.cluster import client as cluster
 
 __all__ = ["convert", "read"]
 

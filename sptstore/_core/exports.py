@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sptstore._core.call import Call
 from sptstore._core.errors import LayoutError
+from sptstore._core.extras import require
 from sptstore._core.layout import Layout
 from sptstore._core.level_type import LevelType
 
@@ -57,8 +58,7 @@ def to_scipy(tensor: Tensor, copy: bool, call: Call) -> Any:
 
 
 def to_pydata(tensor: Tensor, threads: int | None) -> Any:
-    import sparse
-
+    sparse = require("sparse", "pydata", "to_pydata")
     if tensor.ndim == 0:
         # Its own operations expect the one value as the fill value.
         return sparse.COO.from_numpy(tensor.to_dense())
@@ -101,8 +101,7 @@ def torch_compression(tensor: Tensor) -> tuple[str, Layout] | None:
 
 
 def to_torch(tensor: Tensor, copy: bool, threads: int | None) -> Any:
-    import torch
-
+    torch = require("torch", "torch", "to_torch")
     options = {"size": tensor.shape, "device": "cpu", "check_invariants": False}
     if all(level.is_dense for level in tensor.layout.levels):
         dense = tensor if tensor.layout.name == "dense" else tensor.to_layout("dense", threads=threads)

@@ -184,7 +184,7 @@ def spy(
     >>> spt.spy("eye.mtx", bins=(2, 2)).counts.tolist()
     [[3, 0], [0, 3]]
     """
-    if len(bins) != 2 or min(bins) < 1:
+    if np.shape(bins) != (2,) or min(bins) < 1:
         raise OptionError(Message("`bins` must be two numbers of at least 1, not {bins}", bins=bins))
     with Work.scanning(path_of(source), share_of(Running, options)) as work:
         file = open_tensor(source, work, reading_of(options))

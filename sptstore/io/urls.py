@@ -9,11 +9,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from sptstore._core.errors import Message, OptionError
-from sptstore.io.extras import require
+from sptstore._core.extras import require
 from sptstore.io.positioned import PositionedFile
 
 URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
 SECRETS = re.compile(r"(?<=://)[^/?#]*@|(?<=[^/])[?#].*")  # a password, or the query of a signed link
+FILE_NAME = re.compile(r"(.*?://(?:[^?#]*?/)?)([^/?#:]+)((?:[?#]|::).*)?")  # with what precedes and follows it
 ATTEMPTS = 3
 SHORTEST_READ, LONGEST_READ_AHEAD = 1 << 15, 1 << 23
 KEPT_READS = 8

@@ -63,7 +63,7 @@ def filters_of(dataset: Node) -> list[int]:
         if not h5py.h5z.filter_avail(code):
             raise FormatError(
                 f"{dataset.name} needs the compression filter {code} ({name.decode(errors='replace')}), "
-                "which is not installed; the package hdf5plugin has the common ones"
+                "which is not installed; for the common ones, run: pip install 'sptstore[filters]'"
             )
     return [code for code, *_ in filters]
 

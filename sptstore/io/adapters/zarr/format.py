@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Any
 
 from sptstore._core.errors import FormatError, Message, OptionError, OverwriteError, at_path
+from sptstore._core.extras import require
 from sptstore._core.io.formats import compression_of_name
 from sptstore.io.adapter import Adapter, AnnDataFill, Destination, Saving
 from sptstore.io.adapters.folders import writers_turn
 from sptstore.io.adapters.zarr.marks import files_in, is_store, is_zip_name
-from sptstore.io.extras import require
 from sptstore.io.facts import CELLS_BY_FEATURES
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading, Writing
