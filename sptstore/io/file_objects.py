@@ -102,6 +102,12 @@ class FileView(PositionedFile):
         self.copy, self.file, self.start = copy, copy.fileno(), 0
 
 
+def without_short_reads(source: Source) -> Any:
+    """Return a seekable source's file, for a library that takes a short read for the end, as zipfile does."""
+    file = source.raw.file
+    return file if source.size or isinstance(file, FileView) else FileView(file, 0)
+
+
 class OffsetReader:
     """Serves the engine's reads by offset, from any thread, with few reads of the file object."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._core.call import Call
+from sptstore.io.file_objects import without_short_reads
 from sptstore.io.progress import Report
 from sptstore.io.streams import SHRANK, Source
 from sptstore.io.threads import in_order
@@ -32,7 +33,7 @@ class Content:
     @classmethod
     def of(cls, source: Source, call: Call) -> "Content":
         if source.start == 0 and not source.is_compressed:
-            return cls(source.raw.file, source.raw.file.fileno() if source.size else None)
+            return cls(without_short_reads(source), source.raw.file.fileno() if source.size else None)
         copy = io.BytesIO()
         while piece := source.read(PIECE):
             call.require_memory(copy.tell() + len(piece), "a file that cannot be read in place")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 from sptstore._core.errors import FormatError, Message
 from sptstore.io.adapters.container import Container, MemberFile
 from sptstore.io.damage import reporting_damage
-from sptstore.io.streams import Source
+from sptstore.io.streams import RawSource, Source
 from sptstore.io.work import Work
 
 LONGEST_RECORD = 1 << 20  # of an extended header, which tarfile would hold in memory
@@ -69,7 +69,8 @@ class ArchiveBytes:
             raise tarfile.ReadError(f"a header has {count} bytes")
         if self.can_jump:
             self.source.raw.file.seek((self.source.start or 0) + self.offset)
-        data: bytes = (self.source.raw.file if self.can_jump else self.source).read(count)
+        # tarfile takes a short read for the end of the archive.
+        data = (RawSource(self.source.raw.file) if self.can_jump else self.source).read(count) or b""
         self.offset += len(data)
         return data
 

@@ -19,6 +19,7 @@ from sptstore.io.adapters.hdf5.conventions.elements import Element
 from sptstore.io.adapters.hdf5.conventions.names import Names, as_text
 from sptstore.io.adapters.zarr.marks import MARKS, is_zarr, is_zip_name
 from sptstore.io.damage import reporting_damage
+from sptstore.io.file_objects import without_short_reads
 from sptstore.io.streams import Source, path_of
 from sptstore.io.urls import ATTEMPTS, RemoteFile, file_system, is_url, transfer_error, without_secrets
 
@@ -189,9 +190,9 @@ def open_root(place: Any, stack: ExitStack, storage_options: Any) -> ZarrElement
     else:
         if path is not None:
             place = Source(stack.enter_context(RemoteFile(path, storage_options)) if is_url(path) else path, stack)
-        if place.start != 0 or place.is_compressed or not zipfile.is_zipfile(place.raw.file):
+        if place.start != 0 or place.is_compressed or not zipfile.is_zipfile(file := without_short_reads(place)):
             raise FormatError("a Zarr store is a folder, or a whole zip file that can seek")
-        store, folder = open_zip(place.raw.file)
+        store, folder = open_zip(file)
     with opening("the Zarr store"):
         try:
             root = zarr.open(store, path=folder, mode="r", use_consolidated=None if is_consolidated else False)
