@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from sptstore._core.io.formats import FORMATS, EngineOptions, Format, container_of, detect_format, format_of_name
 from sptstore.io.adapter import adapter_of
-from sptstore.io.adapters.container import Container, Sample, Surroundings
+from sptstore.io.adapters.container import Container, RemoteSurroundings, Sample, Surroundings
 from sptstore.io.adapters.lists.conventions import ListFinder, is_matrix
 from sptstore.io.adapters.lists.matrix import ListedMatrix
 from sptstore.io.adapters.zarr.marks import is_store_url
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading
 from sptstore.io.streams import Place, Source, is_group, name_of, path_of
-from sptstore.io.urls import RemoteFile, is_url
+from sptstore.io.urls import FILE_NAME, RemoteFile, is_url
 from sptstore.io.work import Work
 
 # The code for containers is imported on first use, which keeps start-up quick.
@@ -70,12 +70,15 @@ def reader_of(container: Container, depth: int) -> "ContainerReader":
     return ContainerReader(container, partial(open_at, depth=depth + 1), depth < DEEPEST_ARCHIVE)
 
 
-def with_lists(file: OpenFile, path: str | None, work: Work, reading: Reading) -> OpenFile:
-    """The file with the lists that the caller gave, or that lie beside its path."""
-    if "lists" not in reading and (file.is_lazy or not (path and is_matrix(path))):
+def with_lists(file: OpenFile, place: Place, work: Work, reading: Reading) -> OpenFile:
+    """The file with the lists that the caller gave, or that lie beside its path or its URL."""
+    if "lists" not in reading and (file.is_lazy or not is_matrix(name_of(place) or "")):
         return file
-    folder, name = os.path.split(path or "")
-    finder = ListFinder(Surroundings(folder))
+    if is_url(place) and (parts := FILE_NAME.fullmatch(str(place))):
+        name, finder = parts[2], ListFinder(RemoteSurroundings(parts[1], parts[3] or "", work, reading))
+    else:
+        folder, name = os.path.split(path_of(place) or "")
+        finder = ListFinder(Surroundings(folder))
     return ListedMatrix(file, work, finder.container, partial(finder.lists_of, name), reading.get("lists", ()))
 
 
@@ -87,8 +90,7 @@ def open_at(place: Place, work: Work, reading: Reading, depth: int) -> Iterable[
     if format.adapter and reading:
         EngineOptions(reading).check_reading(format, name_of(place))
     files = (file.restate(reading) for file in adapter_of(format).open(opened, work, reading))
-    path = None if is_url(place) else path_of(place)
-    return files if depth else (with_lists(file, path, work, reading) for file in files)
+    return files if depth else (with_lists(file, place, work, reading) for file in files)
 
 
 def open_tensors(place: Place | Sample, work: Work, reading: Reading) -> Iterable[OpenFile]:

@@ -89,6 +89,21 @@ def test_a_web_server(server, name, fault):
     assert server.drops == 0
 
 
+@pytest.mark.parametrize("query", ["", "?download=1"])
+def test_a_matrix_has_the_lists_beside_its_url(server, tmp_path, query):
+    labels = [f"gene{number}" for number in range(2000)], [f"cell{number}" for number in range(500)]
+    spt.save(f"{server.folder}/sample/", MATRIX, labels=labels, dim_names=("features", "cells"), overwrite=True)
+    spt.convert(f"{server.url}/sample/matrix.mtx.gz{query}", tmp_path / "cells.h5ad")
+    found = read(tmp_path / "cells.h5ad")
+    assert (list(found.var_names), list(found.obs_names)) == labels
+    assert (found.X != MATRIX.T).nnz == 0
+
+
+def test_loading_a_matrix_asks_for_no_lists(server):
+    assert_rows(spt.load(f"{server.url}/a.mtx.gz"))
+    assert set(server.requests) == {"/a.mtx.gz"}
+
+
 def test_ten_rows_take_at_most_ten_requests(server):
     with spt.open(f"{server.url}/a.spt") as lazy:
         assert_rows(lazy[1000:1010], slice(1000, 1010))

@@ -9,6 +9,7 @@ from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading
 from sptstore.io.positioned import PositionedFile
 from sptstore.io.streams import Place
+from sptstore.io.urls import RemoteFile, file_system
 from sptstore.io.work import Work
 
 
@@ -66,6 +67,29 @@ class Surroundings(Container):
 
     def open(self, name: str, _at_end: Callable[[], object] | None = None) -> str:
         return self.start + name
+
+
+class RemoteSurroundings(Container):
+    """The folder of a file that is named by a URL. A server need not list it, so each name is asked for."""
+
+    is_archive, name = False, None
+
+    def __init__(self, before: str, after: str, work: Work, reading: Reading) -> None:
+        """`before` and `after` are the parts of the URL around the file's name."""
+        self.before, self.after, self.work, self.storage_options = before, after, work, reading.get("storage_options")
+        self.exists: dict[str, bool] = {}
+
+    def names(self) -> list[str]:
+        return []
+
+    def find(self, name: str) -> str | None:
+        if name not in self.exists:
+            system, path = file_system(self.before + name + self.after, self.storage_options)
+            self.exists[name] = system.exists(path)
+        return name if self.exists[name] else None
+
+    def open(self, name: str, _at_end: Callable[[], object] | None = None) -> RemoteFile:
+        return self.work.enter_context(RemoteFile(self.before + name + self.after, self.storage_options))
 
 
 class Sample:
