@@ -8,18 +8,18 @@ from dataclasses import replace
 from typing import Any
 
 from sptstore._core.errors import FormatError, LayoutError, Message, OptionError, on_side
+from sptstore._core.extras import require
 from sptstore._core.io.flows import Pieces
 from sptstore._core.io.labels import EngineLabels
 from sptstore._core.io.output import is_replaced
 from sptstore._core.io.target import orientation_of
-from sptstore.io.extras import require
 from sptstore.io.facts import CELLS_BY_FEATURES, FEATURES_BY_CELLS, ConversionReport
 from sptstore.io.inputs import Input, Sources, inputs_of, only_input
 from sptstore.io.joining import JoinedFiles
 from sptstore.io.labels.engine import titles_to_engine
 from sptstore.io.labels.names import SAMPLE, described, telling_titles
 from sptstore.io.lazy import LazyTensor, file_of, path_of_lazy
-from sptstore.io.leftovers import is_chosen, warn_of_leftovers
+from sptstore.io.leftovers import ALL_LABELS, is_chosen, warn_of_leftovers
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import (
     SIDED,
@@ -38,7 +38,6 @@ from sptstore.io.saving import Target
 from sptstore.io.streams import Place, is_group, path_of
 from sptstore.io.work import Work
 
-ALL_LABELS = "the labels"
 ORIENTATIONS = {CELLS_BY_FEATURES: "cells by genes", FEATURES_BY_CELLS: "genes by cells"}
 
 
@@ -167,12 +166,14 @@ def paths_among(labels: Any) -> list[str | None] | None:
 
 
 def wanted_of_anndata(target: Target, reading: Reading, carries_labels: bool) -> Reading:
-    """What the target takes of an AnnData besides a matrix and its names. A key on either side asks for no more."""
+    """What the target takes of an AnnData besides a matrix and its names."""
     is_anndata = target.dim_names == CELLS_BY_FEATURES
-    if not carries_labels or (is_anndata and ("key" in reading or target.writing.get("key"))):
+    if not carries_labels or (is_anndata and target.writing.get("key")):
         return Reading()
     takes_whole = is_anndata and not is_group(target.place) and reading.get("dim_names") in (None, CELLS_BY_FEATURES)
-    return Reading(wants_whole=takes_whole, wants_annotations=target.engine.holds_label(1, SAMPLE))
+    # A key asks for the matrix alone, unless it proves to name a member that is a whole AnnData.
+    takes_annotations = target.engine.holds_label(1, SAMPLE) and not (is_anndata and "key" in reading)
+    return Reading(wants_whole=takes_whole, wants_annotations=takes_annotations)
 
 
 def needs_anndata(inputs: Sequence[Input], work: Work) -> bool:
@@ -207,7 +208,7 @@ def convert_files(source: Sources, place: Place, options: ConvertOptions) -> Con
         with on_side("source", SIDED):
             inputs = inputs_of(sources, work, reading, packing) if joins else [only_input(source, work, reading)]
             if reading.get("wants_whole") and needs_anndata(inputs, work):
-                require("anndata", "anndata", "carrying an AnnData's other elements")
+                require("anndata", "anndata", "carrying more of an AnnData than its key X")
                 from sptstore.io.annotated.writing import convert_whole
 
                 return convert_whole(inputs, target, work, options, is_source, joins)
@@ -215,7 +216,7 @@ def convert_files(source: Sources, place: Place, options: ConvertOptions) -> Con
                 file: OpenFile = JoinedFiles(inputs, axis, join or "exact", work, packing, labels is None)
             else:
                 file = inputs[0].open(work)
-        warns = not is_chosen(inputs[0].place, reading.get("key"))
+        warns = not is_chosen(file, inputs[0].place, reading.get("key"))
         try:
             return Conversion(file, target, work, reading).run(packing, labels is None, is_source, warns)
         except LayoutError as error:

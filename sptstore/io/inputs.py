@@ -34,7 +34,7 @@ class Input:
         file = open_tensor(self.place, step := work.within(), self.reading)
         if self.rule and file.anndata is None:
             file.engine(step).merge_by(self.rule)
-        if (self.is_kept and file.is_lazy) or not opens_again(self.place):
+        if (self.is_kept and (file.is_lazy or file.anndata)) or not opens_again(self.place):
             self.work.push(step.pop_all())
             self.file = file
         return file

@@ -84,7 +84,7 @@ def surveyed(source: Input, work: Work, keeper: LabelKeeper | None) -> tuple[Par
     file = source.open(step)
     if file.describe().dtype is None:
         raise FormatError("the values are not numbers of a type that a tensor can have", file.name)
-    if not (source.is_bare or is_chosen(source.place, source.reading.get("key"))):
+    if not (source.is_bare or is_chosen(file, source.place, source.reading.get("key"))):
         warn_of_leftovers(file, (), file.left_behind())
     labels = keeper.labels_of(source, file, step) if keeper else (None,) * file.ndim
     longest = (engine := file.engine(step)).longest_array

@@ -10,6 +10,7 @@ from sptstore._core.errors import DataWarning, Message
 from sptstore.io.open_file import OpenFile
 from sptstore.io.streams import is_group, name_of
 
+ALL_LABELS = "the labels"
 NAMES_SHOWN = 6
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -26,8 +27,10 @@ def warn(message: Message) -> None:
     warnings.warn(DataWarning(message), stacklevel=callers_level())
 
 
-def is_chosen(source: Any, key: str | None) -> bool:
+def is_chosen(file: OpenFile, source: Any, key: str | None) -> bool:
     """Whether a key, or an h5py object below the root, says that only the tensor is wanted."""
+    if file.is_chosen_member:
+        return key is not None and not file.left_behind()
     return key is not None or (is_group(source) and name_of(source) != "/")
 
 
@@ -39,11 +42,11 @@ def warn_of_leftovers(file: OpenFile, labels: Sequence[str], others: Sequence[st
     """Name the labels and the other contents of a file that a conversion leaves behind. False if there are none."""
     if not (names := [*labels, *others]):
         return False
+    subject = Message("{name}: the conversion", name=file.name) if file.name else "the conversion"
+    problem = "{subject} leaves behind {listed}"
     if others:
-        key = file.describe().key or file.root_key
-        advice = Message("set `source_key` to {key} if the tensor alone is wanted", key=key)
-    else:
-        advice = Message("give `labels=False` if the tensor alone is wanted")
-    problem = "{source}: the conversion leaves behind {listed}; {advice}"
-    warn(Message(problem, source=file.name or "the source", listed=listed(names), advice=advice))
+        problem += "; set `source_key` to {key} if the tensor alone is wanted"
+    elif ALL_LABELS in labels:
+        problem += "; give `labels=False` if the tensor alone is wanted"
+    warn(Message(problem, subject=subject, listed=listed(names), key=others and (file.describe().key or file.root_key)))
     return True

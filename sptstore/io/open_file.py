@@ -41,6 +41,7 @@ class OpenFile(ABC):
     lost_labels: Sequence[str] = ()  # that `labels` had to leave out
     is_lazy = False  # a part can be read without the rest, by any `Work`
     anndata: "OpenAnnData | None" = None  # that holds it, where the whole of that was asked for
+    is_chosen_member = False  # a key has named its file in a container, but no tensor in that file
     has_own_faults = False  # it is one of several tensors, and damage to it says nothing of the others
 
     @abstractmethod

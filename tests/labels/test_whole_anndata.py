@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import sys
 import tempfile
 import warnings
@@ -350,3 +351,45 @@ def test_without_anndata_only_a_bare_matrix_is_converted(monkeypatch):
     spt.convert("a.h5ad", "b.h5ad", source_key="X")
     spt.convert("b.h5ad", "c.h5ad", select=([1],))
     assert names_in("c.h5ad")[0] == {"name": ["c1"]}
+
+
+def contained(folder, kind):
+    return folder if kind == "folder" else shutil.make_archive(folder.parent / "packed", kind, folder)
+
+
+@pytest.mark.parametrize("kind", ["folder", "tar", "gztar", "zip"])
+def test_a_member_is_carried_whole(tmp_path, kind):
+    (folder := tmp_path / "files").mkdir()
+    paths = [folder / "a.h5ad", folder / "b.h5ad"]
+    for seed, path in enumerate(paths):
+        write(sample(seed), path)
+    source = contained(folder, kind)
+    spt.convert(source, tmp_path / "one.h5ad", source_key="b.h5ad")
+    assert_same(read(tmp_path / "one.h5ad"), read(paths[1]))
+    with warnings.catch_warnings(action="ignore", category=spt.DataWarning):
+        spt.convert([source], tmp_path / "members.h5ad")
+        spt.convert(paths, tmp_path / "files.h5ad")
+    assert_same(read(tmp_path / "members.h5ad"), read(tmp_path / "files.h5ad"))
+    assert len(read(tmp_path / "members.h5ad").layers) > 0
+
+
+@pytest.mark.parametrize("kind", ["folder", "gztar", "zip"])
+def test_a_key_that_names_only_a_member_does_not_silence_what_that_holds(tmp_path, kind):
+    (folder := tmp_path / "files").mkdir()
+    write(sample(extras=["layers"]), folder / "a.h5ad")
+    (folder / "notes.txt").write_text("notes")
+    source = contained(folder, kind)
+    with pytest.warns(spt.DataWarning, match="layers.*a.h5ad/X") as caught:
+        spt.convert(source, tmp_path / "a.spt", source_key="a.h5ad")
+    assert "notes" not in str(caught[0].message)
+    spt.convert(source, tmp_path / "x.h5ad", source_key="a.h5ad/X")
+    assert len(read(tmp_path / "x.h5ad").layers) == 0
+
+
+def test_the_members_beside_a_whole_anndata_are_named(tmp_path):
+    (folder := tmp_path / "files").mkdir()
+    write(sample(), folder / "a.h5ad")
+    (folder / "notes.md").write_text("notes")
+    with pytest.warns(spt.DataWarning, match="leaves behind notes.md$"):
+        spt.convert(contained(folder, "gztar"), tmp_path / "out.h5ad")
+    assert_same(read(tmp_path / "out.h5ad"), read(folder / "a.h5ad"))

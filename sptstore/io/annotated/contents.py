@@ -137,6 +137,7 @@ def read_contents(source: Input, file: OpenAnnData, work: Work) -> Contents:
         contents = Contents(frames, dict(read_element(file, uns) or {}) if (uns := root.find("uns")) else {})
         contents.left_behind += root.untaken({f"/{path}" for path in ELEMENTS})
         contents.left_behind += [f"the attribute {name}" for name in root.node.attrs if name not in ROOT_ATTRIBUTES]
+        contents.left_behind += file.beside()
         for path, element in aligned_elements(root):
             if is_matrix(element) and (element.encoding, element.text("encoding-version")) in MATRIX_ENCODINGS:
                 reading = Reading(dtype=source.reading.get("dtype") if holds_counts(path) else None)

@@ -35,10 +35,18 @@ class Contained(Wrapped):
     root_key = '""'
 
     def __init__(
-        self, file: OpenFile, container: Container, key: str, format: str | None, others: Callable[[], Iterable[str]]
+        self,
+        file: OpenFile,
+        container: Container,
+        key: str,
+        format: str | None,
+        others: Callable[[], Iterable[str]],
+        is_chosen_member: bool,
     ) -> None:
         super().__init__(file)
         self.container, self.key, self.format, self.others = container, key, format, others
+        self.anndata = file.anndata and file.anndata._replace(beside=others)
+        self.is_chosen_member = is_chosen_member
 
     def describe(self) -> TensorInfo:
         facts = self.file.describe()
@@ -125,8 +133,9 @@ class ContainerReader:
         lists: Lists | None = None,
         at_end: Callable[[], object] | None = None,
         *,
-        leaves_others: bool = True,
+        is_chosen: bool = False,
     ) -> Iterator[OpenFile]:
+        """Open a member's tensors. If the caller has chosen the member, the others are not left behind."""
         container = self.container
         if not container.can_open(name):
             first = next(other for other in container.names() if container.find(other) == container.find(name))
@@ -138,7 +147,7 @@ class ContainerReader:
         def others() -> list[str]:
             """A stream shows its later members only once the tensor has been read."""
             taken = {name, *(lists.members if lists else ())}
-            is_left = leaves_others and container.is_archive
+            is_left = container.is_archive and not is_chosen
             return [other for other in container.names() if is_left and other not in taken]
 
         for file in self.open_member(container.open(name, at_end), work, reading):
@@ -147,7 +156,7 @@ class ContainerReader:
             key, format = (self.short_key(name), lists.convention.format) if lists else (name, None)
             given = reading.get("lists", ())
             listed = ListedMatrix(file, work, container, lambda: lists, given) if lists or given else file
-            yield Contained(listed, container, key, format, others)
+            yield Contained(listed, container, key, format, others, is_chosen and reading.get("key") is None)
 
     def tensors(self, work: Work, reading: Reading) -> Iterator[OpenFile]:
         return self.every_tensor(work, reading) if reading.get("every_key", False) else self.one_tensor(work, reading)
@@ -209,7 +218,14 @@ class ContainerReader:
                 raise FormatError(Message(problem, name=name), self.container.name)
 
         work.on_success(confirm)
-        return self.open(name, work, reading | Reading(key=key and key_in_member(name, key)), None, confirm)
+        return self.open(
+            name,
+            work,
+            reading | Reading(key=key and key_in_member(name, key)),
+            None,
+            confirm,
+            is_chosen=key is not None,
+        )
 
     def one_tensor(self, work: Work, reading: Reading) -> Iterator[OpenFile]:
         key = (given := reading.get("key")) and posixpath.normpath(given).lstrip("/")
@@ -231,7 +247,7 @@ class ContainerReader:
         if name in self.listed and not is_named:
             only_one(self.container, self.copies_of(name), Message("set `key` to the right one"))
         inner = key_in_member(name, key) if key and is_named else None
-        return self.open(name, work, reading | Reading(key=inner), self.listed.get(name))
+        return self.open(name, work, reading | Reading(key=inner), self.listed.get(name), is_chosen=key is not None)
 
     def refusal(self, key: str | None, found: Sequence[str] = ()) -> FormatError:
         container, samples = self.container, [self.short_key(name) or '""' for name in self.samples()]

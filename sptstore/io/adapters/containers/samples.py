@@ -1,5 +1,6 @@
 """The samples that a folder or an archive holds, and what a sample is called."""
 
+import glob
 import os
 import posixpath
 import re
@@ -49,8 +50,13 @@ def is_pattern(key: str | None) -> bool:
 
 
 def open_sample(reader: ContainerReader, member: str, work: Work, reading: Reading) -> Iterator[OpenFile]:
-    """The key has chosen the samples, and the other members are not left behind."""
-    return reader.open(member, work, reading | Reading(key=None), reader.listed.get(member), leaves_others=False)
+    return reader.open(member, work, reading | Reading(key=None), reader.listed.get(member), is_chosen=True)
+
+
+def pattern_for(member: str, other: str, sample: str) -> str | None:
+    """A pattern for the like of `member` in every sample, unless it fits `other` too."""
+    pattern = "*" + glob.escape(member.rpartition(sample)[2])
+    return None if fnmatchcase(other, pattern) else pattern
 
 
 def samples_of(reader: ContainerReader, pattern: str | None) -> list[tuple[str, Sample]]:
@@ -78,11 +84,9 @@ def samples_of(reader: ContainerReader, pattern: str | None) -> list[tuple[str, 
     for member in sorted(members):
         name = sample_name(container.path_of(member))
         if (first := found.setdefault(name, member)) != member:
-            problem = (
-                "{first} and {member} are both of the sample {name}; "
-                "set `key` to a pattern that only one of them fits, as *filtered* or *.h5 may"
-            )
-            raise FormatError(Message(problem, first=first, member=member, name=name), container.name)
+            problem = "{first} and {member} are both of the sample {name}; set `key` to a pattern such as {pattern!r}"
+            pattern = next(filter(None, (pattern_for(first, member, name), pattern_for(member, first, name), first)))
+            raise FormatError(Message(problem, first=first, member=member, name=name, pattern=pattern), container.name)
     return [
         (name, Sample(container.path_of(member), partial(open_sample, reader, member)))
         for name, member in found.items()

@@ -1,6 +1,6 @@
 """An open AnnData in HDF5 or Zarr, for a conversion that carries all of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ class OpenAnnData(NamedTuple):
     open_matrix: Callable[[Element, Reading], OpenFile]
     reading: Callable[[str], AbstractContextManager[None]]  # reports a failure inside as damage to what it is told
     descriptor: int | None  # through which an HDF5 file's strings are read faster
+    beside: Callable[[], Iterable[str]] = tuple  # the other members of its archive
 
     @watching_signals
     def has_annotations(self) -> bool:
@@ -39,7 +40,8 @@ class WithoutX(PythonFile):
 
 def with_anndata(whole: OpenAnnData, reading: Reading, open_chosen: Callable[[], list[OpenFile]]) -> list[OpenFile]:
     """Open the chosen tensors. If `reading` wants the whole of an AnnData of version 0.7 or later, they lead to it."""
-    if not (reading.get("wants_whole") and whole.root.path == "/" and is_anndata(whole.root)):
+    wants_whole = reading.get("wants_whole") and reading.get("key") is None
+    if not (wants_whole and whole.root.path == "/" and is_anndata(whole.root)):
         return open_chosen()
     if not all((table := whole.root.member(name)) and table.is_group for name in TABLES):
         return open_chosen()
