@@ -68,17 +68,19 @@ class Part(NamedTuple):
         return self.rearranged(replace(self.facts, shape=shape, layout=layout), stage)
 
 
-def layout_of_whole(parts: Sequence[Part], packing: Packing) -> Layout:
-    """The first file's levels, unless they are to be replaced and the other files might not fit them."""
+def layout_of_whole(parts: Sequence[Part], shape: tuple[int, ...], packing: Packing) -> Layout:
+    """The first file's levels, unless the whole or the other files might not fit them."""
     first, *others = (part.facts.layout for part in parts)
     assert first is not None
     is_replaced = packing.get("layout") is not None or packing.get("duplicates") is not None
     if is_replaced and not all(other and has_same_levels(other, first) for other in others):
         first = Layout.parse("coo_unordered", first.ndim)
+    if any(block and extent % block for extent, block in zip(shape, first.blocks or (), strict=False)):
+        return Layout.parse("coo", first.ndim)
     return Layout(first.levels, first.order, blocks=first.blocks)
 
 
-def facts_of_whole(parts: Sequence[Part], axis: int, layout: Layout) -> TensorInfo:
+def facts_of_whole(parts: Sequence[Part], axis: int, packing: Packing) -> TensorInfo:
     first = parts[0].facts
     try:
         shape = joined_shape([part.shape for part in parts], axis, "file")
@@ -92,7 +94,7 @@ def facts_of_whole(parts: Sequence[Part], axis: int, layout: Layout) -> TensorIn
     field = fields.pop() if len(fields) == 1 else None
     element_type = first.element_type if len({part.facts.element_type for part in parts}) == 1 else None
     names = next(filter(None, (part.facts.dim_names for part in parts)), None)
-    facts = TensorInfo(None, first.format, shape, dtype, count, layout, first.comment)
+    facts = TensorInfo(None, first.format, shape, dtype, count, layout_of_whole(parts, shape, packing), first.comment)
     return replace(facts, field=field, element_type=element_type, dim_names=names)
 
 
@@ -108,7 +110,7 @@ class JoinedParts(Joined):
     """What `concatenate` gives of the loaded parts: the first one's layout and comment, and a common value type."""
 
     def __init__(self, parts: Sequence[Part], axis: int, packing: Packing) -> None:
-        self.parts, facts = parts, facts_of_whole(parts, axis, layout_of_whole(parts, packing))
+        self.parts, facts = parts, facts_of_whole(parts, axis, packing)
         super().__init__(facts, len(parts), as_axis(axis, len(facts.shape or ())), is_sorted=False)
 
     def open_part(self, number: int, work: Work) -> OpenFile:

@@ -82,8 +82,8 @@ def test_a_concatenation_may_outgrow_32_bits():
 def test_shapes_that_do_not_fit_are_refused_with_their_numbers():
     assert joined_shape([(2, 4), (3, 4), (0, 4)], -2, "file") == (5, 4)
     for other, message in [
-        ((2, 5), "file 2 has the extent 5 in dimension 1, but the first has 4"),
-        ((2,), "file 2 has rank 1, but the first has 2"),
+        ((2, 5), "file 2 has the extent 5 in dimension 1, but file 0 has 4"),
+        ((2,), "file 2 has rank 1, but file 0 has 2"),
         ((2**63 - 2, 4), "the joined extent of dimension 0 is above"),
     ]:
         with pytest.raises(spt.LayoutError, match=message):

@@ -142,5 +142,6 @@ def test_groups_without_blocks_are_not_put_end_to_end():
     layout = "(i, j) -> (i : dense, j : structured[2, 4])"
     full = spt.Tensor.from_dense(np.array([[1.0, 2, 0, 0], [0, 0, 3, 4]]), layout=layout)
     assert spt.concatenate([full, full], axis=0).to_dense().tolist() == 2 * full.to_dense().tolist()
-    with pytest.raises(spt.LayoutError, match="structured"):
-        spt.concatenate([full, full], axis=1)
+    wide = spt.concatenate([full, full], axis=1)
+    assert wide.layout.levels == spt.Layout.parse("coo", 2).levels
+    assert wide.to_dense().tolist() == np.tile(full.to_dense(), 2).tolist()

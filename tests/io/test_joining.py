@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from helpers import random_tensor
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from indices import selected, selections
 from spilling import assert_same_storage, tiny_pieces
@@ -31,8 +31,7 @@ def test_files_of_any_formats_join_as_arrays_do(tmp_path_factory, shape, batch, 
         arrays.append((rng.integers(1, 9, shape) * (rng.random(shape) < 0.5)).astype(dtype))
         paths.append(folder / f"{number}.{suffix}")
         spt.save(paths[-1], spt.Tensor.from_dense(arrays[-1], layout=data.draw(layouts(shape, False))), fsync=False)
-    whole, blocks = np.concatenate(arrays, axis), spt.load(paths[0]).layout.blocks
-    assume(blocks is None or whole.shape[axis] % blocks[axis] == 0)  # The whole has the first file's layout.
+    whole = np.concatenate(arrays, axis)
     items = data.draw(st.none() | selections(whole.shape))
     options = {"select": items, "layout": data.draw(st.sampled_from([None, None, "csf", "dense"])), "fsync": False}
     spt.convert(paths, folder / "held.h5", concat_axis=axis, **options)
@@ -109,3 +108,14 @@ def test_a_selection_from_joined_triangles_has_each_entry_in_its_place(tmp_path,
     with tiny_pieces(batch):
         spt.convert([path, path], target := tmp_path / "both.spt", concat_axis=axis, select=items)
     np.testing.assert_array_equal(spt.load(target).to_dense(), np.concatenate([matrix, matrix], axis)[items])
+
+
+def test_blocks_that_do_not_divide_the_whole_give_way_to_coo(tmp_path):
+    parts = [spt.as_tensor(np.ones((2, 2)), layout="bsr:2x2"), spt.as_tensor(np.full((1, 2), 5.0), layout="csr")]
+    paths = [tmp_path / "blocks.spt", tmp_path / "row.spt"]
+    for path, part in zip(paths, parts, strict=True):
+        spt.save(path, part)
+    spt.convert(paths, tmp_path / "whole.spt", concat_axis=0)
+    for whole in (spt.load(tmp_path / "whole.spt"), spt.concatenate(parts)):
+        assert whole.layout.levels == spt.Layout.parse("coo", 2).levels
+        assert whole.to_dense().tolist() == [[1, 1], [1, 1], [5, 5]]

@@ -17,12 +17,8 @@ from sptstore.engine.pack.duplicates cimport Duplicates
 cdef extern spt_status spti_build(
     Job* job, const Entries* entries, const int64_t* shape, const Layout* layout, Duplicates policy, Tensor** out
 ) noexcept nogil
-# As spti_build, but widths that the entries have outgrown are chosen anew.
-cdef extern spt_status spti_build_widening(
-    Job* job, const Entries* entries, const int64_t* shape, const Layout* source, Duplicates policy, Tensor** out
-) noexcept nogil
-# As spti_build_widening. Entries that the levels cannot hold, such as an overfull n:m group, or a shape that the blocks
-# do not divide, give `coo`.
+# As spti_build, but widths that the entries have outgrown are chosen anew. Entries that the levels cannot hold, such as
+# an overfull n:m group, or a shape that the blocks do not divide, give `coo`.
 cdef extern spt_status spti_rebuild(
     Job* job, const Entries* entries, const int64_t* shape, const Layout* source, Duplicates policy, Tensor** out
 ) noexcept nogil

@@ -147,7 +147,7 @@ cdef extern spt_status spti_build(
     return build(job, entries, NULL, shape, layout, policy, out)
 
 
-cdef extern spt_status spti_build_widening(
+cdef spt_status build_widening(
     Job* job, const Entries* entries, const int64_t* shape, const Layout* source, Duplicates policy, Tensor** out
 ) noexcept nogil:
     cdef Layout layout = source[0]
@@ -161,7 +161,7 @@ cdef extern spt_status spti_build_widening(
 cdef extern spt_status spti_rebuild(
     Job* job, const Entries* entries, const int64_t* shape, const Layout* source, Duplicates policy, Tensor** out
 ) noexcept nogil:
-    cdef spt_status status = spti_build_widening(job, entries, shape, source, policy, out)
+    cdef spt_status status = build_widening(job, entries, shape, source, policy, out)
     cdef Layout layout
     if recover(job, status, SPT_ERROR_LAYOUT):
         spti_family_layout(&layout, COO, source.ndim)

@@ -7,7 +7,7 @@ from sptstore.engine.model.entries cimport (
 )
 from sptstore.engine.model.layout cimport Layout, has_padding, is_all_dense
 from sptstore.engine.model.traverse cimport spti_list_entries
-from sptstore.engine.pack.build cimport spti_build_widening
+from sptstore.engine.pack.build cimport spti_rebuild
 from sptstore.engine.pack.duplicates cimport SUM
 from sptstore.engine.transform.interleave cimport spti_can_interleave, spti_interleave
 
@@ -17,12 +17,12 @@ cdef extern spt_status spti_join_shape(
 ) noexcept nogil:
     cdef int dimension
     if rank != ndim:
-        return spti_fail(job, SPT_ERROR_LAYOUT, "%s %d has rank %d, but the first has %d", noun, number, rank, ndim)
+        return spti_fail(job, SPT_ERROR_LAYOUT, "%s %d has rank %d, but %s 0 has %d", noun, number, rank, noun, ndim)
     for dimension in range(ndim):
         if dimension != axis and shape[dimension] != joined[dimension]:
             return spti_fail(
-                job, SPT_ERROR_LAYOUT, "%s %d has the extent %ld in dimension %d, but the first has %ld",
-                noun, number, shape[dimension], dimension, joined[dimension])
+                job, SPT_ERROR_LAYOUT, "%s %d has the extent %ld in dimension %d, but %s 0 has %ld",
+                noun, number, shape[dimension], dimension, noun, joined[dimension])
     if sum_overflows(joined[axis], shape[axis], &joined[axis]):
         return spti_fail(job, SPT_ERROR_LAYOUT, "the joined extent of dimension %d is above 2^63 - 1", axis)
     return SPT_OK
@@ -72,6 +72,6 @@ cdef extern spt_status spti_concatenate(Job* job, Tensor** tensors, int count, i
             if append_tensor(job, &joined, tensors[i], skip_zeros, axis, offset):
                 return failure(job)
             offset += tensors[i].shape[axis]
-        return spti_entries_trim(job, &joined) or spti_build_widening(job, &joined, shape, &layout, SUM, out)
+        return spti_entries_trim(job, &joined) or spti_rebuild(job, &joined, shape, &layout, SUM, out)
     finally:
         release_entries(&joined)

@@ -165,8 +165,12 @@ def labels_in_target(case: Case, tensor: Sparse, expected: Expected) -> list[Tab
 def needs_layout(case: Case, tensor: Sparse) -> bool:
     """Without `layout` the first file's levels stay, and those may not suit a join or a transpose."""
     own = case.sources[0].layout
-    is_rigid = not is_small(tensor.shape) or (own is not None and own.blocks is not None)
-    return is_rigid and "layout" not in case.options and ("axes" in case.options or "concat_axis" in case.options)
+    is_vast = not is_small(tensor.shape) and ("axes" in case.options or "concat_axis" in case.options)
+    # Blocks give way to `coo` in a join, but a structured level's groups may be overfilled by the other files.
+    blocks = own is not None and own.blocks is not None
+    groups = blocks and any(level.is_structured for level in own.levels)
+    is_rigid = (blocks and "axes" in case.options) or (groups and "concat_axis" in case.options)
+    return (is_vast or is_rigid) and "layout" not in case.options
 
 
 def expected_of(case: Case) -> Expected:
