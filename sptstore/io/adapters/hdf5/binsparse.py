@@ -16,7 +16,7 @@ from sptstore._core.layout import Layout
 from sptstore._core.level_type import SOA
 from sptstore._core.tensor import Tensor, repack
 from sptstore.io.adapters.hdf5.arrays import ArrayReader, check_indices, stored_type
-from sptstore.io.adapters.hdf5.descriptor import Descriptor, layout_of, letters_of, read_descriptor
+from sptstore.io.adapters.hdf5.descriptor import Descriptor, layout_of, letters_of, read_descriptor, stated_facts
 from sptstore.io.adapters.hdf5.levels import Levels, Values, assemble_datasets
 from sptstore.io.adapters.hdf5.nodes import Facts, Node, dataset, find, key_of
 from sptstore.io.open_file import Role
@@ -31,13 +31,7 @@ def recognises(node: Node) -> bool:
 
 def describe(group: Node, _reading: Reading | None = None) -> Facts:
     found = read_descriptor(group)
-    if not found.is_intact:
-        raise FormatError(f"the Binsparse descriptor of {group.name} does not match its checksum")
-    count = None if found.symmetry or found.omits_padding else found.number_of_values
-    stored = found.number_of_values if found.symmetry else None
-    symmetry = found.symmetry or found.recorded_symmetry or (found.field and "general")
-    said = found.comment, symmetry, stored, found.field, found.dim_names
-    return Facts(found.shape, found.dtype, count, found.layout, *said, details=found)
+    return Facts(**stated_facts(found, group.name), details=found)
 
 
 def is_stored_as_it_is(layout: Layout) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import zlib
 from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import replace
@@ -15,9 +14,9 @@ from sptstore._core.layout import Layout
 from sptstore._core.selection import Selection, from_items
 from sptstore.io.adapters.folders import MANIFEST, SLAB_NAME
 from sptstore.io.adapters.hdf5 import reader
-from sptstore.io.adapters.hdf5.descriptor import facts_in, member
+from sptstore.io.adapters.hdf5.descriptor import facts_in, json_checksum, member
 from sptstore.io.adapters.hdf5.nodes import checked_shape
-from sptstore.io.facts import TensorInfo
+from sptstore.io.facts import TensorInfo, known_sum
 from sptstore.io.joined import Joined
 from sptstore.io.open_file import Loaded, Offsets, OpenFile
 from sptstore.io.options import Reading
@@ -40,8 +39,7 @@ class Manifest(NamedTuple):
 
 
 def checksum_of(content: dict[str, Any]) -> int:
-    covered = {key: value for key, value in content.items() if key != "checksum"}
-    return zlib.crc32(json.dumps(covered, sort_keys=True, separators=(",", ":")).encode())
+    return json_checksum({key: value for key, value in content.items() if key != "checksum"})
 
 
 def write_manifest(folder: str, manifest: Manifest, fsync: bool) -> None:
@@ -91,8 +89,7 @@ def parse_manifest(content: Any) -> Manifest:
         raise ValueError("its slabs do not cover the outermost dimension")
     if len({slab.file for slab in slabs}) < len(slabs):
         raise ValueError("it names one slab twice")
-    counts = [slab.number_of_entries for slab in slabs]
-    total = None if None in counts else sum(count or 0 for count in counts)
+    total = known_sum(slab.number_of_entries for slab in slabs)
     comment = content["comment"] if isinstance(content.get("comment"), str) else None
     dtype = value_type(member(content, "dtype", str))
     # The first release wrote none.
