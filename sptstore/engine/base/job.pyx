@@ -8,7 +8,7 @@ from sptstore.engine.base cimport (
     SPT_CANCELLED, SPT_ERROR_FORMAT, SPT_ERROR_LIMIT, SPT_ERROR_SYSTEM, SPT_OK, ceil_div, saturated_sum,
 )
 from sptstore.engine.base.text cimport Span, span_between, span_of, starts_with, va_copy, va_end, va_start, vsnprintf
-from sptstore.engine.platform.machine cimport spti_spare_memory, spti_usable_cpus
+from sptstore.engine.platform.machine cimport spti_recently_spare_memory, spti_spare_memory, spti_usable_cpus
 from sptstore.engine.platform.stamp cimport spti_has_changed
 
 
@@ -19,7 +19,8 @@ cdef enum:
     PATTERN_CAPACITY = 512  # as for a message
     NEGLIGIBLE = 1 << 21         # bytes, beside the readers' own buffers
     REMAINING_SHARE = 8
-    ALWAYS_AFFORDABLE = 1 << 25  # below this, asking the system would cost more than the work
+    ALWAYS_AFFORDABLE = 1 << 24  # below this, asking the system would cost more than the work
+    SLIGHT_SHARE = 256           # of the memory that was free a moment ago, which is not worth asking again for
 
 
 # The length of the part that a pattern has at `at`, or 0 if none starts there.
@@ -157,8 +158,12 @@ cdef spt_status check_limit(Job* job, int64_t size, int64_t limit, const char* w
     return SPT_OK
 
 
+cdef bint is_affordable(int64_t size) noexcept nogil:
+    return size < ALWAYS_AFFORDABLE or size < spti_recently_spare_memory() // SLIGHT_SHARE
+
+
 cdef extern spt_status spti_require_memory(Job* job, int64_t size, const char* what) noexcept nogil:
-    if job.memory_limit <= 0 and size < ALWAYS_AFFORDABLE:
+    if job.memory_limit <= 0 and is_affordable(size):
         return SPT_OK
     return check_limit(job, size, spti_memory_limit(job), what)
 
@@ -166,7 +171,7 @@ cdef extern spt_status spti_require_memory(Job* job, int64_t size, const char* w
 cdef extern spt_status spti_require_growth(Job* job, int64_t held, int64_t size, const char* what) noexcept nogil:
     if job.memory_limit > 0:
         return check_limit(job, size, job.memory_limit, what)
-    return SPT_OK if size - held < ALWAYS_AFFORDABLE else check_limit(job, size, held + spti_spare_memory(), what)
+    return SPT_OK if is_affordable(size - held) else check_limit(job, size, held + spti_spare_memory(), what)
 
 
 cdef extern void spti_reserve(Job* job, int64_t size) noexcept nogil:

@@ -1,5 +1,5 @@
 # The limits that a container or a batch scheduler sets through control groups, of version 1 or 2. The process's own
-# group binds it, and so does every group around that. Each of these is INT64_MAX where there is no limit.
+# group binds it, and so does every group around that. Each of these is at least 2^31 - 1 where there is no limit.
 
 from libc.stdint cimport int64_t
 

@@ -1,10 +1,9 @@
-from libc.stdint cimport INT32_MAX, INT64_MAX
+from libc.stdint cimport INT64_MAX
 from libc.stdio cimport FILE, fclose, fgets, snprintf
 from libc.string cimport strchr, strcspn, strrchr, strstr
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
-from sptstore.engine.base cimport atomic_load, atomic_store, ceil_div
-from sptstore.engine.platform.kernel_files cimport open_kernel_file, stated_number
+from sptstore.engine.base cimport ceil_div
+from sptstore.engine.platform.kernel_files cimport open_kernel_file, recall, remember, stated_number
 from sptstore.engine.platform.system cimport remembered_cpu_quota
 
 
@@ -120,17 +119,8 @@ cdef int64_t lowest_of(const char* controller, Measure measure) noexcept nogil:
     return lowest
 
 
-# Reading the files takes longer than a small call's work. One word holds the quota and the second it was read in.
 cdef extern int64_t spti_group_cpus() noexcept nogil:
-    cdef int64_t remembered = atomic_load(&remembered_cpu_quota)
-    cdef timespec now
-    clock_gettime(CLOCK_MONOTONIC, &now)
-    cdef int64_t second = now.tv_sec & INT32_MAX
-    if remembered == 0 or remembered >> 32 != second:
-        remembered = second << 32 | min(lowest_of("cpu", cpu_limit), <int64_t>INT32_MAX)
-        atomic_store(&remembered_cpu_quota, remembered)
-    remembered &= INT32_MAX
-    return remembered if remembered < INT32_MAX else INT64_MAX
+    return recall(&remembered_cpu_quota) or remember(&remembered_cpu_quota, lowest_of("cpu", cpu_limit))
 
 
 cdef extern int64_t spti_group_spare_memory() noexcept nogil:

@@ -2,8 +2,8 @@ from libc.stdint cimport INT64_MAX
 from posix.resource cimport RLIMIT_AS, RLIMIT_DATA, getrlimit, rlim_t, rlimit
 
 from sptstore.engine.platform.control_group cimport spti_group_cpus, spti_group_spare_memory
-from sptstore.engine.platform.kernel_files cimport stated_number
-from sptstore.engine.platform.system cimport cpus_in_affinity_mask
+from sptstore.engine.platform.kernel_files cimport recall, remember, stated_number
+from sptstore.engine.platform.system cimport cpus_in_affinity_mask, remembered_spare_mebibytes
 
 
 cdef extern from "<unistd.h>" nogil:
@@ -33,6 +33,12 @@ cdef int64_t left_of(int resource, const char* pattern) noexcept nogil:
 
 
 cdef extern int64_t spti_spare_memory() noexcept nogil:
-    return max(1, min(
+    cdef int64_t spare = max(1, min(
         available_memory(), spti_group_spare_memory(), left_of(RLIMIT_AS, "VmSize: %lld"),
         left_of(RLIMIT_DATA, "VmData: %lld")))
+    remember(&remembered_spare_mebibytes, spare >> 20)
+    return spare
+
+
+cdef extern int64_t spti_recently_spare_memory() noexcept nogil:
+    return recall(&remembered_spare_mebibytes) << 20

@@ -75,5 +75,5 @@ inline int64_t spti_modification_time(const struct stat *status) {
     return uint64_t(time.tv_sec) * 1000000000 + time.tv_nsec;  // unsigned, so that a time far in the future wraps
 }
 
-// The library's modules have no variables, so this is where control_group.pyx keeps what it last read.
-inline int64_t spti_remembered_cpu_quota;
+// The library's modules have no variables, so this is where they keep what they last read of the kernel's files.
+inline int64_t spti_remembered_cpu_quota, spti_remembered_spare_mebibytes;

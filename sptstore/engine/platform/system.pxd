@@ -7,6 +7,7 @@ from posix.stat cimport struct_stat
 cdef extern from "system.h" nogil:
     const bint IS_LINUX "spti_is_linux"  # and so has /proc, control groups and mremap
     int64_t remembered_cpu_quota "spti_remembered_cpu_quota"
+    int64_t remembered_spare_mebibytes "spti_remembered_spare_mebibytes"
 
     int cpus_in_affinity_mask "spti_cpus_in_affinity_mask"()  # 0 where it is unknown
     void* move_pages "spti_move_pages"(void* pages, size_t size, size_t new_size)
