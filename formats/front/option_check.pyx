@@ -12,14 +12,14 @@ from sptstore.engine.base.text cimport Quote, Span, clear_text, spti_append, spt
 
 
 cdef spt_status choose_format(Job* job, Span name, Format* format) noexcept nogil:
-    cdef Text known
+    cdef Text written, only_read
     format[0] = spti_format_named(name)
     if format[0] or name.start == NULL:
         return SPT_OK
     cdef Quote quote
     return spti_fail(
-        job, SPT_ERROR_ARGUMENT, "`format` is one of %s, not %q",
-        spti_list_formats(&known, False), spti_quote(&quote, name))
+        job, SPT_ERROR_ARGUMENT, "`format` is one of %s, or for reading also %s, not %q",
+        spti_list_formats(&written, True), spti_list_formats(&only_read, False), spti_quote(&quote, name))
 
 
 cdef spt_status choose_base(Job* job, const spt_options* given, Base* base) noexcept nogil:

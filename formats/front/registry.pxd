@@ -16,8 +16,10 @@ cdef extern Format spti_format_named(Span name) noexcept nogil
 cdef extern Format spti_format_of_name(Span name, bint for_writing) noexcept nogil
 # The file's first bytes decide, then `suggested`, which is the format of its name. `stream` may be NULL.
 cdef extern Format spti_detect_format(Span head, const Stream* stream, Format suggested) noexcept nogil
-# Replaces the text with every format's name, or with every suffix that is written, as a list for a message.
-cdef extern const char* spti_list_formats(Text* text, bint by_suffix) noexcept nogil
+# Replace the text with a list for a message: the names of the formats that are written, or of those that are only read,
+# and the suffixes that the caller can write.
+cdef extern const char* spti_list_formats(Text* text, bint are_written) noexcept nogil
+cdef extern const char* spti_list_suffixes(Text* text, bint lacks_python) noexcept nogil
 
 cdef extern bint spti_takes_option(const FileFormat* row, const char* option, bint for_writing) noexcept nogil
 # Whether a file of the format can hold a column of labels with this title.

@@ -2,7 +2,7 @@ from libc.stdio cimport snprintf
 from libc.string cimport memset, strcspn
 
 from formats.front.containers cimport ends_in_any_case, spti_without_compression
-from formats.front.file_format cimport CERTAIN, NO_MATCH, Match
+from formats.front.file_format cimport is_written, CERTAIN, NO_MATCH, Match
 from formats.front.option_check cimport spti_list_given
 from formats.front.options cimport UNSTATED_FORMAT
 from formats.front.python_formats cimport (
@@ -123,17 +123,30 @@ cdef extern Format spti_detect_format(Span head, const Stream* stream, Format su
     return best
 
 
-cdef extern const char* spti_list_formats(Text* text, bint by_suffix) noexcept nogil:
+cdef void add_to_list(Text* text, const char* spaced) noexcept nogil:
+    cdef Span word, words = words_of(spaced)
+    while span_length(words):
+        word = take_word(&words)
+        if text.length:
+            spti_append(text, ", ")
+        spti_append(text, "%.*s", <int>span_length(word), word.start)
+
+
+cdef extern const char* spti_list_formats(Text* text, bint are_written) noexcept nogil:
     cdef FileFormat row = spti_format(UNSTATED_FORMAT)
-    cdef Span word, words
     clear_text(text)
     while next_format(&row):
-        words = words_of(row.suffixes if by_suffix else row.name)
-        while span_length(words):
-            word = take_word(&words)
-            if text.length:
-                spti_append(text, ", ")
-            spti_append(text, "%.*s", <int>span_length(word), word.start)
+        if is_written(&row) == are_written:
+            add_to_list(text, row.name)
+    return text.data
+
+
+cdef extern const char* spti_list_suffixes(Text* text, bint lacks_python) noexcept nogil:
+    cdef FileFormat row = spti_format(UNSTATED_FORMAT)
+    clear_text(text)
+    while next_format(&row):
+        if not (lacks_python and row.adapter):
+            add_to_list(text, row.suffixes)
     return text.data
 
 

@@ -11,7 +11,7 @@ from formats.front.labels cimport LabelColumn, NameCursor, spti_labels_add, spti
 from formats.front.opening cimport Opening, spti_read_head
 from formats.front.options cimport comment_to_write, dim_names_to_write
 from formats.front.registry cimport (
-    spti_check_format_options, spti_detect_format, spti_format, spti_format_of_name, spti_list_formats,
+    spti_check_format_options, spti_detect_format, spti_format, spti_format_of_name, spti_list_suffixes,
     spti_takes_option,
 )
 from formats.front.tensor_file cimport TensorFile, spti_file_close
@@ -34,7 +34,7 @@ cdef extern spt_status spti_choose_target_format(Job* job, const char* name, Opt
     if row.name == NULL:
         return spti_fail(
             job, SPT_ERROR_FORMAT, "the format to write is unknown; end the name with one of %s, or give `format`",
-            spti_list_formats(&suffixes, True))
+            spti_list_suffixes(&suffixes, options.lacks_python))
     if options.lacks_python and (row.adapter or (is_compressed and options.given.format == NULL)):
         return spti_fail(
             job, SPT_ERROR_FORMAT,

@@ -3,10 +3,12 @@ from libc.stdint cimport INT64_MAX, uintptr_t
 from libc.string cimport memcpy, memset
 
 from sptstore.engine.base cimport (
-    SPT_BOOL, SPT_ERROR_LAYOUT, SPT_ERROR_SYSTEM, SPT_FLOAT8_E8M0FNU, SPT_VERSION, saturated_product, spt_dtype,
+    SPT_BOOL, SPT_ERROR_FORMAT, SPT_ERROR_LAYOUT, SPT_ERROR_SYSTEM, SPT_FLOAT8_E8M0FNU, SPT_VERSION, saturated_product,
+    spt_dtype,
 )
 from sptstore.engine.base.dtypes cimport is_integral, part_dtype, spti_dtype_name, spti_dtype_size
-from sptstore.engine.base.job cimport failure
+from sptstore.engine.base.job cimport OPTION_MARK, failure, spti_explain
+from sptstore.engine.base.text cimport Span, span_between, spells
 from sptstore.engine.model.entries cimport clear_entries, values_of
 from sptstore.engine.model.layout cimport spti_check_rank
 from sptstore.engine.model.tensor cimport spti_tensor_release
@@ -66,14 +68,32 @@ cdef extern spt_status spti_call_begin(Call* call, const spt_options* options) n
     return spti_require_dtype(job, dtype) if dtype else SPT_OK
 
 
+# Messages give an option the name and the values that it has in Python.
+cdef void explain_in_c(Job* job) noexcept nogil:
+    cdef Span option
+    cdef int i
+    for i in range(job.details.mark_count):
+        if job.details.marks[i].kind != OPTION_MARK:
+            continue
+        option = span_between(
+            job.error.message + job.details.marks[i].begin, job.error.message + job.details.marks[i].end)
+        if spells(option, "`index_base`") and job.error.status == SPT_ERROR_FORMAT:
+            spti_explain(job, " (in C, 0 is SPT_FROM_ZERO and 1 is SPT_FROM_ONE)")
+        elif spells(option, "`check_count=False`"):
+            spti_explain(job, " (in C, set skip_count_check)")
+
+
 cdef extern spt_status spti_call_end(Call* call, spt_status status, spt_tensor** out, spt_error* error) noexcept nogil:
+    cdef Job reported
     if status or out == NULL:
         spti_tensor_release(call.result)
         call.result = NULL
     if out:
         out[0] = <spt_tensor*>call.result
     if error and status:
-        error[0] = call.job.error
+        reported = call.job  # A reader repeats its failure, so the job's own message must stay as it is.
+        explain_in_c(&reported)
+        error[0] = reported.error
     elif error:
         error.status, error.line, error.message[0] = SPT_OK, 0, 0
     if status == SPT_ERROR_SYSTEM:

@@ -79,6 +79,8 @@ cdef spt_status start_reading(Reader* reader, const char* path) noexcept nogil:
     cdef int part = call.options.part, parts = call.options.parts or 1
     if not 0 <= part < parts:
         return spti_fail(&call.job, SPT_ERROR_ARGUMENT, "`part` is from 0 to below `parts`, not %d of %d", part, parts)
+    if call.options.pick_count:
+        return spti_fail(&call.job, SPT_ERROR_ARGUMENT, "a reader gives every entry; for `picks`, call spt_load")
     reader.budget = spti_budget(&call.job, call.options.temp_dir, SCANNING_LIMIT)
     reader.source.reading.keeps_comment = reader.source.reading.is_streamed = True
     if spti_source_open(call, &reader.source, path) or spti_source_facts(call, &reader.source, &reader.facts):

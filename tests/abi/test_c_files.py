@@ -355,3 +355,16 @@ def test_each_required_pointer_is_checked():
     assert not library.spt_reader_facts(None) and not library.spt_file_facts(None)
     for name in ("facts_release", "reader_close", "file_close", "builder_release"):
         getattr(library, f"spt_{name}")(None)
+
+
+def test_advice_is_what_a_c_program_can_follow():
+    with pytest.raises(Failure, match="0 is SPT_FROM_ZERO"):
+        Handle("load", file("zero.mtx", BANNER + "2 2 1\n0 1 1\n"), None, None)
+    with pytest.raises(Failure, match="set skip_count_check"):
+        Handle("load", file("long.mtx", BANNER + "2 2 1\n1 1 1\n2 2 1\n"), None, None)
+    with pytest.raises(Failure, match="end the name with one of") as caught:
+        call("convert", file("a.mtx", SYMMETRIC), "out.xyz", None, None, None)
+    suffixes = re.findall(r" (\.[\w.]*\w)", str(caught.value))
+    assert ".spt" in suffixes
+    for suffix in suffixes:
+        call("convert", "a.mtx", f"out{suffix}", None, None, None)

@@ -348,3 +348,9 @@ def test_each_required_pointer_is_checked():
                         call(name, *arguments[:place], None, *arguments[place + 1 :])
     library.spt_writer_abandon(writer)
     library.spt_writer_abandon(None)
+
+
+def test_a_reader_refuses_picks_that_it_would_ignore():
+    spt.save("eye.mtx", np.eye(2))
+    with fails("ERROR_ARGUMENT", "call spt_load"):
+        call("reader_open", "eye.mtx", options(range(1)), c.byref(c.c_void_p()))
