@@ -58,13 +58,18 @@ def coordinates_of(array: NDArray[Any], dimension: int, extent: int, is_new: boo
 def item_of(index: Any, dimension: int, extent: int) -> Item:
     if isinstance(index, slice):
         return range(*index.indices(extent))
+    if index is None:
+        raise IndexError(f"the index for dimension {dimension} is None; for all of a dimension, give slice(None)")
     if not is_integer(index):
         try:
             array = np.asarray(index)
         except (TypeError, ValueError):
             raise IndexError(f"the index for dimension {dimension} is not a flat list or array") from None
         if array.ndim > 1:
-            raise IndexError(f"the index for dimension {dimension} must be flat, but has the shape {array.shape}")
+            raise IndexError(
+                f"the index for dimension {dimension} must be flat, but has the shape {array.shape}; "
+                "for every combination of several lists, give them to select()"
+            )
         if array.ndim == 1:
             return coordinates_of(array, dimension, extent, isinstance(index, list | tuple))
         if array.dtype.kind == "b" or not hasattr(index, "__index__") or array.dtype.kind not in "iuO":

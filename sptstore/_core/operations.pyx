@@ -93,7 +93,10 @@ def concatenate(tensors, axis=0, *, threads=None):
     """
     cdef Call call = Call(threads)
     cdef engine.Tensor* result = NULL
-    parts = [<Tensor?>tensor for tensor in tensors]
+    parts = list(tensors)
+    for part in parts:
+        if not isinstance(part, Tensor):
+            raise TypeError(f"expected Tensors, not {type(part).__name__}; convert it with as_tensor()")
     if not parts:
         raise LayoutError("there are no tensors to concatenate")
     dtype = common_type([part.dtype for part in parts])

@@ -893,7 +893,7 @@ cdef class Tensor:
         return literal_of(self, kind, element_type, encoding, Call(threads))
 
     def __array__(self, dtype=None, copy=None):
-        raise TypeError("a Tensor is never made dense implicitly; call to_dense()")
+        raise TypeError("a Tensor is never made dense implicitly; call to_scipy() to compute with it, or to_dense()")
 
     def __len__(self):
         if not self.shape:

@@ -314,7 +314,7 @@ class LazyTensor:
         return partial(LazyTensor, **share_of(ReadOptions, self._reading), **self._running), (self._path,)
 
     def __array__(self, *_arguments: Any, **_options: Any) -> NoReturn:
-        raise TypeError("a lazy tensor is never made dense implicitly; slice it and call to_dense()")
+        raise TypeError("a lazy tensor is never read implicitly; index it, as lazy[...] does, to get a Tensor")
 
     def __iter__(self) -> NoReturn:
         raise TypeError("a lazy tensor is not iterable; call sptstore.iter_entries")

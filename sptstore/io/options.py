@@ -107,7 +107,9 @@ WriteField: TypeAlias = Annotated[choices.Field | None, "The field to state. It 
 WriteSymmetry: TypeAlias = Annotated[
     choices.Symmetry | None, "The symmetry to state. It is verified, and only one triangle is stored."
 ]
-WriteTriangle: TypeAlias = Annotated[choices.Triangle | None, "The tensor is only this side of a matrix of `symmetry`."]
+WriteTriangle: TypeAlias = Annotated[
+    choices.Triangle | None, "The tensor is only this side of a matrix with the stated symmetry."
+]
 WriteIndexBase: TypeAlias = Annotated[
     choices.IndexBase | None, "What the indices of a .tns file count from.", one_of(choices.IndexBase)
 ]
@@ -195,7 +197,7 @@ class OnlyForWriting(Storing, total=False):
     element_type: Annotated[
         str | None, "The element type of an MLIR constant, such as i4 or tf32. Floats may round to this type.", text
     ]
-    encoding: Annotated[bool, "Put the layout in an MLIR constant's type. The sparsifier refuses such a constant.", ON]
+    encoding: Annotated[bool, "Put the layout in an MLIR constant's type, where MLIR's sparsifier refuses it.", ON]
 
 
 class Writing(OnlyForWriting, total=False):

@@ -58,6 +58,7 @@ class Meter:
             self.show(self.done, self.share * self.steps if total_is_known else None)
 
     def finish(self) -> None:
+        self.share = self.share or 1  # Work that was too small to report is done all the same.
         self.report(self.share * self.steps, True)
 
 

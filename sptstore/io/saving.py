@@ -19,7 +19,7 @@ from sptstore.io.labels.names import described, given_labels, given_titles
 from sptstore.io.old_file import describe_old_file
 from sptstore.io.opening import owner_of
 from sptstore.io.options import GivenLabels, Reading, Running, Writing, format_name
-from sptstore.io.streams import Place, is_group, name_of, path_of
+from sptstore.io.streams import Place, binary_file, is_group, name_of, path_of
 from sptstore.io.urls import is_url
 from sptstore.io.work import Work
 
@@ -57,6 +57,8 @@ class Target:
     ) -> None:
         if is_url(place):
             raise OptionError(Message("a URL can only be read; write a local file, and upload that"))
+        if path_of(place) is None and not is_group(place):
+            binary_file(place, "write")
         self.place, self.path, self.writing = place, path_of(place), with_format(place, writing)
         self.name, titles, naming = None if is_group(place) else name_of(place), given_titles(labels), naming or {}
         options = {

@@ -31,7 +31,7 @@ def type_text(kind: Any) -> str:
     """A type as a NumPy-style docstring names it."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
-        return " or ".join(type_text(each) for each in arguments if each is not NoneType)
+        return " or ".join(dict.fromkeys(type_text(each) for each in arguments if each is not NoneType))
     if origin is Literal:
         return "{" + ", ".join(map(repr, arguments)) + "}"
     if origin is Sequence and set(get_args(arguments[0]) or arguments) <= {int, str}:
@@ -68,7 +68,9 @@ def takes_options(function: Callable[Arguments, Result]) -> Callable[Arguments, 
             elif name in signature.parameters and name != unpacked.name:
                 given[name] = value
             else:
-                raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}")
+                sided = " or ".join(each for each in (f"source_{name}", f"target_{name}") if each in options)
+                advice = f"; give {sided}" if sided else ""
+                raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}{advice}")
         return function(*arguments, **given)
 
     keywords = [

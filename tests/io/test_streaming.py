@@ -103,7 +103,7 @@ def test_what_a_lazy_tensor_refuses(tmp_path):
     with pytest.raises(spt.FormatError, match="lazily; convert"):
         spt.open(tmp_path / "a.mtx")
     spt.save(tmp_path / "a.h5", np.eye(2), key="eye")
-    with spt.open(tmp_path / "a.h5", key="eye") as lazy, pytest.raises(TypeError, match="dense"):
+    with spt.open(tmp_path / "a.h5", key="eye") as lazy, pytest.raises(TypeError, match="index it"):
         np.asarray(lazy)
     with pytest.raises(ValueError, match="closed"):
         lazy[0]

@@ -294,8 +294,8 @@ cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude, int numbers)
             return spti_fail_at(
                 job, first.number, "the columns are separated by semicolons; choose them with `columns`")
         spti_fail_at(
-            job, first.number, "this is no tensor but a list of names, such as 10x's features.tsv or barcodes.tsv; "
-            "load the folder that has those")
+            job, first.number, "the lines hold names and no numbers; if this is 10x's features.tsv or barcodes.tsv, "
+            "load the folder that has it")
         return spti_advise_on_ids(job)
     if not titles_fit(first, prelude.lines[1].tokens.count):
         return spti_fail_at(

@@ -58,6 +58,8 @@ cdef void matrix_layout(Layout* layout, spt_level_type outer, bint by_column) no
 cdef spt_status read_block_sizes(Lexer* lexer, Layout* layout) noexcept nogil:
     cdef int64_t sizes[2]
     cdef int dimension
+    if spti_peek(lexer) != c':':
+        return spti_expected(lexer, "block sizes, as in bsr:2x3")
     if spti_expect(lexer, ":") or spti_expect_count(lexer, &sizes[0]):
         return failure(lexer.job)
     if spti_peek(lexer) != c'x':

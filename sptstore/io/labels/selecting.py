@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from sptstore._core.errors import FormatError, LayoutError, Message
+from sptstore._core.errors import FormatError, LayoutError, Message, message_of, set_message
 from sptstore.io.labels.lists import line_batches
 from sptstore.io.labels.names import GENE_IDS, NAME, SYMBOLS, Labels, Table, only_numbers
 
@@ -97,10 +98,27 @@ def indices_named(item: Any, table: Table | None, dimension: int) -> list[int]:
     return Finder(table, {name for name in item if isinstance(name, str)}, dimension).indices_of(item)
 
 
+def dimension_naming(item: Any, labels: Labels, besides: int) -> int | None:
+    """Return another dimension that has all the names of an item, if there is one."""
+    for dimension, table in enumerate(labels):
+        if table and dimension != besides:
+            with suppress(LayoutError):
+                indices_named(item, table, dimension)
+                return dimension
+    return None
+
+
 def without_names(items: Sequence[Any], labels: Labels) -> tuple[Any, ...]:
     """Return the items of a selection, with indices in place of any names."""
     indices = list(items)
     for dimension, (item, table) in enumerate(zip(items, labels, strict=False)):
         if needs_labels(item):
-            indices[dimension] = indices_named(item, table, dimension)
+            try:
+                indices[dimension] = indices_named(item, table, dimension)
+            except LayoutError as error:
+                if (other := dimension_naming(item, labels, dimension)) is not None:
+                    advice = "{cause}; these are labels of dimension {other}, so put a whole slice before them"
+                    advice = advice if other > dimension else "{cause}; these are labels of dimension {other}"
+                    set_message(error, Message(advice, cause=message_of(error).cause, other=other))
+                raise
     return tuple(indices)

@@ -1,0 +1,78 @@
+"""A newcomer's natural mistakes get advice that works."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import sptstore as spt
+
+EYE = spt.as_tensor(np.eye(2), layout="csr")
+LABELS = ["c0", "c1"], ["g0", "g1"]
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    spt.save("eye.spt", EYE, labels=LABELS, dim_names=("cells", "features"))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error", "advice"),
+    [
+        (lambda: EYE @ np.ones(2), TypeError, "to_scipy"),
+        (lambda: spt.save(EYE, "x.spt"), TypeError, "expected a path"),
+        (lambda: spt.convert("eye.spt", "x.h5", key="x"), TypeError, "source_key or target_key"),
+        (lambda: spt.concatenate([EYE, EYE.to_scipy()]), TypeError, "as_tensor"),
+        (lambda: EYE.select(None, [0]), IndexError, r"slice\(None\)"),
+        (lambda: EYE[np.ix_([0], [1])], IndexError, r"select\(\)"),
+        (lambda: EYE.to_layout("bsr"), spt.LayoutError, "bsr:2x3"),
+        (lambda: spt.spy("eye.spt", bins=4), ValueError, "two numbers"),
+        (lambda: spt.load("eye.spt", select=(["g1"],)), spt.LayoutError, "labels of dimension 1"),
+        (lambda: spt.save("x.txt", EYE, format="mtx.gz"), ValueError, "for reading also [^;]*metis"),
+    ],
+)
+def test_the_error_names_the_cure(mistake, error, advice):
+    with pytest.raises(error, match=advice):
+        mistake()
+
+
+@pytest.mark.parametrize(
+    ("package", "program", "extra"),
+    [
+        ("sparse", "sptstore.as_tensor([1]).to_pydata()", "pydata"),
+        ("torch", "sptstore.as_tensor([1]).to_torch()", "torch"),
+        ("distributed", "import sptstore.dask", "dask"),
+    ],
+)
+def test_a_missing_package_names_its_extra(package, program, extra):
+    program = f"import sys, sptstore; sys.modules[{package!r}] = None; {program}"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert f"sptstore[{extra}]" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("{}/outs/filtered_feature_bc_matrix.h5", "{}/outs/raw_feature_bc_matrix.h5"),
+        ("{}_feature_bc_matrix.h5", "{}_raw_feature_bc_matrix.h5"),
+    ],
+)
+def test_the_advised_pattern_takes_one_matrix_of_each_sample(tmp_path, names):
+    for sample in ("s1", "s2"):
+        for name in names:
+            (path := tmp_path / "runs" / name.format(sample)).parent.mkdir(parents=True, exist_ok=True)
+            spt.convert("eye.spt", path)
+    with pytest.raises(spt.FormatError, match="both of the sample s1") as caught:
+        spt.convert(["runs"], "all.spt")
+    (pattern,) = re.findall(r"'(\*.*)'", str(caught.value))
+    spt.convert(["runs"], "all.spt", source_key=pattern)
+    assert spt.read_labels("all.spt")[0]["sample"].tolist() == ["s1", "s1", "s2", "s2"]
+
+
+def test_small_work_reports_a_total_above_zero():
+    calls = []
+    spt.load("eye.spt", progress=lambda done, total: calls.append((done, total)))
+    assert calls[-1][0] == calls[-1][1] > 0
