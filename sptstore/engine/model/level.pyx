@@ -14,14 +14,17 @@ cdef enum:
 cdef extern void spti_slot_coordinates(
     const Level* level, const int64_t* slots, int64_t count, int64_t* coordinates
 ) noexcept nogil:
-    cdef int64_t i, size = level.size
+    cdef int64_t i, first = 0, size = level.size
     if has_coordinates(level.type):
         spti_gather_indices(&level.coordinates, slots, count, coordinates)
     elif level.slots <= size:
         memmove(coordinates, slots, count * sizeof(int64_t))
     else:
         for i in range(count):
-            coordinates[i] = slots[i] if slots[i] < size else slots[i] % size
+            # A division is slow, and only a new parent needs one.
+            if slots[i] - first >= size:
+                first = slots[i] - slots[i] % size
+            coordinates[i] = slots[i] - first
 
 
 # The parent of `slot`, known not to be before `first`.
@@ -51,7 +54,10 @@ cdef void find_parents(const Level* level, int64_t* slots, int64_t count, int64_
     elif fanout(level) > 1:
         step = fanout(level)
         for i in range(count):
-            slots[i] //= step
+            if slots[i] >= end:
+                parent = slots[i] // step
+                end = (parent + 1) * step
+            slots[i] = parent
 
 
 cdef extern void spti_slot_parents(const Level* level, int64_t* slots, int64_t count) noexcept nogil:
@@ -59,18 +65,18 @@ cdef extern void spti_slot_parents(const Level* level, int64_t* slots, int64_t c
 
 
 cdef extern void spti_list_parents(const Level* level, int64_t start, int64_t count, int64_t* parents) noexcept nogil:
-    cdef int64_t i, end, done = 0
+    cdef int64_t i, end, done = 0, empty = 0
     cdef Level stored = level[0]
     cdef int64_t parent = parent_from(level, start, 0) if count and has_positions(level.type) else -1
     while parent >= 0 and done + SPLASH <= count:
         for i in range(SPLASH):
             parents[done + i] = parent
-        end = children(&stored, parent).end - start
-        if end == done:
-            parent = parent_from(level, start + done, parent)
-        else:
-            parent += end <= done + SPLASH
-            done = min(end, done + SPLASH)
+        end = min(children(&stored, parent).end - start, count)
+        for i in range(done + SPLASH, end):
+            parents[i] = parent
+        # A few empty parents are passed as any others are, since a branch for each would often be mispredicted.
+        empty, done = (empty + 1) * (end == done), end
+        parent = parent_from(level, start + done, parent) if empty > NEARBY else parent + 1
     for i in range(done, count):
         parents[i] = start + i
     find_parents(level, parents + done, count - done, max(parent, 0))

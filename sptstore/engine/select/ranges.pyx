@@ -1,19 +1,24 @@
 from libc.string cimport memcpy
 
-from sptstore.engine.base cimport SPT_OK, prefetch, saturated_product
-from sptstore.engine.base.array cimport element, spti_copy_shifted, tail
+from sptstore.engine.base cimport SPT_OK, STRIP, ceil_div, is_loose, prefetch, saturated_product
+from sptstore.engine.base.array cimport (
+    element, spti_copy_shifted, spti_gather_elements, spti_gather_indices, spti_store_indices, tail,
+)
 from sptstore.engine.base.job cimport failure, spti_require_memory
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.level_type cimport has_positions
+from sptstore.engine.platform.pages cimport spti_advise_huge_pages
 from sptstore.engine.select.selection cimport is_contiguous, is_whole, picked
 from sptstore.engine.transform.copies cimport (
-    COPY_GRAIN, end_segment, spti_copy_positions, spti_positions_new,
+    COPY_GRAIN, end_segment, spti_copy_ends, spti_copy_positions, spti_positions_new,
 )
 
 
 cdef enum:
     AHEAD = 16  # ranges between asking for a cache line and using it
+    SHORT = 8   # slots in a range, up to which listing them is quicker than a copy of the range
+    RANGE_GRAIN = GRAIN // 4
 
 
 cdef extern spt_status spti_ranges_new(Job* job, Ranges* ranges, int64_t capacity) noexcept nogil:
@@ -22,7 +27,12 @@ cdef extern spt_status spti_ranges_new(Job* job, Ranges* ranges, int64_t capacit
         return failure(job)
     ranges.items = <Slots*>spti_allocate(job, capacity, sizeof(Slots))
     ranges.offsets = <int64_t*>spti_allocate(job, capacity + 1, sizeof(int64_t))
-    return SPT_OK if ranges.items and ranges.offsets else failure(job)
+    if ranges.items == NULL or ranges.offsets == NULL:
+        return failure(job)
+    if capacity > COPY_GRAIN:
+        spti_advise_huge_pages(<char*>ranges.items, capacity * sizeof(Slots))
+        spti_advise_huge_pages(<char*>ranges.offsets, capacity * sizeof(int64_t))
+    return SPT_OK
 
 
 cdef extern spt_status spti_root_range(Job* job, Ranges* ranges) noexcept nogil:
@@ -60,26 +70,84 @@ cdef extern spt_status spti_descend_dense(Job* job, Ranges* ranges, const Pick* 
     return status
 
 
-cdef extern spt_status spti_descend(Job* job, Ranges* ranges, const Level* source, Level* result) noexcept nogil:
-    cdef bint needs_positions = has_positions(source.type)
-    cdef int64_t i, count = ranges.count, place = 0
+# Where some of the ranges start in the result.
+cdef struct Start:
+    int64_t parent
+    int64_t slot
+
+
+cdef struct Descent:
+    Job* job  # set where one task has all the ranges, and so may share out a long one
+    Ranges* ranges
+    const Level* source
+    const Level* result
+    Start* starts  # [task]
+
+
+cdef inline void prefetch_children(const Level* level, const Slots* parents, int64_t i, int64_t end) noexcept nogil:
+    if has_positions(level.type):
+        prefetch(element(&level.positions, parents[min(i + AHEAD, end - 1)].begin << is_loose(level.type)), 0)
+
+
+cdef int64_t count_part(void* context, Range part) noexcept nogil:
+    cdef Descent* descent = <Descent*>context
+    cdef Level source = descent.source[0]
+    cdef const Slots* items = descent.ranges.items
+    cdef int64_t i, count = 0
+    cdef Slots slots
+    for i in range(part.begin, part.end):
+        prefetch_children(&source, items, i, part.end)
+        slots = children_of_range(&source, items[i])
+        count = saturated_sum(count, slots.end - slots.begin)
+    descent.starts[part.number] = Start(descent.ranges.offsets[part.begin], count)
+    return NO_FAULT
+
+
+cdef int64_t descend_part(void* context, Range part) noexcept nogil:
+    cdef Descent* descent = <Descent*>context
+    cdef Level source = descent.source[0], result = descent.result[0]
+    cdef Ranges ranges = descent.ranges[0]
+    cdef Start at = descent.starts[part.number]
     cdef Slots parents, slots
-    result.parents, result.slots = ranges.total, count_children(source, ranges)
-    if needs_positions and spti_positions_new(job, result):
-        return failure(job)
-    ranges.count = ranges.total = 0
-    for i in range(count):
+    cdef int64_t i, count
+    for i in range(part.begin, part.end):
+        prefetch_children(&source, ranges.items, i, part.end)
         parents = ranges.items[i]
-        slots = children_of_range(source, parents)
-        add_range(ranges, slots.begin, slots.end)
-        if needs_positions and parents.end - parents.begin == 1:
-            end_segment(result, place, ranges.total)
-        elif needs_positions and spti_copy_positions(
-            job, result, place, source, parents.begin, parents.end - parents.begin, ranges.total - slots.end
-        ):
+        ranges.items[i] = slots = children_of_range(&source, parents)
+        ranges.offsets[i + 1] = at.slot = saturated_sum(at.slot, slots.end - slots.begin)
+        count = parents.end - parents.begin if has_positions(source.type) else 0
+        if count == 1:
+            end_segment(&result, at.parent, at.slot)
+        elif count > GRAIN and descent.job:
+            if spti_copy_positions(descent.job, &result, at.parent, &source, parents.begin, count, at.slot - slots.end):
+                return i
+        elif count:
+            spti_copy_ends(&result, at.parent, &source, parents.begin, count, at.slot - slots.end)
+        at.parent += count
+    return NO_FAULT
+
+
+cdef extern spt_status spti_descend(Job* job, Ranges* ranges, const Level* source, Level* result) noexcept nogil:
+    cdef int64_t task, count, fault = NO_FAULT, tasks = ceil_div(ranges.count, RANGE_GRAIN)
+    cdef Descent descent
+    descent.job = job if tasks == 1 else NULL
+    descent.ranges, descent.source, descent.result = ranges, source, result
+    descent.starts = <Start*>spti_allocate(job, tasks, sizeof(Start))
+    try:
+        if descent.starts == NULL or spti_for_ranges(job, ranges.count, RANGE_GRAIN, count_part, &descent, NULL):
             return failure(job)
-        place += parents.end - parents.begin
-    return SPT_OK
+        result.parents, result.slots = ranges.total, 0
+        for task in range(tasks):
+            count = descent.starts[task].slot
+            descent.starts[task].slot, result.slots = result.slots, saturated_sum(result.slots, count)
+        ranges.total = result.slots
+        if has_positions(source.type) and spti_positions_new(job, result):
+            return failure(job)
+        if spti_for_ranges(job, ranges.count, RANGE_GRAIN, descend_part, &descent, &fault) or fault != NO_FAULT:
+            return failure(job)
+        return SPT_OK
+    finally:
+        free(descent.starts)
 
 
 cdef struct Gathering:
@@ -105,6 +173,45 @@ cdef void gather_array(const Ranges* ranges, const Gather* array, int64_t offset
         offset += piece.end - piece.begin
 
 
+# Lists the slots at some offsets. Each step writes SHORT slots, whatever its range has, so that none needs a loop.
+cdef void list_slots(Ranges ranges, int64_t offset, int64_t count, int64_t* slots) noexcept nogil:
+    cdef int64_t i, first, end, done = 0, number = range_at(&ranges, offset)
+    while done < count:
+        first = ranges.items[number].begin + offset + done - ranges.offsets[number]
+        end = ranges.offsets[number + 1] - offset
+        for i in range(SHORT):
+            slots[done + i] = first + i
+        number += end <= done + SHORT
+        done = min(end, done + SHORT)
+
+
+cdef void gather_slots(const Gather* array, const int64_t* slots, int64_t offset, int64_t count) noexcept nogil:
+    cdef Array target = tail(array.target, offset)
+    cdef int64_t indices[STRIP]
+    cdef int64_t i
+    if array.step == 0 and target.size == array.source.size:
+        spti_gather_elements(&target, array.source, slots, count)
+        return
+    spti_gather_indices(array.source, slots, count, indices)
+    for i in range(count):
+        indices[i] += array.step
+    spti_store_indices(&target, 0, count, indices)
+
+
+cdef int64_t gather_short_ranges(void* context, Range part) noexcept nogil:
+    cdef Gathering* gathering = <Gathering*>context
+    cdef int64_t slots[STRIP + SHORT]
+    cdef int64_t count, offset = part.begin
+    cdef int i
+    while offset < part.end:
+        count = min(<int64_t>STRIP, part.end - offset)
+        list_slots(gathering.ranges[0], offset, count, slots)
+        for i in range(gathering.count):
+            gather_slots(&gathering.arrays[i], slots, offset, count)
+        offset += count
+    return NO_FAULT
+
+
 cdef int64_t gather_range(void* context, Range part) noexcept nogil:
     cdef Gathering* gathering = <Gathering*>context
     cdef int i
@@ -120,4 +227,6 @@ cdef extern spt_status spti_gather_ranges(
     gathering.ranges, gathering.arrays, gathering.count = ranges, arrays, count
     # A result this small is not in huge pages.
     cdef int64_t grain = GRAIN // 2 if 2 * GRAIN <= ranges.total <= COPY_GRAIN else <int64_t>COPY_GRAIN
+    if ranges.total // SHORT < ranges.count:
+        return spti_for_ranges(job, ranges.total, grain, gather_short_ranges, &gathering, NULL)
     return spti_for_ranges(job, ranges.total, grain, gather_range, &gathering, NULL)
