@@ -13,7 +13,7 @@ from sptstore._core.call import Call
 from sptstore._core.errors import Error, FormatError, Message, at_path
 from sptstore._core.operations import assemble
 from sptstore._core.shapes import as_shape
-from sptstore._core.tensor import Tensor
+from sptstore._core.tensor import Tensor, repack
 from sptstore.io.adapter import Adapter
 from sptstore.io.adapters.content import Content
 from sptstore.io.adapters.members import Member, chosen_keys
@@ -36,10 +36,12 @@ def dense(header: Header, read_array: Callable[[Call, int], NDArray[Any]]) -> Fo
         raise FormatError(f"a tensor cannot hold values of type {header.dtype}")
 
     def read(call: Call) -> Tensor:
-        values = read_array(call, header.nbytes * header.is_fortran).reshape(-1)
+        array = read_array(call, header.nbytes * header.is_fortran)
+        values = (stored := array.T if header.is_fortran else array).reshape(-1)
         if dtype.kind == "b":  # A file may have any byte for True.
             np.minimum(values.view(np.uint8), 1, out=values.view(np.uint8))
-        return assemble(header.shape, "dense", [], values, call)
+        tensor = assemble(stored.shape, "dense", [], values, call)
+        return repack(tensor.T, "dense", None, None, call) if header.is_fortran else tensor
 
     return Found(facts_of(as_shape(header.shape), dtype, header.size, "dense"), read)
 
