@@ -29,6 +29,7 @@ SYSTEM_CALL_BYTES = 1 << 13  # copying this many takes as long as one
 LARGEST_SHARE, SHARES_FOR_A_THREAD = 8 * PIECE_BYTES, 8
 COPIED_AT_ONCE = 1 << 18  # enough to be worth letting go of the GIL, and still in the cache
 WORTH_A_THREAD = 4 * PIECE_BYTES  # of plain copying
+MANY_ROWS_OF_CHUNKS = 8  # of which the two at the ends may be decoded again by another read
 DECODING_COST = 4  # of a byte, against copying it
 
 
@@ -195,9 +196,11 @@ class StoredArray(ChunkedArray):
         return Plan(numbers, length, lambda part: picking.read(source, numbers[part], addresses[part]), cost, threads)
 
     def suits_boxes(self, length: int) -> bool:
-        """Whether HDF5 alone reads one range this long as well as we could, with no chunk left for later reads."""
-        is_whole = length == self.size and not isinstance(self.tiles, DeflatedChunks)
-        return is_whole or not self.chunk or (len(self.shape) == 1 and not self.filters)
+        """Whether HDF5 alone reads one range this long as well as we could, with few chunks left for later reads."""
+        if not self.chunk or (len(self.shape) == 1 and not self.filters):
+            return True
+        is_long = length >= min(self.size, MANY_ROWS_OF_CHUNKS * self.chunk[0] * math.prod(self.shape[1:]))
+        return is_long and not isinstance(self.tiles, DeflatedChunks)
 
     def box_tasks(self, start: int, target: NDArray[Any], sums: bool) -> Tasks:
         def read_box(corner: Shape, extents: Shape, piece: NDArray[Any]) -> Part:
