@@ -326,7 +326,7 @@ cdef bint is_plainly_sound(const Level* level, Slots slots) noexcept nogil:
         slot = index_at(&positions, parent + 1)
         if slot >= slots.end:
             break
-        ascent.breaks -= slot > last and coordinates[slot] <= coordinates[slot - 1]
+        ascent.breaks -= (slot > last) & (coordinates[slot] <= coordinates[slot - 1])  # Empty parents come at random.
         last, parent = slot, parent + 1
     return ascent.breaks == 0 and ascent.high < min(level.size, <int64_t>INT32_MAX)
 

@@ -17,7 +17,7 @@ from sptstore.engine.base.job cimport failure, spti_require_memory
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, accumulate, spti_for_ranges
 from sptstore.engine.model.level cimport Level, Slots
-from sptstore.engine.select.ranges cimport piece_at, range_at, slot_at
+from sptstore.engine.select.ranges cimport SHORT, are_short, piece_at, range_at, slot_at, spti_list_slots
 from sptstore.engine.select.ranking cimport Ranking, release_ranking, spti_rank_coordinates, spti_ranking_new
 from sptstore.engine.select.selection cimport is_whole
 from sptstore.engine.transform.copies cimport COPY_GRAIN
@@ -58,10 +58,15 @@ cdef void mark_unpicked(const int64_t* ranks, uint64_t* dropped) noexcept nogil:
 cdef void mark_level(const Filter* filter, int level, int64_t start, int64_t end) noexcept nogil:
     cdef const Array* coordinates = &filter.source.levels[level].coordinates
     cdef int64_t ranks[STRIP]
+    cdef int64_t slots[STRIP + SHORT]
     cdef int64_t count, done, number = range_at(filter.ranges, start)
     cdef Slots piece
     while start < end:
         count, done = min(<int64_t>STRIP, end - start), 0
+        if are_short(filter.ranges):
+            spti_list_slots(filter.ranges[0], start, count, slots)
+            spti_gather_indices(coordinates, slots, count, ranks)
+            done = count
         while done < count:
             piece = piece_at(filter.ranges, &number, start + done, start + count)
             spti_load_indices(coordinates, piece.begin, piece.end - piece.begin, ranks + done)

@@ -13,6 +13,10 @@ from sptstore.engine.model.level cimport Level, Slots, children
 from sptstore.engine.select.selection cimport Pick
 
 
+cdef enum:
+    SHORT = 8  # slots in a range, up to which listing them is quicker than a copy of the range
+
+
 # All zeros is no ranges.
 cdef struct Ranges:
     int64_t count
@@ -36,8 +40,14 @@ cdef extern spt_status spti_root_range(Job* job, Ranges* ranges) noexcept nogil
 cdef extern spt_status spti_descend_dense(Job* job, Ranges* ranges, const Pick* pick) noexcept nogil
 # Replaces parents by all their children in `source`. Gives `result` its counts of parents and slots, and its positions.
 cdef extern spt_status spti_descend(Job* job, Ranges* ranges, const Level* source, Level* result) noexcept nogil
+# Lists the slots at `count` offsets. `slots` has room for SHORT more.
+cdef extern void spti_list_slots(Ranges ranges, int64_t offset, int64_t count, int64_t* slots) noexcept nogil
 cdef extern spt_status spti_gather_ranges(
     Job* job, const Ranges* ranges, const Gather* arrays, int count) noexcept nogil
+
+
+cdef inline bint are_short(const Ranges* ranges) noexcept nogil:
+    return ranges.total // SHORT < ranges.count
 
 
 cdef inline void release_ranges(Ranges* ranges) noexcept nogil:

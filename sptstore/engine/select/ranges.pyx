@@ -6,7 +6,7 @@ from sptstore.engine.base.array cimport (
 )
 from sptstore.engine.base.job cimport failure, spti_require_memory
 from sptstore.engine.base.memory cimport spti_allocate
-from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
+from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, RangeTask, spti_for_ranges
 from sptstore.engine.model.level_type cimport has_positions
 from sptstore.engine.platform.pages cimport spti_advise_huge_pages
 from sptstore.engine.select.selection cimport is_contiguous, is_whole, picked
@@ -17,7 +17,6 @@ from sptstore.engine.transform.copies cimport (
 
 cdef enum:
     AHEAD = 16  # ranges between asking for a cache line and using it
-    SHORT = 8   # slots in a range, up to which listing them is quicker than a copy of the range
     RANGE_GRAIN = GRAIN // 4
 
 
@@ -173,8 +172,8 @@ cdef void gather_array(const Ranges* ranges, const Gather* array, int64_t offset
         offset += piece.end - piece.begin
 
 
-# Lists the slots at some offsets. Each step writes SHORT slots, whatever its range has, so that none needs a loop.
-cdef void list_slots(Ranges ranges, int64_t offset, int64_t count, int64_t* slots) noexcept nogil:
+# Each step writes SHORT slots, whatever its range has, so that none needs a loop.
+cdef extern void spti_list_slots(Ranges ranges, int64_t offset, int64_t count, int64_t* slots) noexcept nogil:
     cdef int64_t i, first, end, done = 0, number = range_at(&ranges, offset)
     while done < count:
         first = ranges.items[number].begin + offset + done - ranges.offsets[number]
@@ -205,7 +204,7 @@ cdef int64_t gather_short_ranges(void* context, Range part) noexcept nogil:
     cdef int i
     while offset < part.end:
         count = min(<int64_t>STRIP, part.end - offset)
-        list_slots(gathering.ranges[0], offset, count, slots)
+        spti_list_slots(gathering.ranges[0], offset, count, slots)
         for i in range(gathering.count):
             gather_slots(&gathering.arrays[i], slots, offset, count)
         offset += count
@@ -225,8 +224,5 @@ cdef extern spt_status spti_gather_ranges(
 ) noexcept nogil:
     cdef Gathering gathering
     gathering.ranges, gathering.arrays, gathering.count = ranges, arrays, count
-    # A result this small is not in huge pages.
-    cdef int64_t grain = GRAIN // 2 if 2 * GRAIN <= ranges.total <= COPY_GRAIN else <int64_t>COPY_GRAIN
-    if ranges.total // SHORT < ranges.count:
-        return spti_for_ranges(job, ranges.total, grain, gather_short_ranges, &gathering, NULL)
-    return spti_for_ranges(job, ranges.total, grain, gather_range, &gathering, NULL)
+    cdef RangeTask task = gather_short_ranges if are_short(ranges) else gather_range
+    return spti_for_ranges(job, ranges.total, COPY_GRAIN, task, &gathering, NULL)

@@ -8,7 +8,7 @@ from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, RangeTask, spti_for_ranges, spti_worker_count
 from sptstore.engine.model.entries cimport filled, release_entries, values_of
 from sptstore.engine.model.layout cimport WHOLE, rules_out_duplicates
-from sptstore.engine.model.level cimport spti_slot_parents
+from sptstore.engine.model.level cimport Level, children, spti_slot_parents
 from sptstore.engine.model.level_type cimport has_coordinates
 from sptstore.engine.model.tensor cimport spti_tensor_release, without_gaps
 from sptstore.engine.model.traverse cimport Strip, spti_next_strip, spti_share_columns, strip_column
@@ -138,18 +138,20 @@ cdef extern spt_status spti_count_entries(Job* job, Counts* counts, const Entrie
 cdef int64_t counting_outermost(void* context, Range part) noexcept nogil:
     cdef Counting* counting = <Counting*>context
     cdef const Tensor* tensor = counting.tensor
-    cdef const Array* coordinates = &tensor.levels[0].coordinates
+    cdef int level, last = tensor.layout.levels - 1
+    # Copies, which the compiler need not read again after each store.
+    cdef Level top = tensor.levels[0], bottom = tensor.levels[last]
+    cdef int64_t* totals = <int64_t*>counting.counts.totals.data
     cdef int64_t* total
     cdef int64_t end, count, start = part.begin, slot = part.begin
-    cdef int level, last = tensor.layout.levels - 1
     cdef bint has_zeros = spti_count_nonzero_slots(&tensor.values, start, part.end - start) < part.end - start
     for level in range(last, 0, -1):
         spti_slot_parents(&tensor.levels[level], &slot, 1)
     while start < part.end:
-        end = min(first_slot(tensor.levels, 0, slot + 1, last), part.end)
+        end = children(&bottom, slot).end if last == 1 else first_slot(tensor.levels, 0, slot + 1, last)
+        end = min(end, part.end)
         count = spti_count_nonzero_slots(&tensor.values, start, end - start) if has_zeros else end - start
-        total = <int64_t*>counting.counts.totals.data
-        total += index_at(coordinates, slot) if has_coordinates(tensor.layout.types[0]) else slot
+        total = totals + (index_at(&top.coordinates, slot) if has_coordinates(top.type) else slot)
         # Only a stretch at either end can reach into another thread's range.
         if start == part.begin or end == part.end:
             fetch_add(total, count)
