@@ -57,3 +57,12 @@ def test_rows_of_a_file(matrix, tmp_path):
     with spt.open(path) as lazy:
         for rows in ROW_PICKS.values():
             assert_holds(lazy[rows], matrix[rows])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("has_a_zero", [False, True])
+def test_counts_of_rows(matrix, layout, has_a_zero):
+    matrix = matrix.copy()
+    matrix.data[150_000] *= not has_a_zero
+    counts = spt.as_tensor(matrix, layout=layout).count_nonzero(axis=1, threads=2)
+    np.testing.assert_array_equal(counts, np.count_nonzero(matrix.toarray(), axis=1))

@@ -1,14 +1,16 @@
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from sptstore.engine.base cimport SPT_INT64, SPT_OK, STRIP, fetch_add, is_unique, saturated_product
+from sptstore.engine.base cimport (
+    SPT_INT64, SPT_OK, STRIP, fetch_add, is_compressed, is_dense, is_unique, saturated_product,
+)
 from sptstore.engine.base.array cimport index_at, spti_array_new, spti_gather_indices, spti_load_indices
 from sptstore.engine.base.job cimport failure, spti_require_memory
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, RangeTask, spti_for_ranges, spti_worker_count
 from sptstore.engine.model.entries cimport filled, release_entries, values_of
 from sptstore.engine.model.layout cimport WHOLE, rules_out_duplicates
-from sptstore.engine.model.level cimport Level, children, spti_slot_parents
+from sptstore.engine.model.level cimport Level, Slots, children, spti_slot_parents
 from sptstore.engine.model.level_type cimport has_coordinates
 from sptstore.engine.model.tensor cimport spti_tensor_release, without_gaps
 from sptstore.engine.model.traverse cimport Strip, spti_next_strip, spti_share_columns, strip_column
@@ -134,30 +136,46 @@ cdef extern spt_status spti_count_entries(Job* job, Counts* counts, const Entrie
     return status
 
 
+# Adds the numbers of children of some parents in a compressed level.
+cdef void add_lengths(int64_t* totals, const Level* level, Slots parents) noexcept nogil:
+    cdef int64_t positions[STRIP + 1]
+    cdef int64_t i, count
+    while parents.begin < parents.end:
+        count = min(<int64_t>STRIP, parents.end - parents.begin)
+        spti_load_indices(&level.positions, parents.begin, count + 1, positions)
+        for i in range(count):
+            totals[parents.begin + i] += positions[i + 1] - positions[i]
+        parents.begin += count
+
+
 # Each slot of the outermost level has a stretch of the values to itself.
 cdef int64_t counting_outermost(void* context, Range part) noexcept nogil:
     cdef Counting* counting = <Counting*>context
     cdef const Tensor* tensor = counting.tensor
-    cdef int level, last = tensor.layout.levels - 1
-    # Copies, which the compiler need not read again after each store.
-    cdef Level top = tensor.levels[0], bottom = tensor.levels[last]
-    cdef int64_t* totals = <int64_t*>counting.counts.totals.data
+    cdef const Array* coordinates = &tensor.levels[0].coordinates
     cdef int64_t* total
-    cdef int64_t end, count, start = part.begin, slot = part.begin
+    cdef int64_t end, count, start = part.begin, slot = part.begin, last_slot = part.end - 1
+    cdef int level, last = tensor.layout.levels - 1
     cdef bint has_zeros = spti_count_nonzero_slots(&tensor.values, start, part.end - start) < part.end - start
     for level in range(last, 0, -1):
         spti_slot_parents(&tensor.levels[level], &slot, 1)
+        spti_slot_parents(&tensor.levels[level], &last_slot, 1)
+    cdef bint is_plain = (
+        last == 1 and not has_zeros and is_dense(tensor.layout.types[0]) and is_compressed(tensor.layout.types[1]))
     while start < part.end:
-        end = children(&bottom, slot).end if last == 1 else first_slot(tensor.levels, 0, slot + 1, last)
-        end = min(end, part.end)
+        end = min(first_slot(tensor.levels, 0, slot + 1, last), part.end)
         count = spti_count_nonzero_slots(&tensor.values, start, end - start) if has_zeros else end - start
-        total = totals + (index_at(&top.coordinates, slot) if has_coordinates(top.type) else slot)
+        total = <int64_t*>counting.counts.totals.data
+        total += index_at(coordinates, slot) if has_coordinates(tensor.layout.types[0]) else slot
         # Only a stretch at either end can reach into another thread's range.
         if start == part.begin or end == part.end:
             fetch_add(total, count)
         else:
             total[0] += count
         start, slot = end, slot + 1
+        if is_plain and slot < last_slot:
+            add_lengths(<int64_t*>counting.counts.totals.data, &tensor.levels[1], Slots(slot, last_slot))
+            start, slot = children(&tensor.levels[1], last_slot).begin, last_slot
     return NO_FAULT
 
 
