@@ -1,7 +1,7 @@
-"""Selecting, joining, casting, comparing and counting in memory, on single-cell counts."""
+"""Selecting, joining, casting, comparing and counting in memory, on single-cell counts and on a graph."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -14,11 +14,21 @@ from tools.benchmark.measure import Workload
 
 MINIBATCH = 256
 
+Source: TypeAlias = Callable[[Data], tuple[spt.Tensor, Any]]
+
 
 def counts(data: Data) -> tuple[spt.Tensor, Any]:
     """Ours and SciPy's, with an even number of rows for the sake of blocks."""
     matrix = scipy.sparse.csr_array(cell_counts(data.entries))
     matrix = matrix[: matrix.shape[0] // 2 * 2]
+    return spt.as_tensor(matrix), matrix
+
+
+def graph(data: Data) -> tuple[spt.Tensor, Any]:
+    """Two entries in an average row, as a road network has, so that the work for each row counts most."""
+    rng, nodes = np.random.default_rng(0), max(data.entries // 2, 2)
+    edges = tuple(rng.integers(0, nodes, (2, data.entries), np.int32))
+    matrix = scipy.sparse.csr_array((1 + rng.random(data.entries), edges), (nodes, nodes))
     return spt.as_tensor(matrix), matrix
 
 
@@ -42,14 +52,22 @@ def random_half(extent: int) -> NDArray[np.bool]:
     return np.random.default_rng(0).random(extent) < 0.5
 
 
-def select(data: Data, axis: int, item_for: Callable[[int], Any]) -> Workload:
-    tensor, matrix = counts(data)
+def select(data: Data, axis: int, item_for: Callable[[int], Any], source: Source = counts) -> Workload:
+    tensor, matrix = source(data)
     key = (*[slice(None)] * axis, item_for(tensor.shape[axis]))
     return Workload(lambda threads: tensor.select(*key, threads=threads), lambda: matrix[key], same_arrays)
 
 
-def concatenate(data: Data, axis: int) -> Workload:
-    matrix = counts(data)[1]
+def subgraph(data: Data) -> Workload:
+    tensor, matrix = graph(data)
+    nodes = np.flatnonzero(random_half(tensor.shape[0]))
+    return Workload(
+        lambda threads: tensor.select(nodes, nodes, threads=threads), lambda: matrix[nodes][:, nodes], same_arrays
+    )
+
+
+def concatenate(data: Data, axis: int, source: Source = counts) -> Workload:
+    matrix = source(data)[1]
     half = matrix.shape[axis] // 2
     matrices = [matrix[(*[slice(None)] * axis, part)] for part in (slice(half), slice(half, None))]
     tensors, stack = list(map(spt.as_tensor, matrices)), (scipy.sparse.vstack, scipy.sparse.hstack)[axis]
@@ -102,8 +120,8 @@ def entries(data: Data) -> Workload:
     )
 
 
-def count_nonzero(data: Data, axis: int) -> Workload:
-    tensor, matrix = counts(data)
+def count_nonzero(data: Data, axis: int, source: Source = counts) -> Workload:
+    tensor, matrix = source(data)
     return Workload(
         lambda threads: tensor.count_nonzero(axis, threads=threads),
         lambda: matrix.count_nonzero(axis),
