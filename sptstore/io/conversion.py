@@ -14,7 +14,7 @@ from sptstore._core.io.labels import EngineLabels
 from sptstore._core.io.output import is_replaced
 from sptstore._core.io.target import orientation_of
 from sptstore.io.facts import CELLS_BY_FEATURES, FEATURES_BY_CELLS, ConversionReport
-from sptstore.io.inputs import Input, Sources, inputs_of, only_input
+from sptstore.io.inputs import Input, Sources, inputs_of, is_dict, only_input
 from sptstore.io.joining import JoinedFiles
 from sptstore.io.labels.engine import titles_to_engine
 from sptstore.io.labels.names import SAMPLE, described, telling_titles
@@ -189,7 +189,7 @@ def needs_anndata(inputs: Sequence[Input], work: Work) -> bool:
 
 
 def convert_files(source: Sources, place: Place, options: ConvertOptions) -> ConversionReport:
-    sources: Any = source if isinstance(source, list | tuple | Mapping) else [source]
+    sources: Any = source if isinstance(source, list | tuple) or is_dict(source) else [source]
     axis, join, labels = options.get("concat_axis"), options.get("join"), options.get("labels")
     joins = sources is source or axis is not None or join is not None
     if not sources:

@@ -2,20 +2,25 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from sptstore._core.errors import Message, OptionError
 from sptstore.io.labels.samples import distinct_names
 from sptstore.io.open_file import OpenFile
 from sptstore.io.opening import open_tensor, opens_again, samples_in
 from sptstore.io.options import Packing, Reading, text
-from sptstore.io.streams import Place, name_of, path_of
+from sptstore.io.streams import Place, is_group, name_of, path_of
 from sptstore.io.work import Work
 
 Sources: TypeAlias = Place | Sequence[Place] | Mapping[str, Place]
 
 BYTES_FOR_AN_OPEN_FILE = 1 << 25  # the most that HDF5 caches of a file's structure
 MOST_KEPT_OPEN = 32  # files; a longer list might use up the descriptors
+
+
+def is_dict(sources: Any) -> TypeGuard[Mapping[str, Any]]:
+    """An h5py group is a mapping too, but it is one source."""
+    return isinstance(sources, Mapping) and not is_group(sources)
 
 
 class Input:

@@ -393,3 +393,13 @@ def test_the_members_beside_a_whole_anndata_are_named(tmp_path):
     with pytest.warns(spt.DataWarning, match="leaves behind notes.md$"):
         spt.convert(contained(folder, "gztar"), tmp_path / "out.h5ad")
     assert_same(read(tmp_path / "out.h5ad"), read(folder / "a.h5ad"))
+
+
+def test_an_h5py_group_is_one_source():
+    data = sample()
+    with h5py.File(write(data, "a.h5ad")) as file:
+        spt.convert(file, "whole.h5ad")
+        spt.convert(file["layers/counts"], "counts.spt")
+    assert_same(read("whole.h5ad"), data)
+    assert spt.load("counts.spt").equals(spt.as_tensor(data.layers["counts"]))
+    assert spt.read_labels("counts.spt")[0]["name"].tolist() == list(data.obs_names)
