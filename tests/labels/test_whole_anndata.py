@@ -403,3 +403,11 @@ def test_an_h5py_group_is_one_source():
     assert_same(read("whole.h5ad"), data)
     assert spt.load("counts.spt").equals(spt.as_tensor(data.layers["counts"]))
     assert spt.read_labels("counts.spt")[0]["name"].tolist() == list(data.obs_names)
+
+
+@pytest.mark.parametrize("titles", [["name"], [f"score{number}" for number in range(1030)]], ids=["name", "many"])
+def test_columns_that_could_not_be_labels_are_carried(titles):
+    data = sample(extras=[])
+    data.obs = pd.DataFrame(1, index=data.obs_names, columns=titles)
+    spt.convert(write(data, "a.h5ad"), "b.h5ad")
+    assert_same(read("b.h5ad"), data)

@@ -10,6 +10,7 @@ import pandas as pd
 from sptstore._core.errors import Message, OverwriteError
 from sptstore._core.shapes import as_axis
 from sptstore.io.adapter import Destination
+from sptstore.io.adapters.hdf5.conventions.anndata import MOST_ANNOTATIONS
 from sptstore.io.adapters.hdf5.signals import watching_signals
 from sptstore.io.adapters.hdf5.writing.anndata import MAPPINGS, mark, new_mapping
 from sptstore.io.adapters.hdf5.writing.arrays import TensorWriter
@@ -91,7 +92,9 @@ def write_annotations(root: Any, plan: Plan, writer: TensorWriter) -> None:
 def checked_target(target: Target, plan: Plan, is_source: bool) -> Target:
     """Refuse to destroy what the new file would not hold. A source may be replaced by all of itself."""
     if not is_source:
-        target.engine.set_labels(titles_to_engine([NAME, *map(str, plan.frames[table])] for table in AXES))
+        # Only these columns can be labels, as the old file's are.
+        titles = ([str(title) for title in plan.frames[table] if title and title != NAME] for table in AXES)
+        target.engine.set_labels(titles_to_engine([NAME, *own[:MOST_ANNOTATIONS]] for own in titles))
         target.engine.check_annotations()
         return target
     if plan.lost or plan.is_partial:
