@@ -411,3 +411,13 @@ def test_columns_that_could_not_be_labels_are_carried(titles):
     data.obs = pd.DataFrame(1, index=data.obs_names, columns=titles)
     spt.convert(write(data, "a.h5ad"), "b.h5ad")
     assert_same(read("b.h5ad"), data)
+
+
+def test_a_merge_stores_columns_whose_types_differ():
+    one, other = sample(cells=2, genes=GENES[:2], extras=[]), sample(cells=1, genes=GENES[1:3], extras=[])
+    one.obs["sample"], one.obs["batch"], other.obs["batch"] = 7, [1, 2], "pilot"
+    one.var["symbol"], one.var.index = one.var_names, one.var_names.rename("symbol")
+    spt.convert([write(one, "a.h5ad"), write(other, "b.h5ad")], "c.h5ad", join="outer")
+    found = read("c.h5ad")
+    assert (list(found.obs["sample"]), list(found.obs["batch"])) == (["7", "7", "b"], ["1", "2", "pilot"])
+    assert (list(found.var_names), list(found.var["symbol"].dropna())) == (GENES[:3], GENES[:2])

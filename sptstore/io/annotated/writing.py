@@ -60,15 +60,20 @@ def read_all(inputs: Sequence[Input], work: Work) -> list[Contents]:
 
 
 def writable(value: Any) -> Any:
-    """Give a dataframe's columns of objects a type that can store the gaps of an outer join."""
+    """Give a dataframe's columns types that can store what a join makes: gaps, and text among numbers."""
     if not isinstance(value, pd.DataFrame):
         return value
-    kinds = {
-        title: "boolean" if pd.api.types.infer_dtype(column) == "boolean" else "category"
-        for title, column in value.items()
-        if column.dtype == object and column.hasnans
-    }
-    return value.astype(kinds) if kinds else value
+    frame = value.copy(deep=False)
+    for title, column in value.items():
+        kind = pd.api.types.infer_dtype(column.cat.categories if column.dtype == "category" else column)
+        if kind in ("mixed", "mixed-integer"):
+            frame[title] = column.astype(object).map(str, na_action="ignore").astype("category")
+        elif column.dtype == object and column.hasnans:
+            frame[title] = column.astype("boolean" if kind == "boolean" else "category")
+    # anndata refuses an index that has the title of a column with other values.
+    if (title := frame.index.name) in frame and not frame[title].equals(frame.index.to_series()):
+        frame.index = frame.index.rename(None)
+    return frame
 
 
 def write_annotations(root: Any, plan: Plan, writer: TensorWriter) -> None:
