@@ -421,3 +421,16 @@ def test_a_merge_stores_columns_whose_types_differ():
     found = read("c.h5ad")
     assert (list(found.obs["sample"]), list(found.obs["batch"])) == (["7", "7", "b"], ["1", "2", "pilot"])
     assert (list(found.var_names), list(found.var["symbol"].dropna())) == (GENES[:3], GENES[:2])
+
+
+def test_an_archive_in_an_archive_names_what_is_left_behind(tmp_path):
+    for name in ("inner", "outer"):
+        os.mkdir(name)
+    write(sample(extras=["layers"]), "inner/a.h5ad")
+    Path("inner/notes.md").write_text("notes")
+    shutil.make_archive("outer/inner", "gztar", "inner")
+    source = contained(tmp_path / "outer", "tar")
+    with pytest.warns(spt.DataWarning, match="leaves behind notes.md$"):
+        spt.convert(source, "out.h5ad")
+    with pytest.warns(spt.DataWarning, match="layers"):
+        spt.convert(source, "out.spt", source_key="inner.tar.gz/a.h5ad")

@@ -45,8 +45,9 @@ class Contained(Wrapped):
     ) -> None:
         super().__init__(file)
         self.container, self.key, self.format, self.others = container, key, format, others
-        self.anndata = file.anndata and file.anndata._replace(beside=others)
-        self.is_chosen_member = is_chosen_member
+        if whole := file.anndata:
+            self.anndata = whole._replace(beside=lambda: [*whole.beside(), *others()])
+        self.is_chosen_member = is_chosen_member or file.is_chosen_member
 
     def describe(self) -> TensorInfo:
         facts = self.file.describe()
