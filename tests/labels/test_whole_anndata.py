@@ -434,3 +434,12 @@ def test_an_archive_in_an_archive_names_what_is_left_behind(tmp_path):
         spt.convert(source, "out.h5ad")
     with pytest.warns(spt.DataWarning, match="layers"):
         spt.convert(source, "out.spt", source_key="inner.tar.gz/a.h5ad")
+
+
+@pytest.mark.parametrize("other", ["b.zarr", "b.h5ad"])
+def test_a_store_does_not_hide_the_rest_of_its_zip(tmp_path, other):
+    (folder := tmp_path / "files").mkdir()
+    for name in ("a.zarr", other):
+        write(sample(extras=[]), folder / name)
+    with pytest.raises(spt.FormatError, match="beside the Zarr store .*; unpack it"):
+        spt.convert([contained(folder, "zip")], "out.h5ad")

@@ -15,6 +15,7 @@ from zarr.core.sync import sync
 from zarr.storage import FsspecStore, LocalStore, ZipStore
 
 from sptstore._core.errors import FormatError, Message
+from sptstore._core.io.formats import CANDIDATE_MEMBER, member_rank
 from sptstore.io.adapters.hdf5.conventions.elements import Element
 from sptstore.io.adapters.hdf5.conventions.names import Names, as_text
 from sptstore.io.adapters.zarr.marks import MARKS, is_zarr, is_zip_name
@@ -168,10 +169,15 @@ class RemoteStore(WithStructs, FsspecStore):  # type: ignore[misc]  # zarr is no
 def open_zip(file: Any) -> tuple[ZipStore, str]:
     """Return the store in a zip, and its folder there, which `zip -r` adds."""
     with reporting_damage("the zip file"), zipfile.ZipFile(file) as archive:
-        marks = [name for name in archive.namelist() if is_zarr([name])]
+        names = [name for name in archive.namelist() if is_zarr([name]) or member_rank(name) >= CANDIDATE_MEMBER]
+    marks = (name for name in names if is_zarr([name]))
+    folder = min(marks, key=lambda name: name.count("/"), default="").rpartition("/")[0]
+    if folder and (other := next((name for name in names if not name.startswith(f"{folder}/")), None)):
+        problem = "the zip holds {other} beside the Zarr store {folder}; unpack it"
+        raise FormatError(Message(problem, other=other, folder=folder))
     store = ZipFileStore("", mode="r")
     store.path = file  # It goes to zipfile, which takes a file object too.
-    return store, min(marks, key=lambda name: name.count("/"), default="").rpartition("/")[0]
+    return store, folder
 
 
 def open_root(place: Any, stack: ExitStack, storage_options: Any) -> ZarrElement:
