@@ -443,3 +443,21 @@ def test_a_store_does_not_hide_the_rest_of_its_zip(tmp_path, other):
         write(sample(extras=[]), folder / name)
     with pytest.raises(spt.FormatError, match="beside the Zarr store .*; unpack it"):
         spt.convert([contained(folder, "zip")], "out.h5ad")
+
+
+def test_the_stores_in_a_folder_are_samples():
+    os.mkdir("files")
+    paths = [write(sample(seed), f"files/{name}") for seed, name in enumerate(["a.h5ad", "b.zarr", "c.h5ad"])]
+    assert_same(converted(["files"], "folder.h5ad", None)[0], converted(paths, "paths.h5ad", None)[0])
+    spt.convert("files", "b.h5ad", source_key="b.zarr")
+    assert_same(read("b.h5ad"), read(paths[1]))
+
+
+@pytest.mark.parametrize(("kind", "other"), [("folder", "c.h5ad"), ("zip", "c.h5ad"), ("tar", "c.zarr")])
+def test_a_join_names_the_samples_that_it_does_not_take(tmp_path, kind, other):
+    (folder := tmp_path / "files").mkdir()
+    write(sample(extras=[]), folder / other)
+    for name in "ab":
+        spt.convert(folder / other, f"{folder}/{name}/", source_key="X")
+    with pytest.warns(spt.DataWarning, match=f"the join leaves behind {other}$"):
+        spt.convert([contained(folder, kind)], "out.h5ad")

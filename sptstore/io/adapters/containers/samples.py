@@ -13,6 +13,9 @@ from sptstore._core.io.formats import CHOSEN_MEMBER, format_of_name, member_rank
 from sptstore.io.adapters.container import Sample
 from sptstore.io.adapters.containers.reader import ContainerReader
 from sptstore.io.adapters.lists.conventions import STAR_LAYERS, is_matrix, uncompressed
+from sptstore.io.adapters.zarr.marks import is_zarr
+from sptstore.io.leftovers import listed as shown
+from sptstore.io.leftovers import warn
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading
 from sptstore.io.work import Work
@@ -87,6 +90,12 @@ def samples_of(reader: ContainerReader, pattern: str | None) -> list[tuple[str, 
             problem = "{first} and {member} are both of the sample {name}; set `key` to a pattern such as {pattern!r}"
             pattern = next(filter(None, (pattern_for(first, member, name), pattern_for(member, first, name), first)))
             raise FormatError(Message(problem, first=first, member=member, name=name, pattern=pattern), container.name)
+    # An archive with one sample names its other members when it is opened, and a sample's own folder may hold results.
+    if pattern is None and (len(found) > 1 or not (container.is_archive or reader.named_by(""))):
+        stores = (posixpath.dirname(name) for name in container.names() if is_zarr([name]))
+        unjoined = {*others, *(re.sub(r"(?<=\.zarr)/.*", "", store) for store in stores)}
+        if found and (left := [name for name in sorted(unjoined) if sample_name(container.path_of(name)) not in found]):
+            warn(Message("{name}: the join leaves behind {left}", name=container.name, left=shown(left)))
     return [
         (name, Sample(container.path_of(member), partial(open_sample, reader, member)))
         for name, member in found.items()
