@@ -14,7 +14,7 @@ from sptstore.io.adapters.zarr.marks import is_store_url
 from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading
 from sptstore.io.streams import Place, Source, is_group, name_of, path_of
-from sptstore.io.urls import FILE_NAME, RemoteFile, is_url
+from sptstore.io.urls import RemoteFile, is_url, split_url
 from sptstore.io.work import Work
 
 # The code for containers is imported on first use, which keeps start-up quick.
@@ -74,8 +74,10 @@ def with_lists(file: OpenFile, place: Place, work: Work, reading: Reading) -> Op
     """The file with the lists that the caller gave, or that lie beside its path or its URL."""
     if "lists" not in reading and (file.is_lazy or not is_matrix(name_of(place) or "")):
         return file
-    if is_url(place) and (parts := FILE_NAME.fullmatch(str(place))):
-        name, finder = parts[2], ListFinder(RemoteSurroundings(parts[1], parts[3] or "", work, reading))
+    if is_url(place):
+        location, rest = split_url(str(place))
+        folder, _, name = location.rpartition("/")
+        finder = ListFinder(RemoteSurroundings(f"{folder}/", rest, work, reading))
     else:
         folder, name = os.path.split(path_of(place) or "")
         finder = ListFinder(Surroundings(folder))

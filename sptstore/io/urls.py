@@ -13,8 +13,10 @@ from sptstore._core.extras import require
 from sptstore.io.positioned import PositionedFile
 
 URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
-SECRETS = re.compile(r"(?<=://)[^/?#]*@|(?<=[^/])[?#].*")  # a password, or the query of a signed link
-FILE_NAME = re.compile(r"(.*?://(?:[^?#]*?/)?)([^/?#:]+)((?:[?#]|::).*)?")  # with what precedes and follows it
+WEB = re.compile(r"\bhttps?://")
+PASSWORD = re.compile(r"(?<=://)[^/?#]*@")
+LOCATION = re.compile(r"(?s)(.*?://(?:[^/?#]*[]@])?.*?)((?:[?#]|::).*)?")  # and a query, or the URL of its archive
+NEEDLESS_ESCAPE = re.compile(r"(?i)%(2D|2E|5F)")  # of "-", "." and "_", as in GEO's links
 ATTEMPTS = 3
 SHORTEST_READ, LONGEST_READ_AHEAD = 1 << 15, 1 << 23
 KEPT_READS = 8
@@ -24,14 +26,22 @@ def is_url(place: object) -> bool:
     return isinstance(place, str) and URL.match(place) is not None
 
 
+def split_url(url: str) -> tuple[str, str]:
+    """The part that ends with the file's name, and what follows that."""
+    location, rest = parts.groups("") if (parts := LOCATION.fullmatch(url)) else (url, "")
+    if WEB.search(location):
+        location = NEEDLESS_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), location)
+    return location, rest
+
+
 def without_secrets(url: str) -> str:
     """The URL as a message shows it, which also ends with the file's suffix."""
-    return SECRETS.sub("", url)
+    return PASSWORD.sub("", split_url(url)[0])
 
 
 def file_system(url: str, storage_options: Mapping[str, Any] | None) -> tuple[Any, str]:
     fsspec = require("fsspec", "url", "a URL")
-    if re.search(r"\bhttps?://", url):
+    if WEB.search(url):
         require("aiohttp", "url", "a URL")
     try:
         system, path = fsspec.core.url_to_fs(url, **storage_options or {})

@@ -3,6 +3,7 @@
 import multiprocessing
 import pickle
 import re
+import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -89,14 +90,29 @@ def test_a_web_server(server, name, fault):
     assert server.drops == 0
 
 
-@pytest.mark.parametrize("query", ["", "?download=1"])
-def test_a_matrix_has_the_lists_beside_its_url(server, tmp_path, query):
+@pytest.mark.parametrize(
+    "url",
+    [
+        "{}/sample/matrix.mtx.gz",
+        "{}/sample/matrix.mtx.gz?download=1",
+        "{}/sample/matrix%2Emtx%2Egz",
+        "zip://matrix.mtx.gz::{}/sample.zip",
+    ],
+)
+def test_a_matrix_has_the_lists_beside_its_url(server, tmp_path, url):
     labels = [f"gene{number}" for number in range(2000)], [f"cell{number}" for number in range(500)]
     spt.save(f"{server.folder}/sample/", MATRIX, labels=labels, dim_names=("features", "cells"), overwrite=True)
-    spt.convert(f"{server.url}/sample/matrix.mtx.gz{query}", tmp_path / "cells.h5ad")
+    shutil.make_archive(server.folder / "sample", "zip", server.folder / "sample")
+    spt.convert(url.format(server.url), tmp_path / "cells.h5ad")
     found = read(tmp_path / "cells.h5ad")
     assert (list(found.var_names), list(found.obs_names)) == labels
     assert (found.X != MATRIX.T).nnz == 0
+
+
+@pytest.mark.parametrize("name", ["a.zarr", "a.zarr/"])
+def test_every_request_for_a_store_has_its_query(server, name):
+    assert_rows(spt.load(f"{server.url}/{name}?token=secret"))
+    assert all(request.endswith("?token=secret") for request in server.requests)
 
 
 def test_loading_a_matrix_asks_for_no_lists(server):
@@ -120,7 +136,7 @@ def test_a_server_that_keeps_dropping_is_an_os_error(server, name):
 @pytest.mark.parametrize("name", ["b.spt", "b.zarr"])
 def test_an_error_shows_no_secret(server, name):
     with pytest.raises(FileNotFoundError) as caught:
-        spt.load(f"{server.url.replace('//', '//me:secret@')}/{name}" + "?token=secret" * (name == "b.spt"))
+        spt.load(f"{server.url.replace('//', '//me:secret@')}/{name}?token=secret")
     assert (caught.value.filename, "secret" in str(caught.value)) == (f"{server.url}/{name}", False)
 
 

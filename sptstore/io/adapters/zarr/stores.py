@@ -22,7 +22,7 @@ from sptstore.io.adapters.zarr.marks import MARKS, is_zarr, is_zip_name
 from sptstore.io.damage import reporting_damage
 from sptstore.io.file_objects import without_short_reads
 from sptstore.io.streams import Source, path_of
-from sptstore.io.urls import ATTEMPTS, RemoteFile, file_system, is_url, transfer_error, without_secrets
+from sptstore.io.urls import ATTEMPTS, RemoteFile, file_system, is_url, split_url, transfer_error, without_secrets
 
 METADATA = {*MARKS, ".zattrs", ".zmetadata"}
 FEWEST_NAMES = 1 << 13  # that are read at once, where the chunks are shorter
@@ -130,7 +130,7 @@ class WithStructs:
 
     async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
         data = await super().get(key, prototype, byte_range)  # type: ignore[misc]
-        if data is None or not key.endswith("zarr.json") or b'"struct"' not in (text := data.to_bytes()):
+        if data is None or "zarr.json" not in key or b'"struct"' not in (text := data.to_bytes()):
             return data
         return data.from_bytes(json.dumps(json.loads(text, object_hook=as_structured)).encode())
 
@@ -146,6 +146,8 @@ class ZipFileStore(WithStructs, ZipStore):  # type: ignore[misc]
 class RemoteStore(WithStructs, FsspecStore):  # type: ignore[misc]  # zarr is not type-checked
     """A store that asks again after a dropped connection, and cuts the answer of a server that ignores ranges."""
 
+    query = ""  # of a signed link, which must follow each file's name
+
     @property
     def supports_listing(self) -> bool:
         """The links on a web page need not be all that a folder holds."""
@@ -154,7 +156,7 @@ class RemoteStore(WithStructs, FsspecStore):  # type: ignore[misc]  # zarr is no
     async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                data = await super().get(key, prototype, byte_range)
+                data = await super().get(key + self.query, prototype, byte_range)
                 break
             except Exception as error:
                 if attempt == ATTEMPTS:
@@ -191,8 +193,9 @@ def open_root(place: Any, stack: ExitStack, storage_options: Any) -> ZarrElement
         from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
 
         system, inside = file_system(path, storage_options)
+        inside, query = split_url(inside)
         store = RemoteStore(AsyncFileSystemWrapper(system, asynchronous=True), read_only=True, path=inside.rstrip("/"))
-        is_consolidated = True
+        store.query, is_consolidated = query, True
     else:
         if path is not None:
             place = Source(stack.enter_context(RemoteFile(path, storage_options)) if is_url(path) else path, stack)
