@@ -18,6 +18,7 @@ PASSWORD = re.compile(r"(?<=://)[^/?#]*@")
 LOCATION = re.compile(r"(?s)(.*?://(?:[^/?#]*[]@])?.*?)((?:[?#]|::).*)?")  # and a query, or the URL of its archive
 NEEDLESS_ESCAPE = re.compile(r"(?i)%(2D|2E|5F)")  # of "-", "." and "_", as in GEO's links
 ATTEMPTS = 3
+BUSY = (408, 429)  # HTTP's statuses that ask for another attempt, besides those from 500 on
 SHORTEST_READ, LONGEST_READ_AHEAD = 1 << 15, 1 << 23
 KEPT_READS = 8
 
@@ -60,6 +61,20 @@ def transfer_error(error: Exception, name: str) -> OSError:
     if isinstance(cause, OSError) and (cause.errno or 0) > 0:
         return OSError(cause.errno, os.strerror(cause.errno or 0), name)
     return OSError(errno.EIO, f"the transfer failed ({f'HTTP {status}' if status else type(cause).__name__})", name)
+
+
+def exists(url: str, storage_options: Mapping[str, Any] | None) -> bool:
+    """A server may refuse a request for a file that it lacks. If it is busy or out of reach, nothing is known."""
+    system, path = file_system(url, storage_options)
+    for _attempt in range(ATTEMPTS):
+        try:
+            system.info(path)
+            return True
+        except Exception as error:
+            failure, status = transfer_error(error, without_secrets(url)), getattr(error.__cause__, "status", None)
+            if failure.errno in (errno.ENOENT, errno.EACCES) or (status in range(400, 500) and status not in BUSY):
+                return False
+    raise failure
 
 
 class RemoteFile(PositionedFile):

@@ -1,5 +1,6 @@
 """Sources by URL: in fsspec's memory, and on a web server of our own that may misbehave."""
 
+import contextlib
 import multiprocessing
 import pickle
 import re
@@ -113,6 +114,13 @@ def test_a_matrix_has_the_lists_beside_its_url(server, tmp_path, url):
 def test_every_request_for_a_store_has_its_query(server, name):
     assert_rows(spt.load(f"{server.url}/{name}?token=secret"))
     assert all(request.endswith("?token=secret") for request in server.requests)
+
+
+@pytest.mark.parametrize("status", [400, 403, 429, 503])
+def test_a_busy_server_does_not_pass_for_one_without_lists(server, tmp_path, monkeypatch, status):
+    monkeypatch.setattr(Handler, "send_error", lambda self, _status: BaseHTTPRequestHandler.send_error(self, status))
+    with pytest.raises(OSError, match=f"HTTP {status}") if status > 403 else contextlib.nullcontext():
+        spt.convert(f"{server.url}/a.mtx.gz", tmp_path / "a.h5ad")
 
 
 def test_loading_a_matrix_asks_for_no_lists(server):

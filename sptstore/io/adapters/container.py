@@ -9,7 +9,7 @@ from sptstore.io.open_file import OpenFile
 from sptstore.io.options import Reading
 from sptstore.io.positioned import PositionedFile
 from sptstore.io.streams import Place
-from sptstore.io.urls import RemoteFile, file_system
+from sptstore.io.urls import RemoteFile, exists
 from sptstore.io.work import Work
 
 
@@ -84,8 +84,7 @@ class RemoteSurroundings(Container):
 
     def find(self, name: str) -> str | None:
         if name not in self.exists:
-            system, path = file_system(self.before + name + self.after, self.storage_options)
-            self.exists[name] = system.exists(path)
+            self.exists[name] = exists(self.before + name + self.after, self.storage_options)
         return name if self.exists[name] else None
 
     def open(self, name: str, _at_end: Callable[[], object] | None = None) -> RemoteFile:
