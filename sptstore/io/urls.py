@@ -15,7 +15,8 @@ from sptstore.io.positioned import PositionedFile
 URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
 WEB = re.compile(r"\bhttps?://")
 PASSWORD = re.compile(r"(?<=://)[^/?#]*@")
-LOCATION = re.compile(r"(?s)(.*?://(?:[^/?#]*[]@])?.*?)((?:[?#]|::).*)?")  # and a query, or the URL of its archive
+# A file's place, and then a query or the URL of its archive. A query after a slash is itself the name of a download.
+LOCATION = re.compile(r"(?s)(.*?://(?:[^/?#]*[]@])?.*?)((?:(?:(?<!/)|(?<=\.zarr/))[?#]|::).*)?")
 NEEDLESS_ESCAPE = re.compile(r"(?i)%(2D|2E|5F)")  # of "-", "." and "_", as in GEO's links
 ATTEMPTS = 3
 BUSY = (408, 429)  # HTTP's statuses that ask for another attempt, besides those from 500 on

@@ -123,6 +123,15 @@ def test_a_busy_server_does_not_pass_for_one_without_lists(server, tmp_path, mon
         spt.convert(f"{server.url}/a.mtx.gz", tmp_path / "a.h5ad")
 
 
+def test_a_query_after_a_slash_is_no_store(server, monkeypatch):
+    def by_query(self):
+        self.path = self.path.replace("/download/?file=", "/")
+        Handler.do_HEAD(self)
+
+    monkeypatch.setattr(Handler, "do_GET", by_query)
+    assert_rows(spt.load(f"{server.url}/download/?file=a.mtx.gz"))
+
+
 def test_loading_a_matrix_asks_for_no_lists(server):
     assert_rows(spt.load(f"{server.url}/a.mtx.gz"))
     assert set(server.requests) == {"/a.mtx.gz"}
