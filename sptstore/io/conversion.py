@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -20,7 +20,7 @@ from sptstore.io.labels.engine import titles_to_engine
 from sptstore.io.labels.names import SAMPLE, described, telling_titles
 from sptstore.io.lazy import LazyTensor, file_of, path_of_lazy
 from sptstore.io.leftovers import ALL_LABELS, is_chosen, warn_of_leftovers
-from sptstore.io.open_file import OpenFile
+from sptstore.io.open_file import OpenFile, Wrapped
 from sptstore.io.options import (
     SIDED,
     SIDED_TARGET,
@@ -43,7 +43,8 @@ ORIENTATIONS = {CELLS_BY_FEATURES: "cells by genes", FEATURES_BY_CELLS: "genes b
 
 def status_of(place: Any) -> os.stat_result | None:
     with suppress(AttributeError, OSError, ValueError):
-        return os.stat(place.file.filename if is_group(place) else path_of(place) or place.fileno())
+        path = place.file.filename if is_group(place) else path_of(place)
+        return os.stat(path.removeprefix("file://") if path else place.fileno())
     return None
 
 
@@ -57,6 +58,16 @@ def is_among(target: Target, sources: Sequence[Any]) -> bool:
     if target.path is None or not (target.format.is_folder or is_replaced(target.path)):
         raise OptionError(Message("the output is a stream to the file that is being read"))
     return True
+
+
+def replaces_any(target: Target, names: Iterable[str | None]) -> bool:
+    """Whether the write replaces one of these files. The caller may have named only a folder, on either side."""
+    if target.path is None or not os.path.exists(target.path):
+        return False
+    files_of = target.adapter.files_of
+    written = files_of(target.path, target.writing.get("key")) if files_of else [target.path]
+    identities = {(status.st_dev, status.st_ino) for status in filter(None, map(status_of, written))}
+    return any((status.st_dev, status.st_ino) in identities for status in filter(None, map(status_of, names)))
 
 
 class Conversion:
@@ -101,6 +112,15 @@ class Conversion:
             names = orientation_of(names, titles_to_engine(titles)) or names
         return names or self.target.given_names
 
+    def key_in_target(self) -> str | None:
+        """The tensor's key, as a target that is also the source has it."""
+        file, target = self.file, self.target
+        if target.format.is_folder:
+            return target.writing.get("key") if replaces_any(target, [file.name]) else file.describe().key
+        while isinstance(file, Wrapped):
+            file = file.file
+        return file.describe().key
+
     def run(self, packing: Packing, carries_labels: bool, is_source: bool, warns: bool) -> ConversionReport:
         file, target, work = self.file, self.target, self.work
         with on_side("source", self.sided):
@@ -128,10 +148,10 @@ class Conversion:
             # A format without layouts merges a whole tensor's duplicates only to verify a symmetry.
             reports.append(replace(report, merged=merged) if is_whole and not target.format.keeps_layout else report)
 
-        work.call.path = target.name
+        work.call.path, key = target.name, self.key_in_target() if is_source else None
         with on_side("target", self.sided):
             is_turned, expanded, has_layout = target.engine.convert(
-                work, engine, selection, labels, reading, packing, file.describe().key, is_source, write
+                work, engine, selection, labels, reading, packing, key, is_source, write
             )
         (report,) = reports
         layout = report.layout if has_layout and target.format.keeps_layout else None
@@ -207,6 +227,7 @@ def convert_files(source: Sources, place: Place, options: ConvertOptions) -> Con
         work.call.sided_options, packing = SIDED, share_of(Packing, options)
         with on_side("source", SIDED):
             inputs = inputs_of(sources, work, reading, packing) if joins else [only_input(source, work, reading)]
+            is_source = is_source or replaces_any(target, ((each.file or each).name for each in inputs))
             if reading.get("wants_whole") and needs_anndata(inputs, work):
                 require("anndata", "anndata", "carrying more of an AnnData than its key X")
                 from sptstore.io.annotated.writing import convert_whole

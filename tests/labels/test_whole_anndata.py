@@ -461,3 +461,28 @@ def test_a_join_names_the_samples_that_it_does_not_take(tmp_path, kind, other):
         spt.convert(folder / other, f"{folder}/{name}/", source_key="X")
     with pytest.warns(spt.DataWarning, match=f"the join leaves behind {other}$"):
         spt.convert([contained(folder, kind)], "out.h5ad")
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "options"),
+    [
+        ("files", "files/a.h5ad", {"source_key": "a.h5ad"}),
+        ("files", "files/a.h5ad", {"source_key": "a.h5ad/X", "target_key": "X"}),
+        (["files"], "files/a.h5ad", {"source_key": "*.h5ad"}),
+        ("file://{}/files/a.h5ad", "files/a.h5ad", {}),
+        ("tenx", "tenx/matrix.mtx.gz", {}),
+        ("tenx/matrix.mtx.gz", "tenx/", {}),
+        ("tenx/GSM1_matrix.mtx.gz", "tenx/", {"target_key": "GSM1_"}),
+    ],
+)
+def test_a_file_under_another_name_is_still_the_source(tmp_path, source, target, options):
+    os.mkdir("files")
+    for name in "ab":
+        write(sample(extras=["layers"]), f"files/{name}.h5ad")
+    for prefix in (None, "GSM1_"):
+        spt.convert("files/a.h5ad", "tenx/", source_key="X", target_key=prefix)
+    before = {path: path.read_bytes() for path in tmp_path.glob("*/*")}
+    source = source.format(tmp_path) if isinstance(source, str) else source
+    with pytest.raises(FileExistsError, match="onto itself"):
+        spt.convert(source, target, select=([1, 0],), overwrite=True, **options)
+    assert {path: path.read_bytes() for path in tmp_path.glob("*/*")} == before
