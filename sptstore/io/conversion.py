@@ -116,7 +116,9 @@ class Conversion:
         """The tensor's key, as a target that is also the source has it."""
         file, target = self.file, self.target
         if target.format.is_folder:
-            return target.writing.get("key") if replaces_any(target, [file.name]) else file.describe().key
+            # A store is replaced whole, whichever of its matrices is read.
+            replaces = target.adapter.is_one_tensor_folder or replaces_any(target, [file.name])
+            return target.writing.get("key") if replaces else file.describe().key
         while isinstance(file, Wrapped):
             file = file.file
         return file.describe().key

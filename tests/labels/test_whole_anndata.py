@@ -486,3 +486,19 @@ def test_a_file_under_another_name_is_still_the_source(tmp_path, source, target,
     with pytest.raises(FileExistsError, match="onto itself"):
         spt.convert(source, target, select=([1, 0],), overwrite=True, **options)
     assert {path: path.read_bytes() for path in tmp_path.glob("*/*")} == before
+
+
+@pytest.mark.parametrize("name", ["a.h5ad", "a.zarr", "a.zarr.zip"])
+def test_one_matrix_does_not_replace_its_own_anndata(name):
+    write(data := sample(extras=["layers"]), name)
+    for options in ({"source_key": "X"}, {"source_key": "layers/counts"}, {"labels": False}):
+        with pytest.raises(FileExistsError, match="onto itself"):
+            spt.convert(name, name, overwrite=True, **options)
+    with spt.open(name) as lazy, pytest.raises(FileExistsError, match="onto itself"):
+        spt.save(name, lazy, overwrite=True)
+    assert_same(read(name), data)
+    spt.convert(name, bare := f"bare-{name}", source_key="X")
+    with pytest.raises(FileExistsError, match="not selected"):
+        spt.convert(bare, bare, select=([1],))
+    spt.convert(bare, bare, dtype="float64")
+    assert (read(bare).X != data.X).nnz == 0
