@@ -502,3 +502,11 @@ def test_one_matrix_does_not_replace_its_own_anndata(name):
         spt.convert(bare, bare, select=([1],))
     spt.convert(bare, bare, dtype="float64")
     assert (read(bare).X != data.X).nnz == 0
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+@pytest.mark.parametrize("target", ["b.h5ad", "b.zarr"])
+def test_a_dense_matrix_needs_a_type_that_anndata_has(dtype, target):
+    with pytest.raises(spt.FormatError, match=f"AnnData cannot hold {dtype}"):
+        spt.convert(write(sample(kind="dense", extras=[]), "a.h5ad"), target, dtype=dtype)
+    assert os.listdir() == ["a.h5ad"]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sptstore._core.errors import FormatError
 from sptstore._core.io.flows import Pieces
 from sptstore._core.layout import Layout
 from sptstore._core.operations import common_type
@@ -164,6 +165,8 @@ class Matrix(NamedTuple):
         with writer.work.step() as step:
             if self.stays_dense(packing):
                 shape, (dtype, _fill) = tuple(map(len, self.wanted())), self.dense_type()
+                if dtype.isbuiltin == 2:  # Only ml_dtypes knows it, so it would be stored as mere bytes.
+                    raise FormatError(f"AnnData cannot hold {dtype}; save it as .h5")
                 shape = shape[::-1] if self.is_transposed else shape
                 node = mark(writer.write_blocks(group, name, shape, dtype, self.blocks(step)), "array", "0.2.0")
                 written = Written(dtype, Layout.parse("dense", len(shape)), math.prod(shape))
