@@ -510,3 +510,13 @@ def test_a_dense_matrix_needs_a_type_that_anndata_has(dtype, target):
     with pytest.raises(spt.FormatError, match=f"AnnData cannot hold {dtype}"):
         spt.convert(write(sample(kind="dense", extras=[]), "a.h5ad"), target, dtype=dtype)
     assert os.listdir() == ["a.h5ad"]
+
+
+def test_the_gaps_of_a_merge_round_no_integer():
+    one, other = sample(cells=2, genes=GENES[:2], extras=[]), sample(cells=1, genes=GENES[1:3], extras=[])
+    one.obs["id"] = one.var["id"] = ids = [2**60 + 1, -(2**60) - 3]
+    one.obsm["ids"] = one.obs[["id"]]
+    spt.convert([write(one, "a.h5ad"), write(other, "b.h5ad")], "c.h5ad", join="outer")
+    found = read("c.h5ad")
+    for frame in (found.obs, found.var, found.obsm["ids"]):
+        assert frame["id"].tolist() == [*ids, pd.NA]

@@ -20,6 +20,8 @@ from sptstore.io.labels.names import GENE_IDS, NAME, SAMPLE, only_numbers
 from sptstore.io.labels.samples import collide
 from sptstore.io.work import Work
 
+EXACT_IN_A_FLOAT = 2**53
+
 
 def end_to_end(lengths: Sequence[int]) -> list[Places]:
     return list(itertools.starmap(range, itertools.pairwise([0, *itertools.accumulate(lengths)])))
@@ -41,6 +43,13 @@ def agreed_column(columns: Sequence[Any], places: Sequence[Places], extent: int)
     if not (values.array.take(given) == values.array.take(first[rows[given]])).all():
         return None
     return values.reindex(first).array
+
+
+def protect_large_integers(frame: Any) -> None:
+    """A column with gaps becomes floats, unless it is nullable. Floats would round the 19-digit IDs of cells."""
+    for title, column in frame.items():
+        if column.dtype.kind in "iu" and ((column > EXACT_IN_A_FLOAT) | (column < -EXACT_IN_A_FLOAT)).any():
+            frame[title] = column.convert_dtypes()
 
 
 class Merge:
@@ -201,6 +210,10 @@ class Merge:
     def run(self) -> Plan:
         for name, file in zip(self.names, self.files, strict=True):
             self.plan.lost += [f"{what} of {name}" for what in file.left_behind]
+        values = {id(value): value for file in self.files for value in (*file.frames.values(), *file.small.values())}
+        for value in values.values():
+            if self.join == "outer" and isinstance(value, pd.DataFrame):
+                protect_large_integers(value)
         has_raw = ["raw/var" in file.frames for file in self.files]
         tables = (*AXES, "raw/var") if any(has_raw) and self.is_kept("raw", has_raw, is_filled=False) else AXES
         for table in tables:
