@@ -28,10 +28,12 @@ def warn(message: Message) -> None:
 
 
 def is_chosen(file: OpenFile, source: Any, key: str | None) -> bool:
-    """Whether a key, or an h5py object below the root, says that only the tensor is wanted."""
+    """Whether a key, or an h5py object below the root, says that only the tensor is wanted. An AnnData is more."""
     if file.is_chosen_member:
         return key is not None and not file.left_behind()
-    return key is not None or (is_group(source) and name_of(source) != "/")
+    if key is not None or not is_group(source):
+        return key is not None
+    return name_of(source) != "/" and source.attrs.get("encoding-type") != "anndata"
 
 
 def listed(names: Sequence[str], count: int = NAMES_SHOWN) -> str:

@@ -520,3 +520,12 @@ def test_the_gaps_of_a_merge_round_no_integer():
     found = read("c.h5ad")
     for frame in (found.obs, found.var, found.obsm["ids"]):
         assert frame["id"].tolist() == [*ids, pd.NA]
+
+
+def test_an_anndata_in_a_group_names_what_is_left_behind():
+    with h5py.File("a.h5", "w") as file:
+        anndata.io.write_elem(file, "mod/rna", sample(extras=["layers"]))
+        with pytest.warns(spt.DataWarning, match="/mod/rna/layers") as caught:
+            spt.convert(file["mod/rna"], "b.h5ad")
+        key = str(caught[0].message).partition("`source_key` to ")[2].split()[0]
+        spt.convert(file["mod/rna"], "c.h5ad", source_key=key)
