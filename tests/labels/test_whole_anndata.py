@@ -529,3 +529,12 @@ def test_an_anndata_in_a_group_names_what_is_left_behind():
             spt.convert(file["mod/rna"], "b.h5ad")
         key = str(caught[0].message).partition("`source_key` to ")[2].split()[0]
         spt.convert(file["mod/rna"], "c.h5ad", source_key=key)
+
+
+@pytest.mark.parametrize("path", ["a.zarr/X", "a.zarr/layers/counts"])
+def test_the_folder_of_an_element_is_read_but_not_replaced(path):
+    write(data := sample(extras=["layers"]), "a.zarr")
+    spt.convert(path, "a.spt")
+    with pytest.raises(spt.FormatError, match="cannot be written alone"):
+        spt.convert("a.spt", path, overwrite=True)
+    assert_same(read("a.zarr"), data)

@@ -37,12 +37,26 @@ def open_tensors(source: Any, work: Work, reading: Reading) -> Sequence[OpenFile
     return reader.open_tensors(source, work, reading)
 
 
+def anndata_above(path: str) -> str | None:
+    from sptstore.io.adapters.hdf5.conventions.anndata import is_anndata
+    from sptstore.io.adapters.zarr.stores import open_root
+
+    folder = os.path.abspath(path)
+    while folder != (folder := os.path.dirname(folder)) and is_store(folder):
+        with suppress(FormatError), ExitStack() as stack:
+            if is_anndata(open_root(folder, stack, None)):
+                return folder
+    return None
+
+
 def check_writing(target: Place, _writing: Writing) -> None:
     require_zarr()
     if (path := path_of(target)) is None:
         raise OptionError(Message("a Zarr store cannot be written to a stream; set `format` to h5ad"))
     if compression_of_name(path) is not None:
         raise FormatError("a Zarr store is compressed inside; end its name with .zarr or .zarr.zip", path)
+    if holder := anndata_above(path):
+        raise FormatError(f"an element of the AnnData {holder} cannot be written alone; set it with anndata", path)
     if is_zip_name(path) or not os.path.exists(path):
         return
     if not os.path.isdir(path) or (os.listdir(path) and not is_store(path)):

@@ -78,7 +78,7 @@ class ZarrMatrix(PythonFile):
             values = element.array()
             shape, layout = values.shape, Layout.parse("dense", values.ndim)
         self.stored["values", 0], self.coding = values, coding_of(values)
-        paths = [f"{element.path}/{array}" for array in ARRAYS] if name else [element.path]
+        paths = [f"{element.path.rstrip('/')}/{array}" for array in ARRAYS] if name else [element.path]
         self.array_names = dict(zip(("values", "coordinates[1]", "positions[1]"), paths[::-1], strict=False))
         place = next(anndata.places_of(store.root, element.path), None)
         self.holder: Element = place[0] if place else store.root
