@@ -490,7 +490,7 @@ def test_a_file_under_another_name_is_still_the_source(tmp_path, source, target,
 
 @pytest.mark.parametrize("name", ["a.h5ad", "a.zarr", "a.zarr.zip"])
 def test_one_matrix_does_not_replace_its_own_anndata(name):
-    write(data := sample(extras=["layers"]), name)
+    spt.convert(write(data := sample(extras=["layers"]), "first.h5ad"), name)
     for options in ({"source_key": "X"}, {"source_key": "layers/counts"}, {"labels": False}):
         with pytest.raises(FileExistsError, match="onto itself"):
             spt.convert(name, name, overwrite=True, **options)
