@@ -441,7 +441,7 @@ def test_a_store_does_not_hide_the_rest_of_its_zip(tmp_path, other):
     (folder := tmp_path / "files").mkdir()
     for name in ("a.zarr", other):
         write(sample(extras=[]), folder / name)
-    with pytest.raises(spt.FormatError, match="beside the Zarr store .*; unpack it"):
+    with pytest.raises(spt.FormatError, match=r"beside the Zarr store .*; unpack it"):
         spt.convert([contained(folder, "zip")], "out.h5ad")
 
 
@@ -538,3 +538,10 @@ def test_the_folder_of_an_element_is_read_but_not_replaced(path):
     with pytest.raises(spt.FormatError, match="cannot be written alone"):
         spt.convert("a.spt", path, overwrite=True)
     assert_same(read("a.zarr"), data)
+
+
+@pytest.mark.parametrize("target", ["b.h5ad", "b.zarr"])
+@pytest.mark.parametrize("option", [{"target_field": "pattern"}, {"target_symmetry": "symmetric"}], ids=str)
+def test_a_field_or_a_symmetry_is_not_ignored(target, option):
+    with pytest.raises(ValueError, match=r"(field|symmetry)`.*leave it out"):
+        spt.convert(write(sample(extras=[]), "a.h5ad"), target, **option)

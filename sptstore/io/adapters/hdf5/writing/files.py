@@ -31,6 +31,7 @@ from sptstore.io.adapters.hdf5.writing.arrays import TensorWriter
 from sptstore.io.adapters.hdf5.writing.binsparse import write_group
 from sptstore.io.adapters.hdf5.writing.new_file import Draft, NewFile
 from sptstore.io.file_objects import COPIED_AT_ONCE
+from sptstore.io.options import Writing
 from sptstore.io.streams import ByteMover, Place, Source, is_group, name_of, path_of, write_all, writing_to
 
 PAGE_BYTES = 4096
@@ -123,11 +124,15 @@ def new_writer(destination: Destination, check: Callable[[], None]) -> TensorWri
     return TensorWriter(destination.work, destination.writing.get("compression") == "gzip", check)
 
 
+def check_anndata_options(writing: Writing) -> None:
+    if stated := next(filter(writing.get, ("field", "symmetry")), None):
+        raise OptionError(Message("AnnData has no place for `{stated}`; leave it out", stated=stated))
+
+
 def add(saving: Saving, addition: Addition, root: Node, writer: TensorWriter) -> None:
     """Write the tensor without a name and link it last, so that a failure leaves the group as it was."""
     if addition.slot:
-        if stated := next(filter(saving.writing.get, ("field", "symmetry")), None):
-            raise OptionError(Message("AnnData has no place for `{stated}`; leave it out", stated=stated))
+        check_anndata_options(saving.writing)
         staged = anndata.new_matrix(root, None, addition.slot, saving, writer)
     else:
         write_group(staged := root.create_group(None), saving, writer)
@@ -287,5 +292,6 @@ def write_anndata(destination: Destination, fill: AnnDataFill) -> None:
         writer.check()
         destination.work.meter.finish()
 
+    check_anndata_options(destination.writing)
     with at_path(name_of(destination.target)):
         write_to(destination, fill_file)
