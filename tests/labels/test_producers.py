@@ -227,11 +227,12 @@ def test_the_samples_of_a_series(way):
     spt.convert(folder_of(TENX, "one"), "one.h5")
     others = {"GSM3_c_filtered_feature_bc_matrix.h5": Path("one.h5").read_bytes(), "all.h5": b"an earlier result"}
     source = WAYS[way](sample("GSM2_b_") | sample("GSM1_a.") | others)
-    assert names_of_samples(source) == ["GSM1_a", "GSM2_b", "GSM3_c"]
+    with pytest.warns(spt.DataWarning, match=r"the join leaves behind \S*all\.h5$"):
+        assert (names := names_of_samples(source)) == ["GSM1_a", "GSM2_b", "GSM3_c"]
     assert names_of_samples(source, key="*.mtx.gz") == ["GSM1_a", "GSM2_b"]
     assert main(["concat", source, "-o", "t.spt"]) == 0
     assert_array_equal(spt.load("t.spt").to_dense(), np.hstack([COUNTS] * 3))
-    assert names_in("t.spt")[1]["sample"] == [name for name in names_of_samples(source) for _cell in CELLS]
+    assert names_in("t.spt")[1]["sample"] == [name for name in names for _cell in CELLS]
 
 
 @pytest.mark.parametrize(
