@@ -545,3 +545,10 @@ def test_the_folder_of_an_element_is_read_but_not_replaced(path):
 def test_a_field_or_a_symmetry_is_not_ignored(target, option):
     with pytest.raises(ValueError, match=r"(field|symmetry)`.*leave it out"):
         spt.convert(write(sample(extras=[]), "a.h5ad"), target, **option)
+
+
+def test_a_whole_anndata_is_selected_by_cellxgenes_symbols():
+    data = sample(extras=["layers"])
+    data.var["feature_name"] = pd.Categorical(list("uvwxyz"))
+    spt.convert(write(data, "a.h5ad"), "b.h5ad", select=(slice(None), ["z", "g1"]))
+    assert_same(read("b.h5ad"), data[:, [5, 1]].copy())

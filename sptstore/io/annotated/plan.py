@@ -12,18 +12,17 @@ from sptstore._core.selection import from_items
 from sptstore._core.shapes import as_permutation
 from sptstore.io.annotated.contents import Contents, holds_counts, naming, tables_of
 from sptstore.io.annotated.matrices import Matrix, Placed
-from sptstore.io.labels.names import GENE_IDS, NAME, Table, column_of
+from sptstore.io.labels.names import GENE_IDS, NAME, SYMBOLS, Table, column_of
 from sptstore.io.labels.selecting import needs_labels, without_names
 
 AXES = ("obs", "var")
 
 
-def labels_of(frame: Any) -> Table:
+def labels_of(frame: Any, titles: Sequence[str] = (GENE_IDS,)) -> Table:
     """Return the columns that identify a dataframe's rows."""
     table = {NAME: column_of(frame.index.to_numpy(object, na_value="").tolist())}
-    if GENE_IDS in frame:
-        ids = frame[GENE_IDS].to_numpy(object, na_value="").tolist()
-        table[GENE_IDS] = column_of(list(map(str, ids)))
+    for title in filter(frame.__contains__, titles):
+        table[title] = column_of(list(map(str, frame[title].to_numpy(object, na_value="").tolist())))
     return table
 
 
@@ -69,7 +68,7 @@ class Plan:
     def select(self, items: Sequence[Any]) -> None:
         """Keep some cells and features. As in anndata, `raw` keeps all its features, and unused categories go."""
         if any(map(needs_labels, items)):
-            items = without_names(items, tuple(labels_of(self.frames[table]) for table in AXES))
+            items = without_names(items, tuple(labels_of(self.frames[table], (GENE_IDS, SYMBOLS)) for table in AXES))
         picks = {}
         for table, item in zip(AXES, from_items(items, self.shape).items, strict=True):
             if isinstance(item, range) and item == range(len(self.frames[table])):
