@@ -81,7 +81,7 @@ def with_lists(file: OpenFile, place: Place, work: Work, reading: Reading) -> Op
     else:
         folder, name = os.path.split(path_of(place) or "")
         finder = ListFinder(Surroundings(folder))
-    return ListedMatrix(file, work, finder.container, partial(finder.lists_of, name), reading.get("lists", ()))
+    return ListedMatrix(file, work, finder.container, partial(finder.lists_of, name), reading)
 
 
 def open_at(place: Place, work: Work, reading: Reading, depth: int) -> Iterable[OpenFile]:

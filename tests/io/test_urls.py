@@ -132,6 +132,13 @@ def test_a_query_after_a_slash_is_no_store(server, monkeypatch):
     assert_rows(spt.load(f"{server.url}/download/?file=a.mtx.gz"))
 
 
+def test_a_list_may_be_given_by_its_url(server, tmp_path):
+    names = [f"gene{number}" for number in range(2000)]
+    (server.folder / "rows.txt").write_text("\n".join(names))
+    spt.convert(f"{server.url}/a.mtx.gz", tmp_path / "a.spt", labels=(f"{server.url}/rows.txt", None))
+    assert spt.read_labels(tmp_path / "a.spt")[0]["name"].tolist() == names
+
+
 def test_loading_a_matrix_asks_for_no_lists(server):
     assert_rows(spt.load(f"{server.url}/a.mtx.gz"))
     assert set(server.requests) == {"/a.mtx.gz"}

@@ -156,7 +156,7 @@ class ContainerReader:
                 raise FormatError(f"a file with lists beside it is a matrix, but this has rank {file.ndim}", file.name)
             key, format = (self.short_key(name), lists.convention.format) if lists else (name, None)
             given = reading.get("lists", ())
-            listed = ListedMatrix(file, work, container, lambda: lists, given) if lists or given else file
+            listed = ListedMatrix(file, work, container, lambda: lists, reading) if lists or given else file
             yield Contained(listed, container, key, format, others, is_chosen and reading.get("key") is None)
 
     def tensors(self, work: Work, reading: Reading) -> Iterator[OpenFile]:

@@ -14,7 +14,9 @@ from sptstore.io.facts import CELLS, FEATURES, DimNames, TensorInfo
 from sptstore.io.labels.lists import WrongLengthError
 from sptstore.io.labels.names import NAME, Column, Labels, Table, end_to_end, with_suffix
 from sptstore.io.open_file import OpenFile, Wrapped
+from sptstore.io.options import Reading
 from sptstore.io.streams import Place, Source
+from sptstore.io.urls import RemoteFile, is_url
 from sptstore.io.work import Work
 
 COMPARED_AT_ONCE = 1 << 20
@@ -48,7 +50,7 @@ def in_blocks(column: Column, suffixes: Sequence[str]) -> Column:
 class ListedMatrix(Wrapped):
     """`find` is asked only once the labels or the facts are, so that loading costs nothing more.
 
-    `given` has the caller's own list, or None, for each dimension.
+    `reading` may have the caller's own list, or None, for each dimension.
     """
 
     def __init__(
@@ -57,10 +59,11 @@ class ListedMatrix(Wrapped):
         work: Work,
         container: Container,
         find: Callable[[], Lists | None],
-        given: Sequence[str | None] = (),
+        reading: Reading,
     ) -> None:
         super().__init__(file)
-        self.work, self.container, self.find, self.given = work, container, find, given
+        self.work, self.container, self.find = work, container, find
+        self.given, self.storage_options = reading.get("lists", ()), reading.get("storage_options")
         self.known_labels: Labels | None = None
 
     @cached_property
@@ -102,7 +105,7 @@ class ListedMatrix(Wrapped):
     def openers(self, dimension: int, role: str | None) -> list[Callable[[], Place]]:
         """For a dimension's list, and then for any list of its symbols."""
         if self.given and (path := self.given[dimension]) is not None:
-            return [lambda: path]
+            return [lambda: self.work.enter_context(RemoteFile(path, self.storage_options)) if is_url(path) else path]
         if (lists := self.lists) is None:
             return []
         if role == CELLS:
