@@ -65,7 +65,7 @@ def replaces_any(target: Target, names: Iterable[str | None]) -> bool:
     if target.path is None or not os.path.exists(target.path):
         return False
     files_of = target.adapter.files_of
-    written = files_of(target.path, target.writing.get("key")) if files_of else [target.path]
+    written = [target.path, *(files_of(target.path, target.writing.get("key")) if files_of else ())]
     identities = {(status.st_dev, status.st_ino) for status in filter(None, map(status_of, written))}
     return any((status.st_dev, status.st_ino) in identities for status in filter(None, map(status_of, names)))
 

@@ -449,6 +449,8 @@ def test_the_stores_in_a_folder_are_samples():
     os.mkdir("files")
     paths = [write(sample(seed), f"files/{name}") for seed, name in enumerate(["a.h5ad", "b.zarr", "c.h5ad"])]
     assert_same(converted(["files"], "folder.h5ad", None)[0], converted(paths, "paths.h5ad", None)[0])
+    with pytest.raises(FileExistsError, match="onto itself"):
+        spt.convert("files", paths[1], source_key="b.zarr", select=([1],), overwrite=True)
     spt.convert("files", "b.h5ad", source_key="b.zarr")
     assert_same(read("b.h5ad"), read(paths[1]))
 
