@@ -115,6 +115,11 @@ def test_the_mirror_of_a_skew_edge_is_negated():
         ("source target timestamp\n", "0 1 1200000000", 1),
         ("Source,Target,Type,Weight\n", "0,1,Directed,2.5", 2.5),
         ("from, to\n", "0 1", 1),
+        ("# src dst time\n", "0 1 1200000000", 1),
+        ("# source,target,timestamp,weight\n", "0,1,1200000000,2.5", 2.5),
+        ("# edges with time\n", "0 1 2.5", 2.5),
+        ("# maps source to target\n", "0 1 2.5 9", 2.5),
+        ("u,v,from_date,to_date,weight\n", "0,1,8,9,2.5", 2.5),
         ("", "0,1,{'weight': 2.5}", 2.5),
         ("", "0 1 {'weight': np.float64(2.5)}", 2.5),
         ("", "0 1 {'a': {'weight': 9}, 'b': \"it's #1, 'weight': 8\", 'weight': 2.5}", 2.5),
@@ -123,6 +128,16 @@ def test_the_mirror_of_a_skew_edge_is_negated():
 )
 def test_the_weight_is_found_among_other_columns(titles, row, weight, either_path):
     assert listed(read(titles + f"{row}\n" * 20, format="edges")) == [((0, 1), weight)] * 20
+
+
+@pytest.mark.parametrize(
+    "titles", ["id,source,target", "edge,Src_ID,Dst_ID", "# id,from,to", "weight,u,v", ",source,target", '"",u,v']
+)
+def test_nodes_in_later_columns_need_to_be_chosen(titles):
+    text = f"{titles}\n7,0,1\n8,1,2\n"
+    with pytest.raises(spt.FormatError, match="`columns`"):
+        read(text, format="edges")
+    assert listed(read(text, format="edges", columns=[1, 2])) == [((0, 1), 1), ((1, 2), 1)]
 
 
 @pytest.mark.parametrize(

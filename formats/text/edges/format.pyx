@@ -1,22 +1,24 @@
 from libc.stdint cimport int64_t
+from libc.string cimport strlen
 
 from formats.front.options cimport COMPLEX, FROM_ONE, FROM_ZERO, REAL, Options
 from formats.text.edges.headers cimport GraphHeader, spti_read_graph_header
 from formats.text.edges.rows cimport spti_split_columns, spti_split_edge
 from formats.text.rows.header cimport BY_COMMENT, Evidence, Header
-from formats.text.rows.lines cimport MAX_TOKENS, Tokens, spti_split, take_line
+from formats.text.rows.lines cimport MAX_TOKENS, Tokens, has_byte, kept_tokens, spti_split, take_line
 from formats.text.rows.opening cimport spti_rows_format
 from formats.text.rows.prelude cimport Prelude, spti_plain_count, spti_skip_titles
 from formats.text.rows.row cimport RowFormat
 from sptstore.engine.base cimport SPT_OK, spt_status
 from sptstore.engine.base.job cimport Job, failure, spti_fail_at
 from sptstore.engine.base.stream cimport contents
-from sptstore.engine.base.text cimport Span, span_length, spells_in_any_case, starts_in_any_case
+from sptstore.engine.base.text cimport Span, span_length, spells_in_any_case, starts_in_any_case, starts_with
 from sptstore.engine.transform.symmetry cimport GENERAL, SYMMETRIC
 
 
 cdef enum:
     KONECT_WIDTH = 4  # any of its rows may have a weight and a time
+    NO_COLUMN = -1
 
 
 cdef Evidence recognise_edges(const Prelude* prelude, const Options* _options, Evidence named) noexcept nogil:
@@ -54,15 +56,58 @@ cdef bint titles_time(Span title) noexcept nogil:
         or starts_in_any_case(title, "unixt"))
 
 
-# The third column is the weight, unless the titles put that elsewhere or call the third a time.
-cdef void find_weight_column(const Tokens* titles, RowFormat* rows) noexcept nogil:
+cdef bint titles_node(Span title, const char* word) noexcept nogil:
+    if not starts_in_any_case(title, word):
+        return False
+    title.start += strlen(word)
+    title.start += starts_with(title, "_")
+    return span_length(title) == 0 or spells_in_any_case(title, "id") or starts_in_any_case(title, "node")
+
+
+# The first of two columns in a row whose titles name an edge's ends; or NO_COLUMN.
+cdef int64_t find_ends(const Tokens* titles) noexcept nogil:
     cdef int64_t column
-    if titles.count != rows.first_width or not 2 < titles.count <= MAX_TOKENS or rows.field == COMPLEX:
-        return
+    cdef Span start, end
+    for column in range(kept_tokens(titles) - 1):
+        start, end = titles.items[column], titles.items[column + 1]
+        if (titles_node(start, "source") or titles_node(start, "src") or titles_node(start, "from")) and (
+            titles_node(end, "target") or titles_node(end, "dst") or titles_node(end, "destination")
+            or (titles_node(start, "from") and titles_node(end, "to"))
+        ):
+            return column
+    return NO_COLUMN
+
+
+# NumPy's savetxt writes the titles as a comment, which only the names of the ends tell from a remark.
+cdef void find_titles_in_comments(const Prelude* prelude, Tokens* titles) noexcept nogil:
+    cdef Span line, comments = contents(&prelude.first_comments)
+    cdef Tokens words
+    while span_length(comments):
+        line = take_line(&comments)
+        line.start += 1
+        spti_split(line, has_byte(line, c','), &words)
+        if find_ends(&words) != NO_COLUMN:
+            titles[0] = words
+
+
+# The third column is the weight, unless the titles put that elsewhere or call the third a time.
+cdef spt_status follow_titles(Job* job, const Tokens* titles, RowFormat* rows) noexcept nogil:
+    cdef int64_t column
+    if titles.count != rows.first_width or not 2 < titles.count <= MAX_TOKENS:
+        return SPT_OK
+    if find_ends(titles) > 0 or spells_in_any_case(titles.items[0], "weight") or spells_in_any_case(
+        titles.items[1], "weight"
+    ):
+        return spti_fail_at(
+            job, 0, "by their titles, the first two columns are not the nodes; choose the nodes and any weight with "
+            "`columns`")
+    if rows.field == COMPLEX:
+        return SPT_OK
     rows.skips_value = titles_time(titles.items[2])
     for column in range(2, titles.count):
         if spells_in_any_case(titles.items[column], "weight"):
             rows.picks.columns[2], rows.skips_value = column, False
+    return SPT_OK
 
 
 # A first row that ends in a separator may lack a cell that the next rows have.
@@ -95,8 +140,8 @@ cdef spt_status read_edges(Job* job, Prelude* prelude, const Options* options, H
     rows.commas, rows.split, rows.first_width = prelude.commas, spti_split_edge, usual_width(prelude)
     rows.picks.most = max(rows.first_width, <int64_t>KONECT_WIDTH if graph.is_konect else 0)
     spti_split(graph.titles, False, &titles)
-    find_weight_column(&prelude.lines[0].tokens if prelude.taken else &titles, rows)
-    return SPT_OK
+    find_titles_in_comments(prelude, &titles)
+    return follow_titles(job, &prelude.lines[0].tokens if prelude.taken else &titles, rows)
 
 
 cdef extern void spti_edges_format(FileFormat* row) noexcept nogil:

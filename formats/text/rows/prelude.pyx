@@ -283,6 +283,10 @@ cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude, int numbers)
     if spti_look_ahead(job, prelude, 2):
         return failure(job)
     for i in range(kept_tokens(&first.tokens)):
+        if span_length(first.tokens.items[i]) == 0:
+            return spti_fail_at(
+                job, first.number, "the title of a column is empty; choose the indices and the value with `columns`, "
+                "or for a matrix with all its cells set `format` to grid")
         if not is_name(first.tokens.items[i]):
             return spti_refuse_token(job, first.tokens.items[i], first.number)
     # The rows have their own separator, whatever the titles have.
@@ -300,7 +304,7 @@ cdef extern spt_status spti_skip_titles(Job* job, Prelude* prelude, int numbers)
     if not titles_fit(first, prelude.lines[1].tokens.count):
         return spti_fail_at(
             job, first.number,
-            "this is not a .tns file: the line is neither numbers nor a title for each column of the next; "
+            "the line is neither numbers nor a title for each column of the next; "
             "if it is a table, choose the indices and the value with `columns`")
     prelude.taken = 1
     return refuse_text_column(job, &prelude.lines[1], numbers)
