@@ -88,11 +88,15 @@ cdef spt_status start_reading(Reader* reader, const char* path) noexcept nogil:
     if parts > 1 and not reader.source.is_regular:
         return spti_fail(&call.job, SPT_ERROR_ARGUMENT, "only a regular file can be read in `parts`")
     cdef TensorFile* file = reader.source.file
-    return (
-        spti_file_part(file, &reader.budget, part, parts, &reader.facts.read, &reader.flow)
-        or (spti_flow_mirror(&reader.flow, file.facts.symmetry, file.facts.side, NULL)
-            if file.facts.is_triangle else SPT_OK)
-    )
+    cdef bint was_triangle = file.facts.is_triangle
+    if spti_file_part(file, &reader.budget, part, parts, &reader.facts.read, &reader.flow):
+        return failure(&call.job)
+    if file.facts.is_triangle:
+        return spti_flow_mirror(&reader.flow, file.facts.symmetry, file.facts.side, NULL)
+    # A file that is loaded whole comes with its mirrors, which `read` then counts too.
+    if was_triangle:
+        reader.facts.listed = UNKNOWN
+    return SPT_OK
 
 
 cdef spt_status new_reader(Call* call, Reader** out) noexcept nogil:

@@ -138,6 +138,19 @@ def test_a_bad_line_fails_its_own_part_by_its_number_in_the_file(ending, line):
     assert blamed == [line]
 
 
+@pytest.mark.parametrize("parts", [2, 3, 7])
+def test_parts_do_not_cut_a_cell_of_several_lines(parts):
+    path = file("a.csv", "user,film,review,stars\n" + '1,2,"so\n3,4,so,5\ngood",4.5\n' * 5)
+    assert joined_parts(path, parts, columns="user,film,stars")[1].tolist() == [4.5] * 5
+
+
+def test_the_parts_of_a_symmetric_file_that_is_loaded_whole_add_up():
+    text = "title\n3 1 1 1\nrsa 2 2 2 0\n(3I2) (2I2) (2F4.1)\n 1 3 3\n 1 2\n 1.5 2.5\n"
+    _, values, facts = joined_parts(file("a.rb", text), 2)
+    assert sorted(values) == [1.5, 2.5, 2.5]
+    assert facts[0]["listed"] in (-1, sum(part["read"] for part in facts))
+
+
 def test_a_first_row_that_could_be_sizes_is_refused_in_parts_too():
     path = file("a.tns", "9 9 300\n" + "1 1 2\n" * 300)
     with fails("ERROR_FORMAT", "could be the sizes"):

@@ -1,6 +1,6 @@
 from formats.front.options cimport FROM_ZERO
 from formats.text.rows.header cimport ZERO_OR_FULL_SIZE, Header
-from formats.text.rows.lines cimport is_line_end
+from formats.text.rows.lines cimport has_byte, is_line_end
 from formats.text.rows.opening cimport spti_waits_to_mirror
 from formats.text.rows.prelude cimport Prelude
 from formats.text.rows.tally cimport spti_tally_is_sure
@@ -58,11 +58,15 @@ cdef bint preview_suffices(const RowsFile* rows) noexcept nogil:
 
 
 cdef extern bint spti_can_part_rows(const RowsFile* rows) noexcept nogil:
-    cdef const Stream* stream = &rows.reader.prelude.input.stream
+    cdef const Prelude* prelude = &rows.reader.prelude
+    cdef const Stream* stream = &prelude.input.stream
     cdef const Header* header = &rows.reader.header
     if spti_waits_to_mirror(rows) or (rows.is_streamed and not preview_suffices(rows)):
         return False
     if header.is_array or header.rows.scan_slices or (header.may_list_mirrors and not rows.is_part):
+        return False
+    # A cell in quotes may span lines, and only the text before a line shows whether it starts a row.
+    if prelude.input.separator and has_byte(prelude.unread, c'"'):
         return False
     return stream.transfer == NULL and stream.size > 0 and header.ndim
 
