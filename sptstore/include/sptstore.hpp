@@ -16,13 +16,15 @@
 
 namespace spt {
 
-// `what()` starts with the line, where one is at fault.
+// `what()` starts with the line, where one is at fault. It ends with the path, if the call took one.
 class Error : public std::runtime_error {
 public:
     explicit Error(const spt_error &error)
         : std::runtime_error((error.line ? "line " + std::to_string(error.line) + ": " : "") + error.message),
           status(error.status), line(error.line) {}
     Error(spt_status kind, const char *message) : std::runtime_error(message), status(kind), line(0) {}
+    Error(const Error &error, const std::string &path)
+        : std::runtime_error(error.what() + (" (" + path + ")")), status(error.status), line(error.line) {}
 
     spt_status status;
     int64_t line;
@@ -32,6 +34,13 @@ public:
 template <class Function, class... Arguments> void check(Function function, Arguments... arguments) {
     spt_error error;
     if (function(arguments..., &error) != SPT_OK) throw Error(error);
+}
+
+// The same for a function whose first argument is a path.
+template <class Function, class... Arguments>
+void check_file(Function function, const std::string &path, Arguments... arguments) {
+    spt_error error;
+    if (function(path.c_str(), arguments..., &error) != SPT_OK) throw Error(Error(error), path);
 }
 
 // The spt_dtype of a C++ type.
@@ -104,11 +113,13 @@ private:
 };
 
 inline Tensor load(const std::string &path, const char *layout = nullptr, const spt_options &options = Options()) {
-    return Tensor::make(spt_load, path.c_str(), layout, &options);
+    spt_tensor *out;
+    check_file(spt_load, path, layout, &options, &out);
+    return Tensor(out);
 }
 
 inline void save(const std::string &path, const Tensor &tensor, const spt_options &options = Options()) {
-    check(spt_save, path.c_str(), tensor.get(), &options);
+    check_file(spt_save, path, tensor.get(), &options);
 }
 
 // One that is destroyed before `close` writes nothing, so an exception leaves the old file whole.
@@ -118,7 +129,7 @@ public:
            const spt_options &options = Options())
         : handle_(nullptr, spt_writer_abandon), ndim_(shape.size()) {
         spt_writer *out;
-        check(spt_writer_open, path.c_str(), static_cast<int>(ndim_), shape.data(), dtype, layout, &options, &out);
+        check_file(spt_writer_open, path, static_cast<int>(ndim_), shape.data(), dtype, layout, &options, &out);
         handle_.reset(out);
     }
     spt_writer *get() const noexcept { return handle_.get(); }

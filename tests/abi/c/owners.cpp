@@ -51,4 +51,6 @@ int main() {
     fclose(bad);
     const spt::Error error = error_of([] { spt::load("bad.mtx"); });
     CHECK(error.status == SPT_ERROR_FORMAT && error.line == 3 && strncmp(error.what(), "line 3: ", 8) == 0);
+    CHECK(strstr(error.what(), "bad.mtx") && strstr(error_of([] { spt::load("nope.mtx"); }).what(), "nope.mtx"));
+    CHECK(strstr(error_of([&] { spt::save("no/a.mtx", matrix); }).what(), "no/a.mtx"));
 }
