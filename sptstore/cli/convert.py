@@ -65,8 +65,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser)
 
 
-def summary(report: ConversionReport, seconds: float) -> str:
-    notes = [f"{shape_text(report.shape)} {report.dtype}", counted(report.entries, "entry", "entries")]
+def summary(report: ConversionReport, element_type: str | None, seconds: float) -> str:
+    notes = [f"{shape_text(report.shape)} {element_type or report.dtype}", counted(report.entries, "entry", "entries")]
     if report.layout:
         notes.append(layout_text(report.layout))
     if report.turned_to:
@@ -90,17 +90,18 @@ def convert(source: Any, arguments: argparse.Namespace) -> None:
         )
     except FormatError as error:
         if "target_format" in error.options:  # OUT's name is at fault, and no data.
-            raise UsageError(error_text(error, flag_of)) from None
+            spell = (lambda _option: "one of them as --to") if vars(arguments).get("out_dir") else flag_of
+            raise UsageError(error_text(error, spell)) from None
         raise
     if not arguments.quiet and reports[0].size is not None:
-        line = f"wrote {arguments.target}: {summary(reports[0], time.perf_counter() - start)}"
+        line = f"wrote {arguments.target}: {summary(reports[0], arguments.element_type, time.perf_counter() - start)}"
         print(printable(line), file=sys.stderr)
 
 
 def convert_many(sources: list[str], arguments: argparse.Namespace) -> int:
     if not arguments.target_format:
         raise ValueError("--out-dir needs --to")
-    suffix = SUFFIXES.get(arguments.target_format, f".{arguments.target_format}")
+    suffix = SUFFIXES.get(arguments.target_format, "." + arguments.target_format.removeprefix("."))
     targets = targets_in(arguments.out_dir, sources, suffix)
     if suffix:
         arguments.target_format = None

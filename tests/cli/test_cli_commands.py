@@ -82,6 +82,7 @@ def test_convert_says_what_it_wrote(sptstore):
     assert said.startswith(
         "wrote out.h5: 2 x 2 float64, 3 entries, csr, symmetric triangle expanded, 2 duplicates merged"
     )
+    assert "2 x 2 f32," in sptstore("convert", source, "out.mlir", "--element-type", "f32").err
     assert sptstore("convert", source, "quiet.h5", "--quiet") == (0, "", "")
     spt.save("large.tns", tensor := random_tensor(30_000, (99, 99), layout="coo_unordered"))
     said = sptstore("convert", "large.tns", "large.h5", "--layout", "csc", "--memory-limit", "100kB").err

@@ -43,7 +43,7 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(sptstore, to, suffix):
 
 
 def test_an_existing_target_needs_force(sptstore):
-    assert sptstore("convert b.npz --out-dir d --to spt")[0] == 0
+    assert sptstore("convert b.npz --out-dir d --to .spt")[0] == 0
     status, _, err = sptstore("convert b.npz a.v2.mtx.gz --out-dir d --to spt --dtype int8")
     assert (status, "b.npz: d/b.spt" in err, "wrote d/a.v2.spt" in err) == (1, True, True)
     assert spt.load("d/b.spt").dtype == "float64"
@@ -58,6 +58,7 @@ def test_an_existing_target_needs_force(sptstore):
         ("b.npz - --out-dir d --to spt", "standard input has no name"),
         ("b.npz --out-dir d", "needs --to"),
         ("a.v2.mtx.gz b.npz --out-dir d --to spd", "spd"),
+        ("b.npz --out-dir d --to csv", "give one of them as --to"),
         ("a.v2.mtx.gz b.npz bad.mtx --force", "give IN and OUT"),
         ("b.npz", "give IN and OUT"),
     ],
