@@ -2,10 +2,11 @@ from libc.stdint cimport int64_t
 from libc.string cimport strlen
 
 from formats.front.options cimport COMPLEX, FROM_ONE, FROM_ZERO, REAL, Options
+from formats.text.cells.records cimport Cells, cells_of, spti_next_cell
 from formats.text.edges.headers cimport GraphHeader, spti_read_graph_header
 from formats.text.edges.rows cimport spti_split_columns, spti_split_edge
 from formats.text.rows.header cimport BY_COMMENT, Evidence, Header
-from formats.text.rows.lines cimport MAX_TOKENS, Tokens, has_byte, kept_tokens, spti_split, take_line
+from formats.text.rows.lines cimport MAX_TOKENS, Tokens, has_byte, kept_tokens, spti_split, take_line, trimmed
 from formats.text.rows.opening cimport spti_rows_format
 from formats.text.rows.prelude cimport Prelude, spti_plain_count, spti_skip_titles
 from formats.text.rows.row cimport RowFormat
@@ -90,6 +91,14 @@ cdef void find_titles_in_comments(const Prelude* prelude, Tokens* titles) noexce
             titles[0] = words
 
 
+# Titles that have tabs between them may have blanks inside them.
+cdef void split_at_tabs(Span line, Tokens* titles) noexcept nogil:
+    cdef Cells cells = cells_of(trimmed(line), c'\t')
+    titles.count = 0
+    while titles.count < MAX_TOKENS and spti_next_cell(&cells, &titles.items[titles.count]):
+        titles.count += 1
+
+
 # The third column is the weight, unless the titles put that elsewhere or call the third a time.
 cdef spt_status follow_titles(Job* job, const Tokens* titles, RowFormat* rows) noexcept nogil:
     cdef int64_t column
@@ -141,7 +150,11 @@ cdef spt_status read_edges(Job* job, Prelude* prelude, const Options* options, H
     rows.picks.most = max(rows.first_width, <int64_t>KONECT_WIDTH if graph.is_konect else 0)
     spti_split(graph.titles, False, &titles)
     find_titles_in_comments(prelude, &titles)
-    return follow_titles(job, &prelude.lines[0].tokens if prelude.taken else &titles, rows)
+    if prelude.taken:
+        titles = prelude.lines[0].tokens
+        if titles.count > rows.first_width:
+            split_at_tabs(contents(&prelude.lines[0].text), &titles)
+    return follow_titles(job, &titles, rows)
 
 
 cdef extern void spti_edges_format(FileFormat* row) noexcept nogil:
