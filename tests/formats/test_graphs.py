@@ -116,6 +116,8 @@ def test_the_mirror_of_a_skew_edge_is_negated():
         ("Source,Target,Type,Weight\n", "0,1,Directed,2.5", 2.5),
         ("from, to\n", "0 1", 1),
         ("first node\tsecond node\tsent at\tweight\n", "0\t1\t1200000000\t2.5", 2.5),
+        ("# Columns: source target time\n", "0 1 1200000000", 1),
+        ("% format: source target\n", "0 1 2.5", 2.5),
         ("# src dst time\n", "0 1 1200000000", 1),
         ("# source,target,timestamp,weight\n", "0,1,1200000000,2.5", 2.5),
         ("# edges with time\n", "0 1 2.5", 2.5),

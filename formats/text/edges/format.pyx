@@ -1,5 +1,5 @@
 from libc.stdint cimport int64_t
-from libc.string cimport strlen
+from libc.string cimport memchr, strlen
 
 from formats.front.options cimport COMPLEX, FROM_ONE, FROM_ZERO, REAL, Options
 from formats.text.cells.records cimport Cells, cells_of, spti_next_cell
@@ -82,10 +82,13 @@ cdef int64_t find_ends(const Tokens* titles) noexcept nogil:
 # NumPy's savetxt writes the titles as a comment, which only the names of the ends tell from a remark.
 cdef void find_titles_in_comments(const Prelude* prelude, Tokens* titles) noexcept nogil:
     cdef Span line, comments = contents(&prelude.first_comments)
+    cdef const char* colon
     cdef Tokens words
     while span_length(comments):
         line = take_line(&comments)
-        line.start += 1
+        # They follow the marker, or a label such as "Columns:".
+        colon = <const char*>memchr(line.start, c':', span_length(line))
+        line.start = (colon if colon else line.start) + 1
         spti_split(line, has_byte(line, c','), &words)
         if find_ends(&words) != NO_COLUMN:
             titles[0] = words
