@@ -119,3 +119,12 @@ def test_rows_and_names_stay_together_across_chunks(shape, threads, tmp_path):
     assert names_in(path) == names
     with pytest.raises(spt.LimitError):
         spt.load(path, memory_limit=100_000)
+
+
+@pytest.mark.parametrize("rows", [1, 20])
+@pytest.mark.parametrize("stated", ["", "sep=;\n"])
+def test_an_unknown_separator_does_not_give_an_empty_matrix(stated, rows):
+    text = ":a:b\n" + "x:1:2\n" * rows
+    with pytest.raises(spt.FormatError, match="sep=:"):
+        read(stated + text, format="grid")
+    assert read("sep=:\n" + text, format="grid").to_dense().tolist() == [[1, 2]] * rows

@@ -244,6 +244,11 @@ cdef spt_status read_grid(Job* job, Prelude* prelude, const Options* options, He
         return refuse_unsure(job, &top)
     if top.head.filled == 0:
         return spti_fail_at(job, 0, "the file is empty")
+    # Each line would pass for a caption or a name, and the matrix would be empty.
+    if top.head.filled == 1 and is_name(top.head.first) and top.row.filled <= 1:
+        return spti_fail_at(
+            job, top.head.line, "the lines have one cell each, which is no number; if they have a separator, "
+            "state it in a first line such as sep=:")
     if options.field in (PATTERN, COMPLEX):
         return spti_fail(job, SPT_ERROR_FORMAT, "a cell of a grid has one number; leave `field` out")
     if find_titles(job, prelude, &top, &has_titles):
