@@ -237,3 +237,10 @@ def test_c_has_every_option(tmp_path):
     assert (tmp_path / "b.mtx").read_text().endswith("symmetric\n2 2 1\n2 1 5\n")
     assert (tmp_path / "b.tns").read_text().endswith("\n0 1 5.0\n")
     assert c_files.info(DATA / "reported" / "square.rb")["shape"] == (3, 3)
+
+
+@pytest.mark.parametrize(("text", "options"), [(b"5\n", {"dialect": "frostt"}), (b"u,v\n1,5\n", {"columns": ["v"]})])
+def test_a_scalar_without_a_header_has_its_shape_at_once(text, options):
+    assert spt.info(io.BytesIO(text), **options)[0].shape == ()
+    with pytest.raises(IndexError, match="rank 0"):
+        spt.load(io.BytesIO(text), select=([0],), **options)

@@ -136,7 +136,7 @@ cdef extern RowsFile* spti_as_rows(TensorFile* file) noexcept nogil:
 
 cdef void describe(const Reader* reader, Facts* facts) noexcept nogil:
     cdef const Header* header = &reader.header
-    facts.ndim, facts.has_shape, facts.dtype = header.ndim, header.has_sizes, header.rows.dtype
+    facts.ndim, facts.has_shape, facts.dtype = header.ndim, header.has_sizes or header.ndim == 0, header.rows.dtype
     memcpy(facts.shape, header.sizes, sizeof(header.sizes))
     spti_family_layout(&facts.layout, DENSE if header.is_array else COO_UNORDERED, header.ndim)
     facts.comment, facts.base = without_last_ending(contents(&reader.prelude.comment)), header.rows.base
