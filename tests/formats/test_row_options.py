@@ -244,3 +244,10 @@ def test_a_scalar_without_a_header_has_its_shape_at_once(text, options):
     assert spt.info(io.BytesIO(text), **options)[0].shape == ()
     with pytest.raises(IndexError, match="rank 0"):
         spt.load(io.BytesIO(text), select=([0],), **options)
+
+
+@pytest.mark.parametrize("shape", [(), (1,)])
+def test_a_symmetric_matrix_that_is_read_in_a_lower_rank_has_no_symmetry(shape, tmp_path):
+    text = b"%%MatrixMarket matrix coordinate real symmetric\n1 1 1\n1 1 4.5\n"
+    spt.convert(io.BytesIO(text), tmp_path / "a.spt", shape=shape)
+    np.testing.assert_array_equal(spt.load(tmp_path / "a.spt").to_dense(), np.full(shape, 4.5), strict=True)

@@ -144,7 +144,7 @@ cdef void describe(const Reader* reader, Facts* facts) noexcept nogil:
     if reader.prelude.annotation.dim_names[0]:
         facts.dim_names = span_of(reader.prelude.annotation.dim_names)
     if not header.lacks_field:
-        facts.field, facts.symmetry = header.rows.field, header.symmetry
+        facts.field, facts.symmetry = header.rows.field, header.symmetry if header.ndim == 2 else GENERAL
     facts.is_triangle = header.symmetry != GENERAL and header.ndim == 2
     if header.count != UNDECLARED:
         facts.rows, facts.longest = header.count, saturated_product(header.count, 2 if facts.is_triangle else 1)
