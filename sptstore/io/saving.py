@@ -27,8 +27,10 @@ from sptstore.io.work import Work
 def with_format(place: Place, writing: Writing) -> Writing:
     """The options, with the format of a library's object or of a folder, and the key as that format writes it."""
     path, named = path_of(place), FORMATS.get(format_name("format", writing.get("format")) or "")
+    if named is None and "format" in writing:
+        return writing  # The engine refuses the unknown name.
     format = (owner_of(place, named) if is_group(place) else None) or named or format_of_name(name_of(place), True)
-    if format is None and path is not None and "format" not in writing:
+    if format is None and path is not None:
         folders = (each for each in FORMATS.values() if each.is_folder)
         format = next((each for each in folders if (is_meant := adapter_of(each).is_meant_by) and is_meant(path)), None)
     if format is None:

@@ -31,6 +31,7 @@ def in_a_new_folder(tmp_path, monkeypatch):
         (lambda: EYE.to_layout("bsr"), spt.LayoutError, "bsr:2x3"),
         (lambda: spt.spy("eye.spt", bins=4), ValueError, "two numbers"),
         (lambda: spt.load("eye.spt", select=(["g1"],)), spt.LayoutError, "labels of dimension 1"),
+        (lambda: spt.save("x.spt", EYE, format="bogus"), ValueError, "is one of"),
         (lambda: spt.save("x.txt", EYE, format="mtx.gz"), ValueError, "for reading also [^;]*metis"),
     ],
 )
