@@ -27,7 +27,8 @@ def for_each(sources: Sequence[str], work: Callable[[str], None]) -> int:
 
 def stem_of(source: str) -> str:
     """A source's name without its format and compression. The dots in a folder's name are part of it."""
-    name = os.path.basename(os.path.abspath(source))
+    # The query of a signed link must not end up in a file's name.
+    name = os.path.basename(os.path.abspath(re.split("[?#]", source)[0] if "://" in source else source))
     if os.path.isdir(source):
         return name.removesuffix(".zarr")
     return os.path.splitext(COMPRESSION.sub("", name))[0].removesuffix(".zarr")

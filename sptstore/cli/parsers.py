@@ -43,12 +43,12 @@ def as_path(name: str) -> os.PathLike[str]:
     return Path(name)
 
 
-def files(text: str) -> tuple[os.PathLike[str] | None, ...]:
-    """Paths with commas between them, of which some may be empty."""
-    paths = tuple(as_path(os.path.expanduser(name)) if name else None for name in text.split(","))
-    if missing := [str(path) for path in paths if path and not os.path.isfile(path)]:
+def files(text: str) -> tuple[str | None, ...]:
+    """Paths or URLs with commas between them, of which some may be empty."""
+    names = tuple(os.path.expanduser(name) or None for name in text.split(","))
+    if missing := [name for name in names if name and "://" not in name and not os.path.isfile(name)]:
         raise argparse.ArgumentTypeError(f"there is no file {missing[0]!r}")
-    return paths
+    return names
 
 
 def layout(text: str) -> str:

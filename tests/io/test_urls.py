@@ -139,6 +139,14 @@ def test_a_list_may_be_given_by_its_url(server, tmp_path):
     assert spt.read_labels(tmp_path / "a.spt")[0]["name"].tolist() == names
 
 
+def test_the_command_takes_lists_by_url_and_names_no_file_by_a_query(server, tmp_path):
+    (server.folder / "columns.txt").write_text("".join(f"c{number}\n" for number in range(500)))
+    source, labels = f"{server.url}/a.mtx.gz?token=a.secret", f",{server.url}/columns.txt"
+    assert main(["convert", source, "--out-dir", str(tmp_path), "--to", "spt", "--labels", labels]) == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["a.spt"]
+    assert spt.read_labels(tmp_path / "a.spt")[1]["name"][-1] == "c499"
+
+
 def test_loading_a_matrix_asks_for_no_lists(server):
     assert_rows(spt.load(f"{server.url}/a.mtx.gz"))
     assert set(server.requests) == {"/a.mtx.gz"}
