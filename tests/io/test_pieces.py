@@ -205,3 +205,12 @@ def test_damage_in_any_slab_has_the_message_of_a_load(tmp_path, name, threads):
                 assert message(lazy.count_nonzero) == str(error)
             else:
                 assert_array_equal(lazy.count_nonzero(1), loaded.count_nonzero(1))
+
+
+@pytest.mark.parametrize("batch", [0, 3])
+@pytest.mark.parametrize("name", ["a.spt", "a.h5"])
+def test_one_side_of_n_m_groups_is_counted_with_its_padding(tmp_path, name, batch):
+    layout = spt.Layout(["dense", "dense", "structured[2, 4]"], (0, 1, 1), blocks={1: 4})
+    spt.save(path := tmp_path / name, spt.as_tensor(np.eye(8) + np.eye(8)[::-1], layout=layout), symmetry="symmetric")
+    with tiny_pieces(batch), spt.open(path, triangle="upper") as lazy:
+        assert lazy.nnz == spt.check(path, triangle="upper")[0].number_of_entries == 32

@@ -5,7 +5,7 @@ from sptstore.engine.base cimport (
     SPT_ERROR_LIMIT, SPT_FLOAT8_E8M0FNU, SPT_MAX_RANK, SPT_OK, is_singleton, is_unique, saturated_product,
 )
 from sptstore.engine.base.job cimport STREAMING, WRITING, Job, failure, recover
-from sptstore.engine.model.entries cimport Entries
+from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries
 from sptstore.engine.model.layout cimport (
     has_padding, is_all_dense, keeps_input_order, level_weight, merges_duplicates, rules_out_duplicates,
     spti_same_levels,
@@ -15,7 +15,7 @@ from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport (
     retained, spti_check_shape, spti_tensor_release, spti_transpose_layout, without_gaps,
 )
-from sptstore.engine.pack.build cimport keeps_arrays, keeps_padding, spti_to_layout
+from sptstore.engine.pack.build cimport keeps_arrays, keeps_padding, spti_build, spti_to_layout
 from sptstore.engine.pack.duplicates cimport REFUSE, SUM
 from sptstore.engine.pack.validate cimport withdraw_claims
 from sptstore.engine.pack.widths cimport spti_plan_widths
@@ -25,6 +25,7 @@ from sptstore.engine.stream.flow cimport (
     spti_flow_rewind,
 )
 from sptstore.engine.stream.folding cimport spti_flow_fold
+from sptstore.engine.stream.gather cimport spti_flow_collect
 from sptstore.engine.stream.listing cimport spti_flow_of_tensor, spti_note_stored_order
 from sptstore.engine.stream.packer cimport spti_index_types, spti_pack_flow, spti_pack_whole, spti_packs_in_pieces
 from sptstore.engine.stream.slabs cimport spti_count_piece, spti_scan_in_slabs
@@ -302,7 +303,23 @@ cdef spt_status pack(Pieces* tensor, const ArraySink* sink, Packed* packed) noex
     return pack_entries(tensor, sink, packed)
 
 
+cdef spt_status build_whole(Pieces* tensor) noexcept nogil:
+    cdef Tensor* built = NULL
+    cdef Entries entries
+    clear_entries(&entries, 0)
+    cdef spt_status status = (
+        spti_flow_settle(&tensor.flow) or spti_flow_collect(tensor.flow, &entries)
+        or spti_build(tensor.job, &entries, tensor.flow.shape, &tensor.layout, tensor.policy, &built))
+    release_entries(&entries)
+    if status == SPT_OK:
+        spti_pieces_of_tensor(tensor.job, tensor.budget, built, tensor)
+    spti_tensor_release(built)
+    return status
+
+
 cdef extern spt_status spti_measure(Pieces* tensor, Packed* packed) noexcept nogil:
+    if tensor.flow and not spti_packs_in_pieces(&tensor.layout) and build_whole(tensor):
+        return failure(tensor.job)
     if tensor.whole:
         return spti_pack_whole(tensor.job, tensor.whole, NULL, packed)
     return pack(tensor, NULL, packed)
