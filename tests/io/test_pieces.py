@@ -214,3 +214,22 @@ def test_one_side_of_n_m_groups_is_counted_with_its_padding(tmp_path, name, batc
     spt.save(path := tmp_path / name, spt.as_tensor(np.eye(8) + np.eye(8)[::-1], layout=layout), symmetry="symmetric")
     with tiny_pieces(batch), spt.open(path, triangle="upper") as lazy:
         assert lazy.nnz == spt.check(path, triangle="upper")[0].number_of_entries == 32
+
+
+@pytest.mark.parametrize("batch", [0, 7])
+@pytest.mark.parametrize("name", ["out.spt", "out.h5"])
+@pytest.mark.parametrize(
+    ("dense", "layout", "message"),
+    [
+        (np.ones((18, 18)), spt.Layout(["dense", "compressed"], pos_width=8), "too wide"),
+        (
+            np.diag([1.0] * 29 + [0]) + np.eye(30, k=29) + np.eye(30, k=-29),
+            spt.Layout(["compressed", "singleton"]),
+            "child",
+        ),
+    ],
+)
+def test_a_triangle_is_stored_only_in_a_layout_that_holds_the_whole(tmp_path, dense, layout, message, name, batch):
+    spt.save(source := tmp_path / "a.mtx", spt.as_tensor(dense, layout="coo"), symmetry="symmetric")
+    with tiny_pieces(batch), pytest.raises(spt.LayoutError, match=message):
+        spt.convert(source, tmp_path / name, layout=layout, target_symmetry="symmetric")

@@ -13,7 +13,7 @@ from sptstore.engine.pack.build cimport spti_build
 from sptstore.engine.pack.duplicates cimport SUM
 from sptstore.engine.stream.batches cimport spti_filter_batch
 from sptstore.engine.stream.flow cimport UNKNOWN, spti_flow_pull, spti_flow_stage, spti_own_batch
-from sptstore.engine.stream.pieces cimport spti_pieces_of_tensor, spti_stream_pieces
+from sptstore.engine.stream.pieces cimport spti_check_pieces, spti_pieces_of_tensor, spti_stream_pieces
 from sptstore.engine.transform.symmetry cimport LOWER_SIDE
 
 
@@ -78,6 +78,7 @@ cdef extern spt_status spti_keep_side_of_pieces(Pieces* matrix, int side) noexce
         spti_tensor_release(kept)
         if not (matrix.budget and recover(matrix.job, status, SPT_ERROR_LIMIT)):
             return status
-    status = spti_stream_pieces(matrix) or spti_flow_keep_side(&matrix.flow, side)
+    # Loading rebuilds the whole matrix, so the layout must hold more than this side.
+    status = spti_check_pieces(matrix) or spti_stream_pieces(matrix) or spti_flow_keep_side(&matrix.flow, side)
     matrix.entries = UNKNOWN
     return status
