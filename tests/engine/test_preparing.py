@@ -274,3 +274,20 @@ def test_from_dense_drops_the_zeros_of_a_sparse_array():
     for source in matrix, spt.as_tensor(matrix), spt.as_tensor(matrix).to_pydata():
         assert listed(Tensor.from_dense(source)) == [((0, 0), 1)]
     assert Tensor.from_dense(matrix, layout="csr", duplicates="last").to_dense().tolist() == [[1, 0], [0, -2]]
+
+
+@pytest.mark.parametrize("count", [300, 400_000])
+def test_a_cell_that_is_asked_for_often_is_summed_once(count):
+    """Summing it for each pair would take minutes."""
+    rng = np.random.default_rng(0)
+    coords, values = rng.integers(0, 2, (2, count)), rng.random(count, np.float32)
+    tensor = Tensor.from_coo(coords, values, (3, 3), layout="coo_unordered")
+    assert_array_equal(tensor[coords[0], coords[1]], tensor.to_dense()[coords[0], coords[1]])
+
+
+def test_frequent_cells_are_found_beside_a_sum_that_overflows():
+    coords = np.repeat([[0, 1], [0, 1]], 100, axis=1)
+    tensor = Tensor.from_coo(coords, np.int8([1] * 100 + [2] * 100), layout="coo_unordered")
+    assert tensor[[0] * 500, [0] * 500].tolist() == [100] * 500
+    with pytest.raises(spt.LayoutError, match=r"\(1, 1\)"):
+        tensor[[0] * 500 + [1], [0] * 500 + [1]]

@@ -1,14 +1,14 @@
 # A batch of cells goes down the levels together, so that their searches wait for memory together.
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy, memset
 
 from sptstore.engine.base cimport (
-    SPT_COMPRESSED, SPT_DENSE, SPT_ERROR_LAYOUT, SPT_NONUNIQUE, SPT_OK, is_dense, is_ordered, is_singleton, is_unique,
-    prefetch,
+    SPT_COMPRESSED, SPT_DENSE, SPT_ERROR_LAYOUT, SPT_ERROR_LIMIT, SPT_NONUNIQUE, SPT_OK, fetch_add, is_dense,
+    is_ordered, is_singleton, is_unique, prefetch,
 )
 from sptstore.engine.base.array cimport Array, element, index_at, spti_load_indices
 from sptstore.engine.base.dtypes cimport has_zero, spti_dtype_name
-from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.job cimport failure, recover, spti_fail
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.base.text cimport Text
 from sptstore.engine.model.entries cimport values_of
@@ -25,11 +25,13 @@ cdef enum:
     BATCH = 128                 # cells, whose cache lines stay in L1 from one step to the next
     ENTRIES_PER_SEARCH = 64     # that are packed anew in the time of one search
     POINT_GRAIN = GRAIN // 16  # a search misses the cache several times
+    ADDITIONS_PER_ENTRY = 8     # that take as long as merging all the duplicates
 
 
 cdef struct PointSearch:
     const Tensor* tensor
     const Entries* cells
+    int64_t additions  # of duplicates, that it may still make; the search gives up below 0
 
 
 # The cells that may still have an entry, and the slots in which each may lie.
@@ -124,9 +126,16 @@ cdef int64_t first_missing(const Batch* batch) noexcept nogil:
     return place
 
 
+cdef bint takes_too_many_additions(PointSearch* search, const Batch* batch) noexcept nogil:
+    cdef int64_t i, additions = -batch.count
+    for i in range(batch.count):
+        additions += batch.ends[i] - batch.begins[i]
+    return additions and fetch_add(&search.additions, -additions) < additions
+
+
 # A fault is twice the cell's number, and one more if its sum overflows. Otherwise its type has no zero.
 cdef int64_t search_points(void* context, Range part) noexcept nogil:
-    cdef const PointSearch* search = <const PointSearch*>context
+    cdef PointSearch* search = <PointSearch*>context
     cdef const Array* values = &search.tensor.values
     cdef char* target
     cdef int64_t i, count, overflow, start = part.begin
@@ -140,6 +149,8 @@ cdef int64_t search_points(void* context, Range part) noexcept nogil:
             descend(search, level, start, count, &batch)
         if batch.count < count and not has_zero(values.dtype):
             return 2 * (start + first_missing(&batch))
+        if takes_too_many_additions(search, &batch):
+            return 2 * start
         target = element(values_of(search.cells), start)
         memset(target, 0, count * values.size)
         overflow = store_values(values, &batch, target)
@@ -160,14 +171,30 @@ cdef bint can_search_points(const Layout* layout) noexcept nogil:
     return True
 
 
-cdef spt_status search_cells(Job* job, const Tensor* tensor, const Entries* cells) noexcept nogil:
+# Cells with many duplicates are asked for again and again, so each is summed once.
+cdef spt_status search_merged(Job* job, const Tensor* tensor, const Entries* cells) noexcept nogil:
+    cdef Tensor* merged = NULL
+    cdef Layout coo
+    spti_family_layout(&coo, COO, cells.rank)
+    cdef spt_status status = spti_to_layout(job, tensor, &coo, SUM, &merged)
+    # The sum that overflows may be of a cell that is not asked for.
+    if status == SPT_OK or recover(job, status, SPT_ERROR_LAYOUT) or recover(job, status, SPT_ERROR_LIMIT):
+        status = search_cells(job, merged, cells, False) if merged else search_cells(job, tensor, cells, False)
+    spti_tensor_release(merged)
+    return status
+
+
+cdef spt_status search_cells(Job* job, const Tensor* tensor, const Entries* cells, bint may_merge) noexcept nogil:
     cdef int64_t fault = NO_FAULT
     cdef PointSearch search
     cdef Layout plain
     cdef Text where
     search.tensor, search.cells = tensor, cells
+    search.additions = ADDITIONS_PER_ENTRY * tensor.values.length if may_merge else INT64_MAX
     if spti_for_ranges(job, cells.count, POINT_GRAIN, search_points, &search, &fault):
         return failure(job)
+    if search.additions < 0:
+        return search_merged(job, tensor, cells)
     if fault == NO_FAULT:
         return SPT_OK
     spti_family_layout(&plain, COO, cells.rank)
@@ -190,10 +217,10 @@ cdef extern spt_status spti_values_at(Job* job, const Tensor* tensor, const Entr
     cdef Layout layout = tensor.layout
     cdef spt_status status
     if cells.count == 0 or (can_search_points(&layout) and not repays_positions(tensor, cells.count)):
-        return search_cells(job, without_gaps(tensor), cells)
+        return search_cells(job, without_gaps(tensor), cells, True)
     if can_search_points(&layout):
         layout.types[0], layout.types[1] = SPT_DENSE, SPT_COMPRESSED | (layout.types[1] & SPT_NONUNIQUE)
-        status = spti_to_layout(job, tensor, &layout, SUM, &other) or search_cells(job, other, cells)
+        status = spti_to_layout(job, tensor, &layout, SUM, &other) or search_cells(job, other, cells, True)
     else:
         # Duplicates stay apart, so that only the sum of a cell that is asked for can overflow.
         spti_family_layout(&layout, COO, cells.rank)
