@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ class Part(NamedTuple):
         shape = tuple(extents.get(number, own) for number, own in enumerate(self.shape))
         old = self.facts.layout
         assert old is not None
-        layout = Layout.parse("coo_unordered", old.ndim) if pads(old) else Layout(old.levels, old.order)
+        layout = Layout.parse("coo_unordered", old.ndim) if pads(old) or old.blocks else Layout(old.levels, old.order)
         return self.rearranged(replace(self.facts, shape=shape, layout=layout), stage)
 
 
@@ -73,7 +74,8 @@ def layout_of_whole(parts: Sequence[Part], shape: tuple[int, ...], packing: Pack
     first, *others = (part.facts.layout for part in parts)
     assert first is not None
     is_replaced = packing.get("layout") is not None or packing.get("duplicates") is not None
-    if is_replaced and not all(other and has_same_levels(other, first) for other in others):
+    has_only_children = any(above.is_unique and level.is_singleton for above, level in pairwise(first.levels))
+    if is_replaced and (has_only_children or not all(other and has_same_levels(other, first) for other in others)):
         first = Layout.parse("coo_unordered", first.ndim)
     if any(block and extent % block for extent, block in zip(shape, first.blocks or (), strict=False)):
         return Layout.parse("coo", first.ndim)

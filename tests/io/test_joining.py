@@ -119,3 +119,19 @@ def test_blocks_that_do_not_divide_the_whole_give_way_to_coo(tmp_path):
     for whole in (spt.load(tmp_path / "whole.spt"), spt.concatenate(parts)):
         assert whole.layout.levels == spt.Layout.parse("coo", 2).levels
         assert whole.to_dense().tolist() == [[1, 1], [1, 1], [5, 5]]
+
+
+@pytest.mark.parametrize("batch", [0, 3])
+def test_a_layout_that_is_replaced_need_not_hold_the_whole(tmp_path, batch):
+    spt.save(part := tmp_path / "a.spt", spt.as_tensor(np.eye(8), layout=spt.Layout(["compressed", "singleton"])))
+    with tiny_pieces(batch):
+        spt.convert([part, part], tmp_path / "out.spt", concat_axis=1, layout="csr")
+    assert np.array_equal(spt.load(tmp_path / "out.spt").to_dense(), np.tile(np.eye(8), 2))
+
+
+def test_blocks_without_padding_are_aligned_by_label(tmp_path):
+    layout = spt.Layout(["dense", "dense", "compressed"], (0, 1, 1), blocks={1: 2})
+    for name in ("ab", "bc"):
+        spt.save(tmp_path / f"{name}.spt", spt.as_tensor([[1, 2]], layout=layout), labels=[None, list(name)])
+    spt.convert([tmp_path / "ab.spt", tmp_path / "bc.spt"], tmp_path / "out.spt", concat_axis=0, join="outer")
+    assert spt.load(tmp_path / "out.spt").to_dense().tolist() == [[1, 2, 0], [0, 1, 2]]
