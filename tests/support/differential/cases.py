@@ -209,17 +209,37 @@ def draw_dim_names(rng: Random, rank: int) -> DimNames:
     return tuple(rng.choices([None, None, "cells", "features", "user id"], k=rank))
 
 
-def draw_symmetric(rng: Random, path: str) -> Source:
-    symmetry = rng.choice(["symmetric", "skew-symmetric", "hermitian"])
+def draw_symmetric(rng: Random, path: str, shape: tuple[int, ...] = ()) -> Source:
+    shape = shape or (draw_extent(rng, rng.random() < 0.2),) * 2
+    symmetry, sides = rng.choice(["symmetric", "skew-symmetric", "hermitian"]), rng.choice([[1], [-1], [1, -1]])
     dtype = "complex128" if symmetry == "hermitian" else rng.choice(list(MTX_FIELDS))
-    shape, sides = (draw_extent(rng, rng.random() < 0.2),) * 2, rng.choice([[1], [-1], [1, -1]])
     pairs = dict.fromkeys(tuple(sorted(point)) for point, _value in draw_entries(rng, shape, dtype, False))
     points = [pair[:: rng.choice(sides)] for pair in pairs if pair[0] != pair[1] or symmetry == "symmetric"]
     entries = [(point, draw_value(rng, dtype, False)) for point in points]
     name = rng.choice({"lazy": ["spt", "h5"], "C": ["mtx", "spt"]}.get(path, ["mtx", "mtx", "spt", "h5"]))
     layouts = ["coo", "dcsr", "coo_unordered", *["csr", "csc", "dense"] * is_small(shape)]
+    tensor = Sparse(shape, dtype, entries, (None, None))
     layout = None if name == "mtx" else spt.Layout.parse(rng.choice(layouts), 2)
-    return Source(name, Sparse(shape, dtype, entries, (None, None)), rng.getrandbits(32), layout, symmetry)
+    if name == "spt" and rng.random() < 0.5:
+        layout = draw_layout(rng, mirrored(tensor, symmetry, None), is_unique=False)
+    return Source(name, tensor, rng.getrandbits(32), layout, symmetry)
+
+
+def draw_triangles(rng: Random, path: str) -> Case:
+    first, count = draw_symmetric(rng, path), rng.choice([1, 1, 2, 3]) if can_join(path) else 1
+    shape = first.tensor.shape
+    sources = [first, *(draw_symmetric(rng, path, shape) for _ in range(count - 1))]
+    options: dict[str, Any] = {"concat_axis": rng.randrange(2)} if count > 1 else {}
+    if path != "in place" and rng.random() < 0.4:
+        options["triangle"] = rng.choice(["lower", "upper"])
+    if count > 1 and is_small(shape) and rng.random() < 0.5:  # Files that are alike are joined in pieces.
+        layout = spt.Layout.parse(rng.choice(["csr", "csc", "dcsc"]))
+        sources = [replace(source, kind=rng.choice(["spt", "h5"]), layout=layout) for source in sources]
+    return Case(path, sources, options)
+
+
+def can_join(path: str) -> bool:
+    return path in CONVERTING_PATHS and path not in ("C", "in place")
 
 
 def kinds_for(path: str, shape: Sequence[int], is_joined: bool) -> list[str]:
@@ -278,11 +298,10 @@ def tidied(source: Source, layout: str) -> Source:
 
 
 def draw_sources(rng: Random, path: str) -> Case:
-    if rng.random() < 0.12:
-        triangle = rng.choice([None, None, "lower", "upper"]) if path not in ("in place", "lazy") else None
-        return Case(path, [draw_symmetric(rng, path)], {"triangle": triangle} if triangle else {})
+    if rng.random() < 0.18:
+        return draw_triangles(rng, path)
     rank, may_be_huge = rng.choice([0, 1, 2, 2, 2, 2, 2, 2, 2, 3, 3, 4, 5]), rng.random() < 0.15
-    count = rng.choice([1, 1, 2, 3]) if rank and path in CONVERTING_PATHS and path not in ("C", "in place") else 1
+    count = rng.choice([1, 1, 2, 3]) if rank and can_join(path) else 1
     axis, shape = rng.randrange(rank or 1), tuple(draw_extent(rng, may_be_huge) for _ in range(rank))
     if is_large := rank == 2 and rng.random() < (0.4 if path == "limit" else 0.02):
         shape = tuple(rng.choices(LARGE_EXTENTS, k=2))
@@ -356,7 +375,7 @@ def draw_target(rng: Random, case: Case, tensor: Sparse) -> Case:
             raise Undecided("the format cannot hold the result")
         return replace(case, target=target, writing={"overwrite": rng.random() < 0.5})
     names = C_TARGETS if case.path == "C" else [*TARGETS, "spt", "spt", "h5"]
-    symmetry = case.sources[0].symmetry
+    symmetry = None if "concat_axis" in case.options else case.sources[0].symmetry
     target = rng.choice([name for name in [*names, *["mtx"] * 5 * bool(symmetry)] if TARGETS[name].holds(tensor)])
     writings = list(TARGETS[target].writings)
     if target in ("mtx", "spt", "h5") and symmetry and not {"select", "triangle", "dtype"} & case.options.keys():

@@ -84,8 +84,9 @@ def by_load(case: Case, files: Sequence[Path], _folder: Path) -> Outcome:
 
 
 def by_lazy(case: Case, files: Sequence[Path], folder: Path) -> Outcome:
-    rng, items, loaded = Random(case.seed), case.options.get("select"), spt.load(files[0])
-    with spt.open(files[0], threads=case.threads) as opened, ExitStack() as stack:
+    rng, items, triangle = Random(case.seed), case.options.get("select"), case.options.get("triangle")
+    loaded = spt.load(files[0], triangle=triangle)
+    with spt.open(files[0], triangle=triangle, threads=case.threads) as opened, ExitStack() as stack:
         lazy = stack.enter_context(pickle.loads(pickle.dumps(opened))) if rng.random() < 0.2 else opened
         assert (lazy.shape, lazy.dtype, lazy.nnz) == (loaded.shape, loaded.dtype, loaded.nnz), "the facts differ"
         axis = rng.choice([None, *range(lazy.ndim)]) if max(lazy.shape, default=0) < 1000 else None
@@ -97,7 +98,7 @@ def by_lazy(case: Case, files: Sequence[Path], folder: Path) -> Outcome:
             row = rng.choice([0, -1, lazy.shape[0] // 2])
             assert lazy[row].equals(loaded[row]), "an integer index takes something else"
         part = lazy.select(*items)
-        assert part.equals(spt.load(files[0], select=items)), "load selects something else"
+        assert part.equals(spt.load(files[0], triangle=triangle, select=items)), "load selects something else"
         if not any(isinstance(item, list) and isinstance(item[0], str) for item in items):
             assert part.equals(loaded.select(*items)), "a loaded tensor selects something else"
         return holding(part)
