@@ -20,7 +20,10 @@ from sptstore.engine.pack.build cimport keeps_arrays, spti_build
 from sptstore.engine.pack.duplicates cimport Duplicates
 from sptstore.engine.pack.matrix cimport can_swap_levels
 from sptstore.engine.pack.packing cimport changes_layout, spti_packed_layout, spti_repack, spti_repack_taking
-from sptstore.engine.select.selection cimport spti_build_selected, spti_selected_layout, spti_selection_skips_zeros
+from sptstore.engine.select.ranking cimport SORTING_COST
+from sptstore.engine.select.selection cimport (
+    Pick, ascends, spti_build_selected, spti_selected_layout, spti_selection_skips_zeros,
+)
 from sptstore.engine.select.stored cimport spti_narrows_stored
 from sptstore.engine.stream.budget cimport SMALLEST_LIMIT, spti_batch_size, spti_budget_left
 from sptstore.engine.stream.flow cimport PIECE_ENTRIES, UNKNOWN, Flow, replace_flow, spti_flow_close
@@ -161,13 +164,28 @@ cdef spt_status load_file(const Pieces* pieces, Tensor** out) noexcept nogil:
     return spti_load(pieces.job, <TensorFile*>pieces.file, NULL, &pieces.packing, pieces.budget, out)
 
 
+# The limit is for each of two copies of the part. Putting it in a new order takes memory beside those.
+cdef spt_status select_if_small(Job* job, TensorFile* file, const Selection* selection, Tensor** tensor) noexcept nogil:
+    cdef int64_t count, limit = job.memory_limit
+    cdef const Pick* pick
+    cdef int dimension
+    for dimension in range(selection.ndim):
+        pick = &selection.picks[dimension]
+        if not ascends(pick):
+            count = pick.count if pick.list else min(pick.count, max(file.facts.longest, 0))
+            job.memory_limit = max(job.memory_limit - saturated_product(count, SORTING_COST), 1)
+    cdef spt_status status = spti_select_directly(job, file, selection, tensor)
+    job.memory_limit = limit
+    return status
+
+
 # Gives the tensor as the file holds it, or else leaves it NULL.
 cdef spt_status read_if_small(
     TensorFile* file, const Selection* selection, const Packing* packing, const Budget* budget, Tensor** tensor
 ) noexcept nogil:
     cdef spt_status status = SPT_OK
     if selection:
-        return spti_select_directly(budget.job, file, selection, tensor)
+        return select_if_small(budget.job, file, selection, tensor)
     if file.held == NULL and is_short(file, packing, budget):
         status = as_source_error(budget.job, file.load(file, budget.job, NULL, tensor))
     # Stored arrays can be read again, and few entries may still fill many blocks.

@@ -13,6 +13,7 @@ from sptstore.engine.select.selection cimport Pick
 
 cdef enum:
     NOT_PICKED = -1
+    SORTING_COST = 40  # bytes for each index: its three arrays, and the sort's record
 
 
 # Its size follows the pick, not the extent. It borrows the pick's list.
@@ -49,3 +50,8 @@ cdef inline int64_t place_of(const Ranking* ranking, int64_t rank, int64_t repea
     if ranking.firsts:
         return (<const int64_t*>ranking.places.data)[ranking.firsts[rank] + repeat]
     return ranking.distinct.count - 1 - rank if ranking.is_reversed else rank
+
+
+# About the bytes that an unsorted list needs: three arrays, and a table.
+cdef inline int64_t sorted_size(const Ranking* ranking) noexcept nogil:
+    return 28 * ranking.places.length

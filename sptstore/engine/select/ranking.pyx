@@ -13,7 +13,6 @@ cdef enum:
     SMALL_TABLE = 1 << 18  # coordinates that a table may always span
     TABLE_SPREAD = 16      # or this many for each one that is picked
     TABLE_SHARE = 4        # of a memory limit, above which the list is searched instead
-    SORTING_COST = 40      # bytes for each index: its three arrays, and the sort's record
 
 
 cdef spt_status sort_list(Job* job, Ranking* ranking, const Pick* pick) noexcept nogil:

@@ -10,6 +10,7 @@ from sptstore.engine.model.level cimport Level
 from sptstore.engine.model.level_type cimport has_positions
 from sptstore.engine.model.tensor cimport Tensor, retained, spti_tensor_release
 from sptstore.engine.select.lookup cimport Lookup, spti_lookup_new, spti_lookup_release, spti_select_entries
+from sptstore.engine.select.ranking cimport sorted_size
 from sptstore.engine.select.read_set cimport ReadSet, release_read_set, spti_read_set, spti_renumber
 from sptstore.engine.select.segments cimport spti_is_filterable, spti_take_segments
 from sptstore.engine.select.selection cimport (
@@ -28,6 +29,14 @@ cdef struct Selecting:
     Lookup lookup
     bint skips_zeros
     Entries rest  # of the source's latest batch
+    int64_t reserved
+
+
+# Sorted lists lie beside every batch, so the batches get smaller until the stage gives that memory back.
+cdef void reserve_for_lists(Flow* flow, int64_t* reserved, int64_t size) noexcept nogil:
+    if size:
+        reserved[0] += size
+        flow.job.reserved += size
 
 
 cdef spt_status next_selected(Flow* flow, Entries* batch) noexcept nogil:
@@ -55,8 +64,10 @@ cdef void restart_selecting(Flow* flow) noexcept nogil:
 
 
 cdef void release_selecting(Flow* flow) noexcept nogil:
+    cdef Selecting* stage = <Selecting*>flow
     restart_selecting(flow)
-    spti_lookup_release(&(<Selecting*>flow).lookup)
+    spti_lookup_release(&stage.lookup)
+    reserve_for_lists(flow, &stage.reserved, -stage.reserved)
 
 
 cdef spt_status select_entries(Flow** flow, const Selection* selection, bint skips_zeros) noexcept nogil:
@@ -70,6 +81,7 @@ cdef spt_status select_entries(Flow** flow, const Selection* selection, bint ski
     stage.flow.rank, stage.flow.count = spti_selected_shape(selection, stage.flow.shape), UNKNOWN
     for dimension in range(selection.ndim):
         stage.flow.is_sorted &= ascends(&selection.picks[dimension]) and not selection.picks[dimension].dropped
+        reserve_for_lists(&stage.flow, &stage.reserved, sorted_size(&stage.lookup.rankings[dimension]))
     if stage.flow.most != UNKNOWN:
         stage.flow.most = saturated_product(stage.flow.most, stage.lookup.most_copies)
     return SPT_OK
@@ -82,6 +94,7 @@ cdef struct Narrowing:
     ReadSet read_sets[SPT_MAX_RANK]
     Piece given
     Array list  # the picked coordinates of the outermost level, counted from the start of `given`
+    int64_t reserved
 
 
 cdef int64_t picked_below(const Pick* pick, int64_t coordinate) noexcept nogil:
@@ -148,10 +161,12 @@ cdef void restart_narrowing(Flow* flow) noexcept nogil:
 
 
 cdef void release_narrowing(Flow* flow) noexcept nogil:
+    cdef Narrowing* stage = <Narrowing*>flow
     cdef int dimension
     restart_narrowing(flow)
     for dimension in range(flow.rank):
-        release_read_set(&(<Narrowing*>flow).read_sets[dimension])
+        release_read_set(&stage.read_sets[dimension])
+    reserve_for_lists(flow, &stage.reserved, -stage.reserved)
 
 
 # Whether copying segments is sure to apply the ascending form of a dimension's pick to any piece.
@@ -191,6 +206,9 @@ cdef spt_status narrow_pieces(Flow** flow, Selection* rest) noexcept nogil:
             stage.needed.picks[dimension] = stage.read_sets[dimension].ranking.distinct
             stage.needed.picks[dimension].dropped = False
             stage.flow.shape[dimension] = pick.extent
+    # Each list has a renumbered copy too.
+    for dimension in range(rest.ndim):
+        reserve_for_lists(&stage.flow, &stage.reserved, sorted_size(&stage.read_sets[dimension].ranking) * 4 // 3)
     return SPT_OK
 
 
