@@ -191,7 +191,7 @@ def convert(
     with Work(running) as work:
         layout = texts[0].file.engine(work).target_layout(work, reading, packing)
     if not packs_in_pieces(layout):
-        raise LayoutError("a scalar, an n:m layout, or blocks over unique singletons cannot be cut into slabs")
+        raise LayoutError("a scalar or an n:m layout cannot be cut into slabs")
     axes = tuple(range(layout.ndim)) if (order := reading.get("axes")) is None else as_permutation(order, layout.ndim)
     with Replacement(folder, paths, writing) as target:
         running |= Running(temp_dir=target.work)
