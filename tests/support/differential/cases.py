@@ -189,7 +189,8 @@ def expected_of(case: Case) -> Expected:
         for source in case.sources
     )
     # A value that is not kept may or may not be looked at.
-    expected.may_refuse |= not all(fits(each, tensor.dtype) for each in (whole, *(s.tensor for s in case.sources)))
+    read = [mirrored(each.tensor, each.symmetry, None) if each.symmetry else each.tensor for each in case.sources]
+    expected.may_refuse |= not all(fits(each, tensor.dtype) for each in (whole, *read))
     labels = labels_in_target(case, tensor, expected) if case.target else tensor.labels
     # Numbers say nothing, though a selection of them would.
     expected.loses_labels &= any(real_names(table) for source in case.sources for table in source.tensor.labels)
