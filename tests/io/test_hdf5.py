@@ -380,3 +380,10 @@ def test_the_compression_none_is_the_default(tmp_path, name, values):
     spt.save(tmp_path / name, LARGE.to_layout("csr"), compression="none")
     with h5py.File(tmp_path / name) as file:
         assert file[values].compression is None
+
+
+def test_a_triangle_in_blocks_loads_in_its_own_layout(tmp_path):
+    layout = spt.Layout(["dense", "loose_compressed", "compressed"], (1, 0, 0), blocks=(4, 1))
+    matrix = spt.as_tensor(np.ones((4, 4)), layout=layout)
+    spt.save(tmp_path / "t.h5", matrix, symmetry="symmetric")
+    assert spt.load(tmp_path / "t.h5").layout == matrix.layout

@@ -221,7 +221,7 @@ def draw_symmetric(rng: Random, path: str, shape: tuple[int, ...] = ()) -> Sourc
     layouts = ["coo", "dcsr", "coo_unordered", *["csr", "csc", "dense"] * is_small(shape)]
     tensor = Sparse(shape, dtype, entries, (None, None))
     layout = None if name == "mtx" else spt.Layout.parse(rng.choice(layouts), 2)
-    if name == "spt" and rng.random() < 0.5:
+    if name != "mtx" and rng.random() < 0.5:
         layout = draw_layout(rng, mirrored(tensor, symmetry, None), is_unique=False)
     return Source(name, tensor, rng.getrandbits(32), layout, symmetry)
 

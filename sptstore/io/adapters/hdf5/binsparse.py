@@ -171,7 +171,7 @@ def as_described(
         stored = stored.astype(dtype, threads=call.threads)
     try:
         if descriptor.symmetry:
-            return expand_triangle(stored, descriptor.symmetry, reading.get("triangle"), layout, call)
+            return expand_triangle(stored, descriptor.symmetry, reading.get("triangle"), descriptor.layout, call)
         return stored if layout is descriptor.layout else repack(stored, descriptor.layout, None, None, call)
     except (FormatError, LayoutError) as error:
         if "dtype" in error.options:
