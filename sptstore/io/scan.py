@@ -37,6 +37,11 @@ def entries_when_loaded(file: OpenFile, listed: int, work: Work) -> int:
     return facts.number_of_entries or listed
 
 
+def closed_for(layout: Layout, shape: Sequence[int], count: int) -> Layout:
+    """The layout with its widths for `count` values. Where those include padding, the positions are far fewer."""
+    return with_widths(layout, shape, 0 if pads(layout) else count)
+
+
 def validated(file: OpenFile, work: Work) -> TensorInfo:
     """Make every check that loading would."""
     file = loaded_if_small(file, work)
@@ -44,7 +49,7 @@ def validated(file: OpenFile, work: Work) -> TensorInfo:
         return file.describe()
     tensor = file.engine(work).pieces(work)
     count, facts = tensor.scan(), file.describe()
-    layout = with_widths(tensor.layout, tensor.shape, count) if FORMATS[facts.format].keeps_layout else facts.layout
+    layout = closed_for(tensor.layout, tensor.shape, count) if FORMATS[facts.format].keeps_layout else facts.layout
     return replace(facts, number_of_entries=entries_when_loaded(file, count, work), layout=layout)
 
 
@@ -126,7 +131,7 @@ def true_layout(file: OpenFile, count: int, work: Work) -> Layout:
         return facts.layout
     if FORMATS[facts.format].keeps_layout:
         (tensor := file.engine(work).pieces(work)).stream()
-        return with_widths(tensor.layout, facts.shape, count)
+        return closed_for(tensor.layout, facts.shape, count)
     return facts.layout if pads(facts.layout) else with_widths(facts.layout, facts.shape, count)
 
 

@@ -107,3 +107,13 @@ def test_what_a_lazy_tensor_refuses(tmp_path):
         np.asarray(lazy)
     with pytest.raises(ValueError, match="closed"):
         lazy[0]
+
+
+@pytest.mark.parametrize("name", ["blocks.spt", "blocks.h5"])
+def test_narrow_positions_count_blocks_and_not_their_values(tmp_path, name):
+    blocks = spt.Layout.parse("bsr:4x4")
+    layout = spt.Layout(blocks.levels, blocks.order, blocks=blocks.blocks, pos_width=8)
+    spt.save(path := tmp_path / name, spt.as_tensor(np.ones((32, 32)), layout=layout))
+    with tiny_pieces(7):
+        for (facts,) in (spt.check(path), spt.info(path, scan=True)):
+            assert (facts.number_of_entries, facts.layout.pos_width) == (1024, 8)
