@@ -131,15 +131,13 @@ def level_arrays(
     names = {"values": "values"}
     for run in re.finditer(r"s\+*", descriptor.levels):
         first, levels = run.start(), range(*run.span())
-        names |= {f"positions[{first}]": f"pointers_to_{first}"} | {f"coordinates[{k}]": f"indices_{k}" for k in levels}
-        columns = [read(f"indices_{level}") for level in levels]
+        pointers, indices = index_name("positions", first), [index_name("coordinates", level) for level in levels]
+        names[f"positions[{first}]"] = pointers
+        names |= {f"coordinates[{level}]": name for level, name in zip(levels, indices, strict=True)}
+        columns = [read(name) for name in indices]
         if len({len(column) for column in columns}) > 1:
-            raise FormatError(f"indices_{first} to indices_{levels[-1]} of {where} differ in length")
-        positions = (
-            read(f"pointers_to_{first}")
-            if first
-            else np.array([0, len(columns[0])], np.min_scalar_type(len(columns[0])))
-        )
+            raise FormatError(f"{indices[0]} to {indices[-1]} of {where} differ in length")
+        positions = read(pointers) if first else np.array([0, len(columns[0])], np.min_scalar_type(len(columns[0])))
         arrays.append(np.repeat(positions, 2)[1:] if layout.levels[first].is_loose_compressed else positions)
         is_aos = len(levels) > 1 and not layout.levels[levels[-1]] & SOA
         arrays += [np.stack(columns, axis=1)] if is_aos else columns

@@ -14,7 +14,7 @@ from sptstore._core.layout import Layout
 from sptstore._core.level_type import NONORDERED, NONUNIQUE
 from sptstore._core.tensor import Tensor
 from sptstore.io.adapter import Saving
-from sptstore.io.adapters.hdf5.binsparse import is_stored_as_it_is
+from sptstore.io.adapters.hdf5.binsparse import index_name, is_stored_as_it_is
 from sptstore.io.adapters.hdf5.conventions.names import summed_from, write_names
 from sptstore.io.adapters.hdf5.descriptor import (
     FIRST_VERSION,
@@ -89,9 +89,9 @@ def array_names(layout: Layout) -> dict[tuple[Role, int], str]:
     names: dict[tuple[Role, int], str] = {}
     for number, level in enumerate(layout.levels):
         if number and (level.is_compressed or level.is_loose_compressed):
-            names["positions", number] = f"pointers_to_{number}"
+            names["positions", number] = index_name("positions", number)
         if not level.is_dense:
-            names["coordinates", number] = f"indices_{number}"
+            names["coordinates", number] = index_name("coordinates", number)
     return names | {("values", 0): "values"}
 
 
