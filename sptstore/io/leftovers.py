@@ -45,10 +45,11 @@ def warn_of_leftovers(file: OpenFile, labels: Sequence[str], others: Sequence[st
     if not (names := [*labels, *others]):
         return False
     subject = Message("{name}: the conversion", name=file.name) if file.name else "the conversion"
-    problem = "{subject} leaves behind {listed}"
+    problem, key = "{subject} leaves behind {listed}", None
     if others:
+        key = file.describe().key or file.root_key
         problem += "; set `source_key` to {key} if the tensor alone is wanted"
     elif ALL_LABELS in labels:
         problem += "; give `labels=False` if the tensor alone is wanted"
-    warn(Message(problem, subject=subject, listed=listed(names), key=others and (file.describe().key or file.root_key)))
+    warn(Message(problem, subject=subject, listed=listed(names), key=key))
     return True

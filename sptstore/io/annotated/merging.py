@@ -210,10 +210,11 @@ class Merge:
     def run(self) -> Plan:
         for name, file in zip(self.names, self.files, strict=True):
             self.plan.lost += [f"{what} of {name}" for what in file.left_behind]
-        values = {id(value): value for file in self.files for value in (*file.frames.values(), *file.small.values())}
-        for value in values.values():
-            if self.join == "outer" and isinstance(value, pd.DataFrame):
-                protect_large_integers(value)
+        if self.join == "outer":
+            values = (value for file in self.files for value in (*file.frames.values(), *file.small.values()))
+            # Files may share a table, which is scanned once.
+            for frame in {id(value): value for value in values if isinstance(value, pd.DataFrame)}.values():
+                protect_large_integers(frame)
         has_raw = ["raw/var" in file.frames for file in self.files]
         tables = (*AXES, "raw/var") if any(has_raw) and self.is_kept("raw", has_raw, is_filled=False) else AXES
         for table in tables:
