@@ -3,9 +3,8 @@
 import os
 import sys
 
-import numpy as np
 import pytest
-from helpers import ROOT, run_python
+from helpers import ROOT
 from programs import STRICT, require, run
 
 import sptstore as spt
@@ -137,22 +136,3 @@ def test_a_builder_asks_for_the_free_memory_only_when_it_grows(under):
         print("refused")
     """
     assert under(*NEARLY_FULL, program) == ["refused"]
-
-
-CONVERT_SHUFFLED = r"""
-import re, sys, numpy as np, sptstore
-def memory(name):
-    return 1024 * int(re.search(name + r":\s+(\d+)", open("/proc/self/status").read())[1])
-order = np.random.default_rng(0).permutation(500_000)
-open("/proc/self/clear_refs", "w").write("5")
-before = memory("VmRSS")
-sptstore.convert(sys.argv[1], sys.argv[2], select=(order, order), memory_limit=140_000_000, fsync=False, threads=2)
-print(memory("VmHWM") - before)
-"""
-
-
-def test_unsorted_lists_take_their_share_of_the_limit(tmp_path):
-    coords = np.random.default_rng(0).integers(0, 500_000, (2, 4_000_000))
-    tensor = spt.Tensor.from_coo(coords, np.ones(4_000_000), (500_000, 500_000), layout="csr")
-    spt.save(tmp_path / "a.spt", tensor, fsync=False)
-    assert int(run_python(CONVERT_SHUFFLED, tmp_path / "a.spt", tmp_path / "b.spt")) <= 140_000_000

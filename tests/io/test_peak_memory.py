@@ -56,3 +56,12 @@ def folder(tmp_path_factory):
 def test_a_conversion_keeps_within_its_limit(folder, tmp_path, source, suffix, options, expected):
     outcome, peak = run_python(MEASURE, folder / source, tmp_path / f"out.{suffix}", options, LIMIT).split()
     assert outcome == expected and int(peak) <= LIMIT
+
+
+def test_unsorted_lists_take_their_share_of_the_limit(tmp_path):
+    coords, limit = np.random.default_rng(0).integers(0, 500_000, (2, 4_000_000)), 140_000_000
+    tensor = spt.Tensor.from_coo(coords, np.ones(4_000_000), (500_000, 500_000), layout="csr")
+    spt.save(tmp_path / "a.spt", tensor, fsync=False)
+    options = "dict(select=(np.random.default_rng(0).permutation(500_000),) * 2)"
+    outcome, peak = run_python(MEASURE, tmp_path / "a.spt", tmp_path / "b.spt", options, limit).split()
+    assert outcome == "converted" and int(peak) <= limit
