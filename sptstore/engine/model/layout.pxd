@@ -85,6 +85,11 @@ cdef inline bint is_all_dense(const Layout* layout) noexcept nogil:
     return leading_dense_levels(layout) == layout.levels
 
 
+# Whether the values are the cells of an array, in some order of its dimensions.
+cdef inline bint is_plainly_dense(const Layout* layout) noexcept nogil:
+    return is_all_dense(layout) and layout.levels == layout.ndim
+
+
 # Whether a stored zero is padding rather than an entry of its own.
 cdef inline bint has_padding(const Layout* layout) noexcept nogil:
     return layout.levels == 0 or pads(layout.types[layout.levels - 1])
@@ -111,6 +116,23 @@ cdef inline bint rules_out_duplicates(const Layout* layout) noexcept nogil:
         if not is_unique(layout.types[level - 1]):
             return False
     return True
+
+
+# Whether the entries ascend by whole dimensions, without duplicates.
+cdef inline bint is_strictly_sorted(const Layout* layout) noexcept nogil:
+    cdef int level
+    for level in range(layout.levels):
+        if not is_ordered(layout.types[level]):
+            return False
+    return layout.levels == layout.ndim and rules_out_duplicates(layout)
+
+
+# The outermost level that holds a part of a dimension.
+cdef inline int level_of(const Layout* layout, int dimension) noexcept nogil:
+    cdef int level = 0
+    while layout.order[level] != dimension:
+        level += 1
+    return level
 
 
 cdef inline int64_t level_coordinate(const Layout* layout, int level, int64_t coordinate) noexcept nogil:

@@ -1,6 +1,6 @@
 from sptstore.engine.base cimport SPT_OK
 from sptstore.engine.base.job cimport failure
-from sptstore.engine.model.layout cimport is_all_dense
+from sptstore.engine.model.layout cimport is_plainly_dense
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_clone, spti_tensor_release, without_gaps
 from sptstore.engine.select.cells cimport spti_select_cells
 from sptstore.engine.select.reorder cimport spti_reorders_inner, spti_select_reordering
@@ -28,7 +28,7 @@ cdef extern spt_status spti_select(
     if takes_everything(selection):
         part = spti_tensor_clone(job, tensor)
         return deliver(spti_finish_widening(job, part), part, out) if part else failure(job)
-    if is_all_dense(&tensor.layout) and tensor.layout.levels == tensor.layout.ndim:
+    if is_plainly_dense(&tensor.layout):
         return spti_select_cells(job, tensor, selection, out)
     if spti_reorders_inner(tensor, selection):
         return spti_select_reordering(job, tensor, selection, out)
