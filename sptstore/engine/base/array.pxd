@@ -4,7 +4,7 @@
 # indices widened to int64.
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memmove, memset
 
 from sptstore.engine.base cimport (
     SPT_INT16, SPT_INT32, SPT_INT8, SPT_OK, SPT_UINT32, atomic_load, fetch_add, prefetch, spt_dtype, spt_status,
@@ -15,6 +15,7 @@ from sptstore.engine.base.memory cimport Buffer, spti_buffer_release
 
 cdef enum:
     CACHE_LINE = 64  # bytes
+    COPIED_AT_ONCE = 1 << 18
 
 
 # All zeros is the absent array.
@@ -59,6 +60,14 @@ cdef extern void spti_store_indices(
 
 cdef inline char* element(const Array* array, int64_t index) noexcept nogil:
     return array.data + index * array.stride
+
+
+# The target may overlap the source from below. On AMD's CPUs, glibc is a tenth slower for a copy that exceeds L2.
+cdef inline void copy_bytes(char* target, const char* source, int64_t size) noexcept nogil:
+    while size > COPIED_AT_ONCE:
+        memmove(target, source, COPIED_AT_ONCE)
+        target, source, size = target + COPIED_AT_ONCE, source + COPIED_AT_ONCE, size - COPIED_AT_ONCE
+    memmove(target, source, size)
 
 
 cdef inline int64_t index_at(const Array* array, int64_t index) noexcept nogil:

@@ -143,7 +143,7 @@ cdef void move(
 
 cdef extern void spti_copy_elements(const Array* target, const Array* source, int64_t count) noexcept nogil:
     if count and target.stride == source.size and source.stride == source.size:
-        memmove(target.data, source.data, count * source.size)
+        copy_bytes(target.data, source.data, count * source.size)
     else:
         move(target, NULL, source, NULL, count)
 
