@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, STRIP
+from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, STRIP, is_unique
 from sptstore.engine.base.array cimport Array, shared, spti_array_new, spti_load_indices, spti_store_indices
 from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport failure, recover, spti_fail
@@ -11,8 +11,8 @@ from sptstore.engine.base.thread_pool cimport ThreadPool, spti_thread_pool_close
 from sptstore.engine.model.columns cimport spti_check_order
 from sptstore.engine.model.entries cimport clear_entries, release_entries, values_of
 from sptstore.engine.model.layout cimport (
-    OPEN_WIDTH, WHOLE, has_padding, is_all_dense, keeps_input_order, level_coordinate, merges_duplicates,
-    rules_out_duplicates,
+    OPEN_WIDTH, WHOLE, has_padding, is_all_dense, is_plainly_dense, is_strictly_sorted, keeps_input_order,
+    level_coordinate, merges_duplicates, region_end, rules_out_duplicates,
 )
 from sptstore.engine.model.layout_names cimport COO, spti_family_layout
 from sptstore.engine.model.tensor cimport (
@@ -21,10 +21,11 @@ from sptstore.engine.model.tensor cimport (
 from sptstore.engine.model.traverse cimport spti_list_entries
 from sptstore.engine.pack.blocks cimport spti_can_change_blocks, spti_change_blocks
 from sptstore.engine.pack.counting_sort cimport can_group
-from sptstore.engine.pack.dense cimport spti_check_padding, spti_dense_new, spti_dense_scatter
+from sptstore.engine.pack.dense cimport spti_check_padding, spti_dense_new, spti_dense_scatter, spti_dense_unfilled
 from sptstore.engine.pack.duplicates cimport spti_merge_duplicates
 from sptstore.engine.pack.matrix cimport can_swap_levels, spti_pack_matrix, spti_packs_as_matrix, spti_swap_levels
 from sptstore.engine.pack.pack cimport spti_pack
+from sptstore.engine.pack.transposition cimport spti_transpose_cells
 from sptstore.engine.pack.widths cimport spti_finish_arrays
 from sptstore.engine.sort.sort cimport spti_sort_into
 from sptstore.engine.values.casts cimport spti_cast_values
@@ -117,9 +118,10 @@ cdef spt_status sort_and_pack(Job* job, Tensor* tensor, Entries* entries, Duplic
 
 
 # `spent`, which may be `entries` or NULL, is released early, so that the sort can use up what nothing else holds.
+# Entries that are ready go into the layout's one region as they come.
 cdef spt_status build(
-    Job* job, const Entries* entries, Entries* spent, const int64_t* shape, const Layout* layout, Duplicates policy,
-    Tensor** out
+    Job* job, const Entries* entries, Entries* spent, bint are_ready, const int64_t* shape, const Layout* layout,
+    Duplicates policy, Tensor** out
 ) noexcept nogil:
     cdef Tensor* tensor = spti_tensor_new(job, shape, layout, values_of(entries).dtype)
     cdef Entries mapped
@@ -131,7 +133,7 @@ cdef spt_status build(
     cdef spt_status status = spti_map_to_levels(job, tensor, entries, &mapped)
     if spent:
         release_entries(spent)
-    if status == SPT_OK and keeps_input_order(layout):
+    if status == SPT_OK and are_ready:
         status = spti_pack(job, tensor, &mapped, NULL)
     elif status == SPT_OK:
         status = sort_and_pack(job, tensor, &mapped, policy)
@@ -144,7 +146,7 @@ cdef spt_status build(
 cdef extern spt_status spti_build(
     Job* job, const Entries* entries, const int64_t* shape, const Layout* layout, Duplicates policy, Tensor** out
 ) noexcept nogil:
-    return build(job, entries, NULL, shape, layout, policy, out)
+    return build(job, entries, NULL, keeps_input_order(layout), shape, layout, policy, out)
 
 
 cdef spt_status build_widening(
@@ -170,12 +172,26 @@ cdef extern spt_status spti_rebuild(
 
 
 cdef spt_status densify(Job* job, const Tensor* tensor, const Layout* layout, Tensor** out) noexcept nogil:
-    cdef Tensor* dense = spti_dense_new(job, tensor.shape, layout, tensor.dtype)
+    cdef bint transposes = is_plainly_dense(&tensor.layout) and is_plainly_dense(layout)
+    cdef Tensor* dense = (spti_dense_unfilled if transposes else spti_dense_new)(
+        job, tensor.shape, layout, tensor.dtype)
     if dense == NULL:
         return failure(job)
-    return deliver(
-        spti_check_padding(job, dense, tensor.values.length) or spti_dense_scatter(job, dense, tensor)
-        or spti_finish_arrays(job, dense), dense, out)
+    cdef spt_status status = (
+        spti_check_padding(job, dense, tensor.values.length)
+        or (spti_transpose_cells if transposes else spti_dense_scatter)(job, dense, tensor))
+    return deliver(status or spti_finish_arrays(job, dense), dense, out)
+
+
+# Whether the target is a list of entries, in the order that the source has them in.
+cdef bint lists_in_order(const Layout* source, const Layout* target) noexcept nogil:
+    cdef int level
+    if not (is_strictly_sorted(source) and 1 < source.levels == target.levels == region_end(target, 0)):
+        return False
+    for level in range(target.levels - 1):
+        if target.order[level] != source.order[level] or is_unique(target.types[level]):
+            return False
+    return True
 
 
 cdef spt_status change_layout(
@@ -202,6 +218,7 @@ cdef spt_status change_layout(
         return spti_swap_levels(job, tensor, layout, out)
     if spti_can_change_blocks(tensor, layout):
         return spti_change_blocks(job, tensor, layout, out)
+    cdef bint are_ready = keeps_input_order(layout) or lists_in_order(&tensor.layout, layout)
     try:
         if spti_list_entries(job, tensor, has_padding(&tensor.layout), &entries):
             return failure(job)
@@ -209,7 +226,7 @@ cdef spt_status change_layout(
         memcpy(shape, tensor.shape, layout.ndim * sizeof(int64_t))
         spti_tensor_release(source[0])
         source[0] = NULL
-        return build(job, &entries, &entries, shape, &wanted, policy, out)
+        return build(job, &entries, &entries, are_ready, shape, &wanted, policy, out)
     finally:
         release_entries(&entries)
 

@@ -1,19 +1,13 @@
 from libc.string cimport memset
 
 from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_OK, STRIP, saturated_product
-from sptstore.engine.base.array cimport (
-    Array, spti_array_new, spti_array_recycled, spti_copy_elements, spti_scatter_elements, tail,
-)
+from sptstore.engine.base.array cimport Array, spti_array_new, spti_array_recycled, spti_scatter_elements, tail
 from sptstore.engine.base.dtypes cimport has_zero, spti_dtype_name, spti_dtype_size
 from sptstore.engine.base.job cimport spti_fail, spti_require_memory
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
-from sptstore.engine.model.layout cimport is_all_dense, level_coordinate
+from sptstore.engine.model.layout cimport level_coordinate
 from sptstore.engine.model.tensor cimport spti_count_dense_slots, spti_tensor_new, spti_tensor_release
 from sptstore.engine.model.traverse cimport spti_next_strip, strip_column
-
-
-cdef enum:
-    BAND = 64  # rows of a matrix that are transposed together
 
 
 cdef Tensor* new_dense(
@@ -73,34 +67,9 @@ cdef int64_t scatter_range(void* context, Range part) noexcept nogil:
     return NO_FAULT
 
 
-# Takes a range of the source's outer level, a band at a time, so that each of its cache lines is fetched once.
-cdef int64_t transpose_range(void* context, Range part) noexcept nogil:
-    cdef Scatter* scatter = <Scatter*>context
-    cdef int64_t inner, height = scatter.source.levels[0].size, width = scatter.source.levels[1].size
-    cdef Array source, target
-    while part.begin < part.end:
-        for inner in range(width):
-            source = tail(&scatter.source.values, part.begin * width + inner)
-            source.stride *= width
-            target = tail(&scatter.dense.values, inner * height + part.begin)
-            spti_copy_elements(&target, &source, min(<int64_t>BAND, part.end - part.begin))
-        part.begin += BAND
-    return NO_FAULT
-
-
-cdef bint is_transposition(const Layout* target, const Tensor* source) noexcept nogil:
-    return (
-        target.ndim == target.levels == source.layout.levels == 2 and is_all_dense(&source.layout)
-        and target.order[0] != source.layout.order[0] and source.levels[0].size >= BAND and source.values.length > 0)
-
-
 cdef extern spt_status spti_dense_scatter(Job* job, Tensor* dense, const Tensor* source) noexcept nogil:
     cdef Scatter scatter
     scatter.dense, scatter.source = dense, source
-    if is_transposition(&dense.layout, source):
-        return spti_for_ranges(
-            job, source.levels[0].size, max(<int64_t>BAND, GRAIN // source.levels[1].size), transpose_range, &scatter,
-            NULL)
     return spti_for_ranges(job, source.values.length, GRAIN, scatter_range, &scatter, NULL)
 
 
