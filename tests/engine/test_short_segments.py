@@ -1,4 +1,4 @@
-"""Selections from many short segments, at a size where threads share the ranges."""
+"""Selecting, joining and counting many short segments, at a size where threads share the ranges."""
 
 import numpy as np
 import pytest
@@ -50,6 +50,16 @@ def test_a_column(matrix, layout, column):
     tensor, expected = spt.as_tensor(matrix, layout=layout), matrix[:, [column]].toarray()[:, 0]
     np.testing.assert_array_equal(tensor[:, column].to_dense(), expected)
     np.testing.assert_array_equal(tensor[4000:99_999, column].to_dense(), expected[4000:99_999])
+
+
+@pytest.mark.parametrize("index_width", [32, 64])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_joining_columns(matrix, layout, index_width):
+    parts = [matrix, matrix[:, :0], matrix[::-1, 3:9], matrix[:, :1]]
+    tensors = [spt.as_tensor(part, layout=layout) for part in parts]
+    tensors[0] = tensors[0].to_layout(layout, index_width=index_width)
+    for threads in (1, 16):
+        assert_holds(spt.concatenate(tensors, 1, threads=threads), scipy.sparse.hstack(parts, format="csr"))
 
 
 def test_rows_of_a_file(matrix, tmp_path):

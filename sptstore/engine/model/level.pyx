@@ -1,14 +1,21 @@
 from libc.stdint cimport int32_t
-from libc.string cimport memmove
+from libc.string cimport memmove, memset
 
-from sptstore.engine.base cimport SPT_INT32, is_unique, prefetch
+from sptstore.engine.base cimport SPT_INT32, is_compressed, is_unique, prefetch
 from sptstore.engine.base.array cimport element, spti_gather_indices
 from sptstore.engine.model.level_type cimport has_coordinates
+
+
+cdef extern from "vector.h" nogil:
+    void widest_parents "SPTI_WIDEST"(
+        void (*listing)(const Level*, int64_t, int64_t, int64_t*) noexcept nogil,
+        const Level*, int64_t, int64_t, int64_t*)
 
 
 cdef enum:
     NEARBY = 8  # parents stepped over one by one before a search pays
     SPLASH = 16  # slots filled at once, whatever a parent has, so that short segments need no loop
+    FEW = 4  # slots for each parent, or parents for each slot
 
 
 cdef extern void spti_slot_coordinates(
@@ -64,7 +71,7 @@ cdef extern void spti_slot_parents(const Level* level, int64_t* slots, int64_t c
     find_parents(level, slots, count, 0)
 
 
-cdef extern void spti_list_parents(const Level* level, int64_t start, int64_t count, int64_t* parents) noexcept nogil:
+cdef void list_parents(const Level* level, int64_t start, int64_t count, int64_t* parents) noexcept nogil:
     cdef int64_t i, end, done = 0, empty = 0
     cdef Level stored = level[0]
     cdef int64_t parent = parent_from(level, start, 0) if count and has_positions(level.type) else -1
@@ -80,6 +87,26 @@ cdef extern void spti_list_parents(const Level* level, int64_t start, int64_t co
     for i in range(done, count):
         parents[i] = start + i
     find_parents(level, parents + done, count - done, max(parent, 0))
+
+
+# For segments of a slot or two: each parent marks its first slot, and the marks are carried forward.
+cdef void mark_parents(Array positions, int64_t parent, int64_t start, int64_t count, int64_t* parents) noexcept nogil:
+    cdef int64_t i, first = 0, latest = 0
+    memset(parents, 0, count * sizeof(int64_t))
+    while first < count:
+        parents[first] = parent
+        parent += 1
+        first = index_at(&positions, parent) - start
+    for i in range(count):
+        parents[i] = latest = max(latest, parents[i])
+
+
+cdef extern void spti_list_parents(const Level* level, int64_t start, int64_t count, int64_t* parents) noexcept nogil:
+    cdef bint are_short = level.slots // FEW <= level.parents and level.parents // FEW <= level.slots
+    if count and are_short and is_compressed(level.type):
+        mark_parents(level.positions, parent_from(level, start, 0), start, count, parents)
+    else:
+        widest_parents(list_parents, level, start, count, parents)
 
 
 # The halving has no branch, which a search would mispredict half the time.

@@ -1,14 +1,23 @@
+from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from sptstore.engine.base cimport SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, sum_overflows
+from sptstore.engine.base cimport (
+    SPT_COMPRESSED, SPT_DENSE, SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, SPT_SINGLETON, SPT_SOA, is_singleton,
+    saturated_product, saturated_sum, sum_overflows,
+)
 from sptstore.engine.base.job cimport failure, spti_fail
+from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.model.entries cimport (
     Entries, release_entries, spti_entries_append, spti_entries_new, spti_entries_shift, spti_entries_trim,
 )
-from sptstore.engine.model.layout cimport Layout, has_padding, is_all_dense
+from sptstore.engine.model.layout cimport (
+    OPEN_WIDTH, Layout, has_padding, is_all_dense, is_strictly_sorted, level_of, spti_same_levels,
+)
+from sptstore.engine.model.tensor cimport deliver, spti_tensor_release
 from sptstore.engine.model.traverse cimport spti_list_entries
-from sptstore.engine.pack.build cimport spti_rebuild
+from sptstore.engine.pack.build cimport spti_into_layout, spti_rebuild, spti_to_layout
 from sptstore.engine.pack.duplicates cimport SUM
+from sptstore.engine.transform.copies cimport spti_finish_widening
 from sptstore.engine.transform.interleave cimport spti_can_interleave, spti_interleave
 
 
@@ -53,6 +62,51 @@ cdef spt_status append_tensor(
         release_entries(&entries)
 
 
+# Whether the tensors could be interleaved if their levels above the axis' were dense, at little cost in positions.
+cdef bint suits_dense_parents(Tensor** tensors, int count, int axis) noexcept nogil:
+    cdef const Layout* layout = &tensors[0].layout
+    cdef int64_t segments = count, entries = 0
+    cdef int i
+    if not is_strictly_sorted(layout) or has_padding(layout):
+        return False
+    for i in range(level_of(layout, axis)):
+        segments = saturated_product(segments, tensors[0].levels[i].size)
+    for i in range(count):
+        if not spti_same_levels(layout, &tensors[i].layout):
+            return False
+        entries = saturated_sum(entries, tensors[i].values.length)
+    return 0 < segments // 2 <= entries
+
+
+# COO is joined side by side as CSR is, for example, which needs no sort.
+cdef spt_status join_under_dense_parents(
+    Job* job, Tensor** tensors, int count, int axis, const int64_t* shape, Tensor** out
+) noexcept nogil:
+    cdef Layout layout = tensors[0].layout
+    layout.pos_width = layout.crd_width = OPEN_WIDTH
+    cdef Layout with_dense = layout
+    cdef int i, top = level_of(&layout, axis)
+    for i in range(top):
+        with_dense.types[i] = SPT_DENSE
+    if is_singleton(layout.types[top]):
+        with_dense.types[top] = layout.types[top] & ~(SPT_SINGLETON | SPT_SOA) | SPT_COMPRESSED
+    cdef Tensor* joined = NULL
+    cdef Tensor** parts = <Tensor**>spti_allocate(job, count, sizeof(Tensor*))
+    if parts == NULL:
+        return failure(job)
+    cdef spt_status status = SPT_OK
+    for i in range(count):
+        status = status or spti_to_layout(job, tensors[i], &with_dense, SUM, &parts[i])
+    status = status or spti_interleave(job, parts, count, axis, shape, &joined)
+    for i in range(count):
+        spti_tensor_release(parts[i])
+    free(parts)
+    if status or spti_into_layout(job, joined, &layout, SUM, &joined):
+        return failure(job)
+    joined.layout = tensors[0].layout
+    return deliver(spti_finish_widening(job, joined), joined, out)
+
+
 cdef extern spt_status spti_concatenate(Job* job, Tensor** tensors, int count, int axis, Tensor** out) noexcept nogil:
     cdef Layout layout = tensors[0].layout
     cdef int64_t shape[SPT_MAX_RANK]
@@ -64,6 +118,8 @@ cdef extern spt_status spti_concatenate(Job* job, Tensor** tensors, int count, i
         return failure(job)
     if spti_can_interleave(tensors, count, axis):
         return spti_interleave(job, tensors, count, axis, shape, out)
+    if suits_dense_parents(tensors, count, axis):
+        return join_under_dense_parents(job, tensors, count, axis, shape, out)
     try:
         if spti_entries_new(job, &joined, layout.ndim, shape, tensors[0].dtype, 0):
             return failure(job)

@@ -5,7 +5,7 @@ from sptstore.engine.base.array cimport (
 from sptstore.engine.base.dtypes cimport index_dtype_for, spti_dtype_size
 from sptstore.engine.base.job cimport failure, spti_require_memory
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
-from sptstore.engine.model.layout cimport Layout, is_all_dense, leading_dense_levels, spti_same_levels
+from sptstore.engine.model.layout cimport Layout, is_all_dense, leading_dense_levels, level_of, spti_same_levels
 from sptstore.engine.model.level cimport Level
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_bytes, spti_tensor_new, without_gaps
@@ -13,6 +13,7 @@ from sptstore.engine.transform.copies cimport (
     COPY_GRAIN, end_segment, first_slot, spti_copy_ends, spti_finish_widening,
     spti_positions_new,
 )
+from sptstore.engine.transform.short_segments cimport spti_has_short_segments, spti_interleave_short
 
 
 cdef enum:
@@ -39,15 +40,8 @@ cdef struct Share:
     int64_t step   # for the positions of the level below
 
 
-cdef int axis_level(const Layout* layout, int axis) noexcept nogil:
-    cdef int level = 0
-    while layout.order[level] != axis:
-        level += 1
-    return level
-
-
 cdef extern bint spti_can_interleave(Tensor** tensors, int count, int axis) noexcept nogil:
-    cdef int i, top = axis_level(&tensors[0].layout, axis)
+    cdef int i, top = level_of(&tensors[0].layout, axis)
     # A structured level has a fixed number of slots for each parent, so its groups cannot be put end to end.
     if leading_dense_levels(&tensors[0].layout) < top or is_structured(tensors[0].layout.types[top]):
         return False
@@ -220,6 +214,8 @@ cdef spt_status fill(Job* job, Join* join) noexcept nogil:
     cdef int level
     if is_all_dense(layout) and cells and cells // join.parents <= TILE:
         return spti_for_ranges(job, join.parents, COPY_GRAIN // (cells // join.parents), copy_tiles, join, NULL)
+    if spti_has_short_segments(join.result, join.count, join.top):
+        return spti_interleave_short(job, join.tensors, join.count, join.top, join.result)
     if has_positions(layout.types[join.top]) and spti_for_ranges(
         job, join.parents, max(GRAIN // join.count, 1), add_positions, join, NULL
     ):
@@ -237,7 +233,7 @@ cdef extern spt_status spti_interleave(
     Job* job, Tensor** tensors, int count, int axis, const int64_t* shape, Tensor** out
 ) noexcept nogil:
     cdef Join join
-    join.tensors, join.count, join.top = tensors, count, axis_level(&tensors[0].layout, axis)
+    join.tensors, join.count, join.top = tensors, count, level_of(&tensors[0].layout, axis)
     join.result = spti_tensor_new(job, shape, &tensors[0].layout, tensors[0].dtype)
     if join.result == NULL:
         return failure(job)
