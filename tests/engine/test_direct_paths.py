@@ -66,6 +66,23 @@ def test_concatenating_dense_columns(widths):
     np.testing.assert_array_equal(joined.to_dense(), np.hstack(parts))
 
 
+@pytest.mark.parametrize("axis", [1, 2])
+@pytest.mark.parametrize("layout", ["coo", "coo_aos", "csf", "csf:2,0,1"])
+@pytest.mark.parametrize("shape", [(300, 400, 50), (10**9, 400, 50)])
+def test_concatenating_below_sparse_levels(layout, axis, shape):
+    parts = [random_tensor(count, shape, count, layout=layout) for count in (350_000, 0, 9, 450_000)]
+    assert_same_arrays(spt.concatenate(parts, axis, threads=3), joined_by_entries(parts, axis))
+
+
+@pytest.mark.parametrize("layout", ["coo", "dcsr"])
+@pytest.mark.parametrize(("width", "expected"), [(8, 32), (16, 16), (64, 64)])
+def test_concatenating_below_sparse_levels_keeps_the_widths_that_fit(layout, width, expected):
+    tensor = spt.as_tensor(np.eye(200), layout=spt.Layout(spt.Layout.parse(layout, 2).levels, crd_width=width))
+    joined = spt.concatenate([tensor, tensor], 1)
+    assert (joined.layout.name, joined.layout.crd_width) == (layout, expected)
+    np.testing.assert_array_equal(joined.to_dense(), np.tile(np.eye(200), 2))
+
+
 def test_concatenating_loose_levels_with_gaps():
     layout = spt.Layout(["dense", "loose_compressed"])
     tensor = spt.Tensor.assemble((2, 3), layout, [[3, 4, 0, 2, 0], [0, 2, 0, 1]], [1, 2, 9, 3])
@@ -238,11 +255,33 @@ def test_count_nonzero_on_threads(layout):
         np.testing.assert_array_equal(tensor.count_nonzero(axis, threads=3), np.count_nonzero(tensor.to_dense(), axis))
 
 
+@pytest.mark.parametrize("dtype", ["?", "i1", "f2", "f4", "f8", "c8", "c16"])
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (1, 2, 0)])
+def test_count_nonzero_of_dense_rows(dtype, order):
+    cells = (np.random.default_rng(0).integers(-1, 2, (7, 301, 203)) * -1.0).astype(dtype)
+    tensor = spt.as_tensor(cells, layout=spt.Layout(["dense"] * 3, order))
+    for axis in (0, 1, 2, (0, 1), (0, 2), (1, 2)):
+        np.testing.assert_array_equal(tensor.count_nonzero(axis, threads=3), np.count_nonzero(cells != 0, axis))
+
+
+@pytest.mark.parametrize("dtype", ["i1", "f4", "c16"])
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (0, 5), (700, 901), (3, 200_001), (70, 1, 130), (67, 5, 2, 600), (2, 3, 40_000)], ids=str
+)
+def test_dense_levels_in_every_order(dtype, shape):
+    cells = np.random.default_rng(0).integers(-99, 99, shape).astype(dtype)
+    tensor = spt.as_tensor(cells)
+    for order in itertools.permutations(range(len(shape))):
+        tensor = tensor.to_layout(spt.Layout(["dense"] * len(shape), order), threads=3)
+        np.testing.assert_array_equal(tensor.values, cells.transpose(order).ravel(), strict=True)
+
+
 def test_count_nonzero_sums_duplicates_and_knows_a_type_without_zero():
     tensor = spt.Tensor.from_coo([[0, 1, 0, 1], [1, 1, 1, 1]], [2, 1, -2, 1], layout="coo_unordered")
     assert tensor.count_nonzero(1).tolist() == [0, 1]
     tiny = spt.Tensor.from_coo([[0, 1], [1, 1]], np.zeros(2, "uint8").view(NO_ZERO), layout="csr")
     assert (tiny.count_nonzero(), tiny.count_nonzero(0).tolist(), tiny.count_nonzero(1).tolist()) == (2, [0, 2], [1, 1])
+    assert spt.as_tensor(np.zeros((2, 9), "uint8").view(NO_ZERO)).count_nonzero(0).tolist() == [2] * 9
 
 
 def test_count_nonzero_refuses_bad_axes_and_too_many_counts():

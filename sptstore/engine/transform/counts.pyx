@@ -9,18 +9,21 @@ from sptstore.engine.base.job cimport failure, spti_require_memory
 from sptstore.engine.base.memory cimport spti_allocate
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, RangeTask, spti_for_ranges, spti_worker_count
 from sptstore.engine.model.entries cimport filled, release_entries, values_of
-from sptstore.engine.model.layout cimport WHOLE, rules_out_duplicates
+from sptstore.engine.model.layout cimport WHOLE, is_plainly_dense, rules_out_duplicates
 from sptstore.engine.model.level cimport Level, Slots, children, spti_slot_parents
 from sptstore.engine.model.level_type cimport has_coordinates
 from sptstore.engine.model.tensor cimport spti_tensor_release, without_gaps
 from sptstore.engine.model.traverse cimport Strip, spti_next_strip, spti_share_columns, strip_column
 from sptstore.engine.transform.compare cimport spti_canonical
-from sptstore.engine.transform.copies cimport first_slot
-from sptstore.engine.values.casts cimport spti_count_nonzero_slots, spti_count_nonzero_values, spti_nonzero_slots
+from sptstore.engine.transform.copies cimport COPY_GRAIN, first_slot
+from sptstore.engine.values.casts cimport (
+    spti_count_nonzero_slots, spti_count_nonzero_values, spti_nonzero_slots, spti_tally_nonzero,
+)
 
 
 cdef enum:
     ENTRIES_PER_CELL = 8  # below this, a table for each thread costs more than it saves
+    LONG_ROW = 6          # cells of a dense tensor, from which a call for each row pays
 
 
 cdef struct Counting:
@@ -45,9 +48,13 @@ cdef extern spt_status spti_counts_new(
         or spti_array_new(job, &counts.totals, SPT_INT64, cells))
 
 
-cdef inline void add_cells(const Counting* counting, int worker, const int64_t* cells, int64_t count) noexcept nogil:
+cdef inline int64_t* table_of(const Counting* counting, int worker) noexcept nogil:
     cdef const Array* totals = &counting.counts.totals
-    cdef int64_t* table = counting.spare + (worker - 1) * totals.length if worker else <int64_t*>totals.data
+    return counting.spare + (worker - 1) * totals.length if worker else <int64_t*>totals.data
+
+
+cdef inline void add_cells(const Counting* counting, int worker, const int64_t* cells, int64_t count) noexcept nogil:
+    cdef int64_t* table = table_of(counting, worker)
     cdef int64_t i
     for i in range(count):
         table[cells[i]] += 1
@@ -101,6 +108,30 @@ cdef int64_t counting_strips(void* context, Range part) noexcept nogil:
         for dimension in range(counting.counts.ndim):
             add_dimension(cells, strip_column(&strip, dimension), counting.counts.strides[dimension], strip.count)
         add_cells(counting, part.worker, cells, strip.count)
+    return NO_FAULT
+
+
+# In a plainly dense tensor, a row of the last level adds to one total, or to evenly spaced ones.
+cdef int64_t counting_rows(void* context, Range part) noexcept nogil:
+    cdef Counting* counting = <Counting*>context
+    cdef const Tensor* tensor = counting.tensor
+    cdef const int64_t* strides = &counting.counts.strides[0]
+    cdef int level, last = tensor.layout.levels - 1
+    cdef int64_t rest, count, width = tensor.levels[last].size, step = strides[tensor.layout.order[last]]
+    cdef int64_t row = part.begin // width, column = part.begin % width
+    cdef int64_t* total
+    while part.begin < part.end:
+        total, rest = table_of(counting, part.worker) + column * step, row
+        for level in range(last - 1, 0, -1):
+            total += rest % tensor.levels[level].size * strides[tensor.layout.order[level]]
+            rest //= tensor.levels[level].size
+        total += rest * strides[tensor.layout.order[0]]
+        count = min(width - column, part.end - part.begin)
+        if step:
+            spti_tally_nonzero(&tensor.values, part.begin, count, total, step)
+        else:
+            total[0] += spti_count_nonzero_slots(&tensor.values, part.begin, count)
+        part.begin, row, column = part.begin + count, row + 1, 0
     return NO_FAULT
 
 
@@ -206,7 +237,9 @@ cdef spt_status count_unique(Job* job, Counts* counts, const Tensor* tensor) noe
         if has_every_column(counts, &stored):
             return spti_count_entries(job, counts, &stored)
         if keeps_only_outermost(counts, tensor):
-            return spti_for_ranges(job, tensor.values.length, GRAIN, counting_outermost, &counting, NULL)
+            return spti_for_ranges(job, tensor.values.length, COPY_GRAIN, counting_outermost, &counting, NULL)
+        if is_plainly_dense(&tensor.layout) and tensor.levels[tensor.layout.levels - 1].size >= LONG_ROW:
+            return counting_on_threads(job, &counting, tensor.values.length, counting_rows)
         return counting_on_threads(job, &counting, tensor.values.length, counting_strips)
     finally:
         release_entries(&stored)

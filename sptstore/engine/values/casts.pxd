@@ -15,6 +15,9 @@ cdef extern uint64_t spti_nonzero_mask(spt_dtype dtype) noexcept nogil
 cdef extern int64_t spti_nonzero_slots(const Array* values, int64_t start, int64_t count, int64_t* slots) noexcept nogil
 # Counts how many of any number of slots from `start` are not zero.
 cdef extern int64_t spti_count_nonzero_slots(const Array* values, int64_t start, int64_t count) noexcept nogil
+# Adds 1 to totals[i * step] for each slot `start` + i that is not zero.
+cdef extern void spti_tally_nonzero(
+    const Array* values, int64_t start, int64_t count, int64_t* totals, int64_t step) noexcept nogil
 # Counts the non-zero values. `offsets`, which may be NULL, gets the count before each GRAIN of them.
 cdef extern spt_status spti_count_nonzero_values(
     Job* job, const Array* values, int64_t* offsets, int64_t* total) noexcept nogil

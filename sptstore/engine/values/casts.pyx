@@ -20,6 +20,8 @@ cdef extern from "support.h" nogil:
 cdef extern from "vector.h" nogil:
     int64_t widest_count "SPTI_WIDEST"(
         int64_t (*count)(const Array*, int64_t, int64_t) noexcept nogil, const Array*, int64_t, int64_t)
+    void widest_tally "SPTI_WIDEST"(
+        void (*tally)(Array, int64_t, int64_t*, int64_t) noexcept nogil, Array, int64_t, int64_t*, int64_t)
 
 
 cdef enum:
@@ -79,6 +81,34 @@ cdef int64_t count_slots(const Array* values, int64_t start, int64_t count) noex
 
 cdef extern int64_t spti_count_nonzero_slots(const Array* values, int64_t start, int64_t count) noexcept nogil:
     return widest_count(count_slots, values, start, count) if has_zero(values.dtype) else count
+
+
+cdef void tally_words(const word* words, int64_t count, uint64_t mask, int64_t* totals) noexcept nogil:
+    cdef int64_t i
+    for i in range(count):
+        totals[i] += <word>(words[i] & <word>mask) != 0
+
+
+cdef void tally_slots(Array values, int64_t count, int64_t* totals, int64_t step) noexcept nogil:
+    cdef uint64_t mask = spti_nonzero_mask(values.dtype), always = not has_zero(values.dtype)
+    cdef int64_t i
+    if step != 1 or always or values.stride != values.size or values.size > 8 or values.dtype == SPT_COMPLEX64:
+        for i in range(count):
+            totals[i * step] += (value_bits(element(&values, i), values.size) & mask | always) != 0
+    elif values.size == 8:
+        tally_words(<const uint64_t*>values.data, count, mask, totals)
+    elif values.size == 4:
+        tally_words(<const uint32_t*>values.data, count, mask, totals)
+    elif values.size == 2:
+        tally_words(<const uint16_t*>values.data, count, mask, totals)
+    else:
+        tally_words(<const uint8_t*>values.data, count, mask, totals)
+
+
+cdef extern void spti_tally_nonzero(
+    const Array* values, int64_t start, int64_t count, int64_t* totals, int64_t step
+) noexcept nogil:
+    widest_tally(tally_slots, tail(values, start), count, totals, step)
 
 
 cdef struct NonzeroCount:
