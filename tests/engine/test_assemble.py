@@ -123,12 +123,12 @@ def complaint(positions, coordinates, extent):
 
 @given(st.lists(st.lists(st.integers(-1, 9), max_size=5), min_size=1, max_size=8), st.booleans(), st.integers(9, 10))
 def test_narrow_coordinates_are_judged_as_wide_ones_are(rows, mostly_sound, extent):
-    """Those of 32 bits take a shortcut."""
+    """Those of 32 and 64 bits take a shortcut."""
     rows = [sorted(set(row) - {-1}) if mostly_sound and number else row for number, row in enumerate(rows)]
     positions, coordinates = np.cumsum([0, *map(len, rows)]), np.array([c for row in rows for c in row], np.int64)
     is_sound = all(row == sorted(set(row) & set(range(extent))) for row in rows)
     assert (complaint(positions, coordinates, extent) is None) == is_sound
-    assert complaint(positions, coordinates.astype(np.int32), extent) == complaint(positions, coordinates, extent)
+    assert len({complaint(positions, coordinates.astype(kind), extent) for kind in ("i2", "i4", "i8")}) == 1
 
 
 @pytest.mark.parametrize("offset", [1, 131_071, 131_072, 131_073, 299_999])

@@ -1,6 +1,6 @@
 # Passes over columns of coordinates: their bounds, how each entry differs from the one before, and new numbers.
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from sptstore.engine.base cimport spt_status
 from sptstore.engine.base.array cimport Array
@@ -13,17 +13,14 @@ cdef struct Bounds:
     uint64_t high
 
 
-cdef struct Ascent:
-    uint32_t high
-    uint32_t breaks  # elements that are not above the one before
-
-
 # Finds the bounds of each of one or more columns of the same length.
 cdef extern spt_status spti_column_bounds(Job* job, const Array* columns, int count, Bounds* bounds) noexcept nogil
 # The first offset whose element is negative or not below `limit`, or NO_FAULT.
 cdef extern spt_status spti_find_outside(Job* job, const Array* column, uint64_t limit, int64_t* offset) noexcept nogil
-# Takes at least one element, and fewer than 2^32.
-cdef extern Ascent spti_measure_ascent(const uint32_t* data, int64_t count) noexcept nogil
+# Whether the elements from `begin` to `end` are below `limit`, and each is above the one before unless it starts a
+# segment. `starts` ascend between those two offsets, and may repeat. False says nothing of an array of an unusual type.
+cdef extern bint spti_ascends_in_segments(
+    const Array* column, int64_t begin, int64_t end, const Array* starts, int64_t limit) noexcept nogil
 
 # An entry's depth is the number, from 1, of the first column in which it differs from the entry
 # before it: rank + 1 for a duplicate, and 0 for the very first entry. It descends when it is the

@@ -1,4 +1,4 @@
-from libc.stdint cimport UINT64_MAX, uint16_t
+from libc.stdint cimport INT32_MAX, UINT64_MAX, int32_t, uint16_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memset
 
@@ -20,14 +20,20 @@ ctypedef fused word:
     uint64_t
 
 
+ctypedef fused usual_index:
+    int32_t
+    int64_t
+
+
 cdef extern from "vector.h" nogil:
     Bounds widest_bounds "SPTI_WIDEST"(
         Bounds (*scan)(const Array*, int64_t, int64_t) noexcept nogil, const Array*, int64_t, int64_t)
     void widest_comparison "SPTI_WIDEST"(
         void (*compare)(const Array*, int, int64_t, int64_t, uint8_t*, uint8_t*) noexcept nogil,
         const Array*, int, int64_t, int64_t, uint8_t*, uint8_t*)
-    Ascent widest_ascent "SPTI_WIDEST"(
-        Ascent (*scan)(const uint32_t*, int64_t) noexcept nogil, const uint32_t*, int64_t)
+    bint widest_ascent "SPTI_WIDEST"(
+        bint (*scan)(const Array*, int64_t, int64_t, const Array*, int64_t) noexcept nogil,
+        const Array*, int64_t, int64_t, const Array*, int64_t)
 
 
 cdef enum:
@@ -185,17 +191,40 @@ cdef extern void spti_compare_neighbours(
     widest_comparison(compare_neighbours, columns, rank, start, count, depths, descends)
 
 
-cdef Ascent measure_ascent(const uint32_t* data, int64_t count) noexcept nogil:
-    cdef uint32_t high = data[0], breaks = 0
-    cdef int64_t i
-    for i in range(1, count):
-        high = max(high, data[i])
+# Counts the breaks in the ascent, and then those at the segments' starts, so that no segment needs a loop of its own.
+cdef bint ascends_typed(
+    const usual_index* data, int64_t begin, int64_t end, const Array* starts, usual_index highest
+) noexcept nogil:
+    cdef usual_index is_outside = (data[begin] < 0) | (data[begin] > highest), breaks = 0
+    cdef int64_t offsets[STRIP + 1]
+    cdef int64_t i, count, done = 0
+    for i in range(begin + 1, end):
+        is_outside |= (data[i] < 0) | (data[i] > highest)
         breaks += data[i] <= data[i - 1]
-    return Ascent(high=high, breaks=breaks)
+    offsets[0] = begin
+    while breaks and done < starts.length:
+        count = min(<int64_t>STRIP, starts.length - done)
+        spti_load_indices(starts, done, count, offsets + 1)
+        for i in range(1, count + 1):
+            breaks -= (offsets[i] > offsets[i - 1]) & (data[offsets[i]] <= data[offsets[i] - 1])
+        offsets[0], done = offsets[count], done + count
+    return breaks == 0 and not is_outside
 
 
-cdef extern Ascent spti_measure_ascent(const uint32_t* data, int64_t count) noexcept nogil:
-    return widest_ascent(measure_ascent, data, count)
+cdef bint ascends_in_segments(
+    const Array* column, int64_t begin, int64_t end, const Array* starts, int64_t limit
+) noexcept nogil:
+    if column.size == 8:
+        return ascends_typed(<const int64_t*>column.data, begin, end, starts, limit - 1)
+    return ascends_typed(<const int32_t*>column.data, begin, end, starts, <int32_t>min(limit - 1, INT32_MAX))
+
+
+cdef extern bint spti_ascends_in_segments(
+    const Array* column, int64_t begin, int64_t end, const Array* starts, int64_t limit
+) noexcept nogil:
+    if not (column.size == column.stride >= 4 and end - begin <= INT32_MAX):
+        return False
+    return widest_ascent(ascends_in_segments, column, begin, end, starts, limit)
 
 
 cdef struct OrderScan:

@@ -1,4 +1,4 @@
-from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memchr, memset
 
 from sptstore.engine.base cimport (
@@ -12,11 +12,11 @@ from sptstore.engine.base.dtypes cimport index_dtype_for
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.parallel cimport GRAIN, NO_FAULT, Range, spti_for_ranges
 from sptstore.engine.model.columns cimport (
-    Ascent, spti_check_order, spti_compare_neighbours, spti_find_outside, spti_measure_ascent,
+    spti_ascends_in_segments, spti_check_order, spti_compare_neighbours, spti_find_outside,
 )
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries, values_of
 from sptstore.engine.model.layout cimport region_end, region_start
-from sptstore.engine.model.level cimport children, fanout, spti_list_parents
+from sptstore.engine.model.level cimport children, fanout, spti_list_parents, spti_slot_parents
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.tensor cimport spti_tensor_new, spti_tensor_release
 from sptstore.engine.sort.sort cimport spti_sort
@@ -309,26 +309,14 @@ cdef int64_t find_outside(const Level* level, int64_t begin, int64_t end) noexce
     return NO_FAULT if outside == NO_FAULT else begin + outside
 
 
-# A shortcut for the columns of CSR and their like, which only counts. The slots are sound if all are in range, and only
-# first children break their ascent. False says nothing.
+# A shortcut for the columns of CSR and their like. False says nothing.
 cdef bint is_plainly_sound(const Level* level, Slots slots) noexcept nogil:
-    cdef const uint32_t* coordinates = <const uint32_t*>level.coordinates.data
-    cdef int64_t slot, parent = 0, last = slots.begin, count = slots.end - slots.begin
-    if not (
-        level.type == SPT_COMPRESSED and level.coordinates.size == level.coordinates.stride == 4
-        and 0 < count <= INT32_MAX
-    ):
+    cdef int64_t[2] parents = [slots.begin, slots.end - 1]
+    if level.type != SPT_COMPRESSED or slots.begin >= slots.end:
         return False
-    cdef Ascent ascent = spti_measure_ascent(coordinates + slots.begin, count)
-    cdef Array positions = level.positions
-    spti_list_parents(level, slots.begin, 1, &parent)
-    while ascent.breaks and parent + 1 < level.parents:
-        slot = index_at(&positions, parent + 1)
-        if slot >= slots.end:
-            break
-        ascent.breaks -= (slot > last) & (coordinates[slot] <= coordinates[slot - 1])  # Empty parents come at random.
-        last, parent = slot, parent + 1
-    return ascent.breaks == 0 and ascent.high < min(level.size, <int64_t>INT32_MAX)
+    spti_slot_parents(level, parents, 2)
+    cdef Array starts = part_of(&level.positions, parents[0] + 1, parents[1] - parents[0])
+    return spti_ascends_in_segments(&level.coordinates, slots.begin, slots.end, &starts, level.size)
 
 
 # Makes every check of a range while it is in cache.
