@@ -36,8 +36,9 @@ cdef struct Gather:
 cdef extern spt_status spti_ranges_new(Job* job, Ranges* ranges, int64_t capacity) noexcept nogil
 # Replaces the ranges by the one slot above level 0.
 cdef extern spt_status spti_root_range(Job* job, Ranges* ranges) noexcept nogil
-# Replaces parents by the children that `pick` takes of each in a dense level.
-cdef extern spt_status spti_descend_dense(Job* job, Ranges* ranges, const Pick* pick) noexcept nogil
+# Replaces parents by the children that `pick` takes of each in a dense level. With `joins`, no range continues
+# the one before it.
+cdef extern spt_status spti_descend_dense(Job* job, Ranges* ranges, const Pick* pick, bint joins) noexcept nogil
 # Replaces parents by all their children in `source`. Gives `result` its counts of parents and slots, and its positions.
 cdef extern spt_status spti_descend(Job* job, Ranges* ranges, const Level* source, Level* result) noexcept nogil
 # Lists the slots at `count` offsets. `slots` has room for SHORT more.

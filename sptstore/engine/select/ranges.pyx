@@ -1,8 +1,6 @@
-from libc.string cimport memcpy
-
 from sptstore.engine.base cimport SPT_OK, STRIP, ceil_div, is_loose, prefetch, saturated_product
 from sptstore.engine.base.array cimport (
-    element, spti_copy_shifted, spti_gather_elements, spti_gather_indices, spti_store_indices, tail,
+    copy_bytes, element, spti_copy_shifted, spti_gather_elements, spti_gather_indices, spti_store_indices, tail,
 )
 from sptstore.engine.base.job cimport failure, spti_require_memory
 from sptstore.engine.base.memory cimport spti_allocate
@@ -13,6 +11,11 @@ from sptstore.engine.select.selection cimport is_contiguous, is_whole, picked
 from sptstore.engine.transform.copies cimport (
     COPY_GRAIN, end_segment, spti_copy_ends, spti_copy_positions, spti_positions_new,
 )
+
+
+cdef extern from "vector.h" nogil:
+    void widest_listing "SPTI_WIDEST"(
+        void (*listing)(Ranges, int64_t, int64_t, int64_t*) noexcept nogil, Ranges, int64_t, int64_t, int64_t*)
 
 
 cdef enum:
@@ -41,21 +44,26 @@ cdef extern spt_status spti_root_range(Job* job, Ranges* ranges) noexcept nogil:
     return SPT_OK
 
 
-cdef void join_picked(Ranges* ranges, Slots parents, const Pick* pick) noexcept nogil:
+cdef void add_picked(Ranges* ranges, Slots parents, Pick pick, bint joins) noexcept nogil:
+    cdef Ranges added = ranges[0]  # This copy stays in registers.
     cdef int64_t parent, place, slot
-    if is_whole(pick):
-        join_range(ranges, parents.begin * pick.extent, parents.end * pick.extent)
+    if is_whole(&pick):
+        join_range(&added, parents.begin * pick.extent, parents.end * pick.extent)
     elif pick.count:
         for parent in range(parents.begin, parents.end):
             slot = parent * pick.extent
-            if is_contiguous(pick):
-                join_range(ranges, slot + pick.start, slot + pick.start + pick.count)
-                continue
-            for place in range(pick.count):
-                join_range(ranges, slot + picked(pick, place), slot + picked(pick, place) + 1)
+            if is_contiguous(&pick):
+                join_range(&added, slot + pick.start, slot + pick.start + pick.count)
+            elif joins:
+                for place in range(pick.count):
+                    join_range(&added, slot + picked(&pick, place), slot + picked(&pick, place) + 1)
+            else:
+                for place in range(pick.count):
+                    add_range(&added, slot + picked(&pick, place), slot + picked(&pick, place) + 1)
+    ranges[0] = added
 
 
-cdef extern spt_status spti_descend_dense(Job* job, Ranges* ranges, const Pick* pick) noexcept nogil:
+cdef extern spt_status spti_descend_dense(Job* job, Ranges* ranges, const Pick* pick, bint joins) noexcept nogil:
     cdef Ranges parents = ranges[0]
     cdef int64_t i, capacity = parents.count
     if not is_whole(pick):
@@ -64,7 +72,7 @@ cdef extern spt_status spti_descend_dense(Job* job, Ranges* ranges, const Pick* 
     cdef spt_status status = spti_ranges_new(job, ranges, capacity)
     if status == SPT_OK:
         for i in range(parents.count):
-            join_picked(ranges, parents.items[i], pick)
+            add_picked(ranges, parents.items[i], pick[0], joins)
     release_ranges(&parents)
     return status
 
@@ -165,23 +173,29 @@ cdef void gather_array(const Ranges* ranges, const Gather* array, int64_t offset
         piece = piece_at(ranges, &number, offset, end)
         prefetch(element(array.source, ranges.items[min(number + AHEAD, ranges.count - 1)].begin), 0)
         if is_plain:
-            memcpy(element(array.target, offset), element(array.source, piece.begin), (piece.end - piece.begin) * size)
+            copy_bytes(
+                element(array.target, offset), element(array.source, piece.begin), (piece.end - piece.begin) * size)
         else:
             target, source = tail(array.target, offset), tail(array.source, piece.begin)
             spti_copy_shifted(&target, &source, piece.end - piece.begin, array.step)
         offset += piece.end - piece.begin
 
 
-# Each step writes SHORT slots, whatever its range has, so that none needs a loop.
-cdef extern void spti_list_slots(Ranges ranges, int64_t offset, int64_t count, int64_t* slots) noexcept nogil:
-    cdef int64_t i, first, end, done = 0, number = range_at(&ranges, offset)
+# Each range gets SHORT slots, whatever it has, so that few need a loop.
+cdef void list_slots(Ranges ranges, int64_t offset, int64_t count, int64_t* slots) noexcept nogil:
+    cdef int64_t i, step, end, done = 0, number = range_at(&ranges, offset)
     while done < count:
-        first = ranges.items[number].begin + offset + done - ranges.offsets[number]
-        end = ranges.offsets[number + 1] - offset
+        step = ranges.items[number].begin + offset - ranges.offsets[number]
+        end = min(ranges.offsets[number + 1] - offset, count)
         for i in range(SHORT):
-            slots[done + i] = first + i
-        number += end <= done + SHORT
-        done = min(end, done + SHORT)
+            slots[done + i] = step + done + i
+        for i in range(done + SHORT, end):
+            slots[i] = step + i
+        done, number = end, number + 1
+
+
+cdef extern void spti_list_slots(Ranges ranges, int64_t offset, int64_t count, int64_t* slots) noexcept nogil:
+    widest_listing(list_slots, ranges, offset, count, slots)
 
 
 cdef void gather_slots(const Gather* array, const int64_t* slots, int64_t offset, int64_t count) noexcept nogil:

@@ -21,6 +21,7 @@ from sptstore.engine.select.selection cimport Pick, ascends, is_contiguous, is_w
 cdef enum:
     SEARCH_COST = 64         # entries that a filter passes in the time of one search
     FEW_SEARCHES = 1 << 16
+    LONG_RUN = 4             # neighbouring coordinates of a list, on average
 
 
 cdef enum Method:
@@ -197,6 +198,16 @@ cdef spt_status fill(Job* job, const Plan* plan, const Tensor* source, Ranges* r
     return SPT_OK
 
 
+# Joining short runs, as a random mask has, would cost more in mispredicted branches than it saves.
+cdef bint has_long_runs(const Pick* pick) noexcept nogil:
+    cdef int64_t place, runs = 1
+    if pick.list == NULL:
+        return False
+    for place in range(1, pick.count):
+        runs += pick.list[place] != pick.list[place - 1] + 1
+    return runs * LONG_RUN <= pick.count
+
+
 cdef extern spt_status spti_take_segments(
     Job* job, const Tensor* tensor, Selection* selection, Tensor** out
 ) noexcept nogil:
@@ -212,7 +223,7 @@ cdef extern spt_status spti_take_segments(
         if spti_root_range(job, &ranges):
             return failure(job)
         for level in range(plan.first_sparse):
-            if spti_descend_dense(job, &ranges, &plan.picks[level]):
+            if spti_descend_dense(job, &ranges, &plan.picks[level], has_long_runs(&plan.picks[level])):
                 return failure(job)
         choose_method(&plan, tensor, &ranges)
         if not strike_applied(&plan, &tensor.layout, selection):

@@ -73,10 +73,10 @@ cdef spt_status pick_dense(Fetch* fetch, int level) noexcept nogil:
     cdef Pick everything = whole_pick(fetch.whole.levels[level].size)
     cdef ReadSet* read_set = &fetch.read_sets[level]
     if layout.parts[level] == IN_BLOCK:
-        return spti_descend_dense(fetch.job, &fetch.ranges, &everything)
+        return spti_descend_dense(fetch.job, &fetch.ranges, &everything, True)
     return (
         spti_read_set(fetch.job, read_set, pick, level_weight(layout, level))
-        or spti_descend_dense(fetch.job, &fetch.ranges, &read_set.ranking.distinct)
+        or spti_descend_dense(fetch.job, &fetch.ranges, &read_set.ranking.distinct, True)
         or spti_renumber(fetch.job, read_set, pick))
 
 
