@@ -15,6 +15,14 @@ def native(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(array.dtype.newbyteorder("="))
 
 
+def swapped_to_native(flat: NDArray[Any]) -> NDArray[Any]:
+    """Put a flat array of our own into the machine's byte order, in place. A cast is quicker than `byteswap`."""
+    if flat.dtype.isnative:
+        return flat
+    np.copyto(swapped := flat.view(flat.dtype.newbyteorder("=")), flat)
+    return swapped
+
+
 def as_array(items: Any, name: str) -> NDArray[Any]:
     if hasattr(items, "mask") and np.ma.is_masked(items):
         raise LayoutError(f"{name} has masked elements; fill them first")

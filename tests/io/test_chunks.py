@@ -49,7 +49,7 @@ def written(path, array, **options):
 def datasets(draw):
     """The options of a file and of its dataset, and the box that is written."""
     shape = draw(st.sampled_from([(20_000,), (150, 130), (3000, 3), (3, 3000), (20, 30, 25), (9, 8, 11, 13)]))
-    options = {"shape": shape, "dtype": draw(st.sampled_from(["<f8", "<f8", "<i4", "<c16", ">f4"]))}
+    options = {"shape": shape, "dtype": draw(st.sampled_from(["<f8", "<f8", "<i4", "<c16", ">f4", ">i8", ">c16"]))}
     options["fillvalue"] = np.array(7, options["dtype"])
     if draw(st.integers(0, 5)):
         options["chunks"] = tuple(draw(st.sampled_from([n, n // 2 + 1, n // 3, n // 7 + 1, 2])) for n in shape)

@@ -4,9 +4,11 @@ import gzip
 import io
 import zipfile
 
+import h5py
 import numpy as np
 import pytest
 import scipy.io
+import scipy.sparse
 from numpy.testing import assert_array_equal
 
 import sptstore as spt
@@ -21,6 +23,19 @@ def test_usual_and_unusual_headers_give_numpys_array(dtype, shape, order):
     tensor = spt.load(io.BytesIO(file.getvalue()))
     assert (tensor.shape, tensor.dtype) == (shape, array.dtype.newbyteorder("="))
     assert_array_equal(tensor.to_dense(), array)
+
+
+@pytest.mark.parametrize("options", [{}, {"chunks": True}, {"compression": "gzip", "shuffle": True}], ids=str)
+@pytest.mark.parametrize("mmap", [False, True])
+def test_our_checksums_hold_in_the_other_byte_order(tmp_path, options, mmap):
+    matrix = scipy.sparse.random_array((900, 900), density=0.5, format="csr", rng=0)
+    spt.save(path := tmp_path / "a.h5", matrix)
+    with h5py.File(path, "r+") as file:
+        for name in list(file):
+            array = file.pop(name)[()]
+            file.create_dataset(name, data=array.astype(array.dtype.newbyteorder()), **options)
+    assert spt.load(path, mmap=mmap).equals(spt.as_tensor(matrix))
+    assert spt.check(path, memory_limit="2MB")[0].number_of_entries == matrix.nnz
 
 
 @pytest.mark.parametrize("change", [-1, 1])

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sptstore._core.arrays import value_type
 from sptstore._core.call import Call
 from sptstore._core.errors import FormatError, LayoutError
-from sptstore._core.inputs import native
+from sptstore._core.inputs import native, swapped_to_native
 from sptstore.io.adapters.hdf5.chunks.reading import StoredArray
 from sptstore.io.adapters.hdf5.chunks.table import Indices
 from sptstore.io.adapters.hdf5.coding import coding_of
@@ -164,10 +164,12 @@ class ArrayReader(Transfer):
             crc = self.collect(islice(parts, len(read.tasks.calls)))
         except EOFError:
             raise read.stored.cut_short() from None
+        array = swapped_to_native(read.array)
         if (start := read.summed_from) is not None:
-            self.checksums[read.name] = combined(self.checksums[read.name] if start else 0, crc, read.array.nbytes)
-            self.checked[read.name] = start + len(read.array)
-        return read.array
+            crc = crc if read.stored.dtype.isnative else checksum(array)
+            self.checksums[read.name] = combined(self.checksums[read.name] if start else 0, crc, array.nbytes)
+            self.checked[read.name] = start + len(array)
+        return array
 
     def stored_array(self, dataset: Node) -> StoredArray:
         dtype, filters = stored_type(dataset), filters_of(dataset)

@@ -82,7 +82,7 @@ class Tiles:
             in_file.select_hyperslab(corner, extents)
         in_memory.select_hyperslab((0,) * len(extents), extents)
         self.dataset.id.read(in_memory, in_file, stored)
-        if not self.stored_dtype.isnative:
+        if self.stored_dtype.isnative != self.dtype.isnative:
             stored.byteswap(inplace=True)
 
     def corner_of(self, number: int) -> Shape:

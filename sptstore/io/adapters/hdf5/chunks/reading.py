@@ -108,17 +108,27 @@ class ChunkedArray:
         return Plan(numbers, math.prod(tiles.tile), fill_in, cost, threads)
 
 
+def raw_type_of(dataset: Node, dtype: np.dtype[Any]) -> np.dtype[Any] | None:
+    """Return `dtype` in the byte order of the dataset's elements, or None if HDF5 must convert them."""
+    stored = dataset.id.get_type()
+    if stored == h5py.h5t.py_create(dtype):
+        return dtype
+    return dtype.newbyteorder() if dtype.kind in "iuf" and stored == h5py.h5t.py_create(dtype.newbyteorder()) else None
+
+
 class StoredArray(ChunkedArray):
-    """Reads ranges of one dataset that is not empty."""
+    """Reads ranges of one dataset that is not empty. Its `dtype` may have the other byte order."""
 
     def __init__(self, dataset: Node, dtype: np.dtype[Any], filters: list[int], file: OpenedFile) -> None:
-        self.dataset, self.dtype, self.filters, self.is_steady = dataset, dtype, filters, file.is_steady
+        raw_type = raw_type_of(dataset, dtype)
+        self.dtype = dtype if raw_type is None else raw_type
+        self.dataset, self.filters, self.is_steady = dataset, filters, file.is_steady
         self.shape: Shape = dataset.shape or (1,)
         self.size = math.prod(self.shape)
         self.chunk: Shape | None = dataset.chunks
         self.chunk_bytes = math.prod(self.chunk) * dataset.dtype.itemsize if self.chunk else 0
-        self.is_native = dataset.id.get_type() == h5py.h5t.py_create(dtype)
-        self.descriptor, self.view = (file.descriptor, file.view) if self.is_native else (None, None)
+        self.is_raw = raw_type is not None
+        self.descriptor, self.view = (file.descriptor, file.view) if self.is_raw else (None, None)
         self.kept = KeptChunks()
         self.table: ChunkTable | None = None
         self.address: int | None = None  # of a dataset that is in one piece
@@ -134,7 +144,7 @@ class StoredArray(ChunkedArray):
     @cached_property
     def tiles(self) -> Tiles:
         is_deflated = self.filters in ([DEFLATE], [SHUFFLE, DEFLATE])
-        if is_deflated and self.is_native and self.chunk_bytes >= SMALLEST_CHUNK:
+        if is_deflated and self.is_raw and self.chunk_bytes >= SMALLEST_CHUNK:
             return DeflatedChunks(self.dataset, self.dtype, SHUFFLE in self.filters, self.descriptor)
         tile = self.chunk or self.shape
         # HDF5 can read a part of a large chunk, unless a filter needs all of it.
