@@ -4,6 +4,7 @@ import bz2
 import io
 import lzma
 import math
+import re
 import struct
 import tokenize
 import zipfile
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 
 from sptstore._core.call import Call
 from sptstore._core.errors import FormatError, Message
+from sptstore._core.inputs import swapped_to_native
 from sptstore.io.adapters.content import MOST_INFLATION, PIECE, STEP, Buffer, Content, decompressed
 from sptstore.io.damage import reporting_damage
 from sptstore.io.streams import Source
@@ -26,6 +28,12 @@ from sptstore.io.threads import in_order
 LONGEST_HEADER = 1 << 14  # NumPy refuses one of more than 10,000 characters
 LARGEST_DICTIONARY = 1 << 27  # of LZMA, twice what its best preset uses
 LOCAL_HEADER = struct.Struct("<26xHH")
+# A header of version 1 as NumPy writes it. Its own parser compiles the text, which takes longer than a small file does.
+USUAL_HEADER = re.compile(
+    rb"\x93NUMPY\x01\x00(..)\{'descr': '([<|](?:b1|[iu][1248]|f[248]|c8|c16|[SU][1-9]))', 'fortran_order': False, "
+    rb"'shape': \(((?:[1-9]\d{0,17},)?)\), \} *\n",
+    re.DOTALL,
+)
 # What zipfile, the codecs and NumPy's parser of headers raise for damage.
 DAMAGE: tuple[Any, ...] = (
     *(zipfile.BadZipFile, igzip_lib.IsalError, lzma.LZMAError, struct.error),
@@ -48,10 +56,7 @@ class Header(NamedTuple):
         return self.size * self.dtype.itemsize
 
     def array_in(self, data: NDArray[np.uint8]) -> NDArray[Any]:
-        values = data.view(self.dtype)
-        if not self.dtype.isnative:
-            values = values.byteswap(inplace=True).view(self.dtype.newbyteorder("="))
-        return values.reshape(self.shape, order="F" if self.is_fortran else "C")
+        return swapped_to_native(data.view(self.dtype)).reshape(self.shape, order="F" if self.is_fortran else "C")
 
 
 def read_header(pieces: Iterator[bytes]) -> tuple[Header, bytes]:
@@ -59,6 +64,10 @@ def read_header(pieces: Iterator[bytes]) -> tuple[Header, bytes]:
     head = io.BytesIO()
     while head.tell() < LONGEST_HEADER and (piece := next(pieces, b"")):
         head.write(piece)
+    usual = USUAL_HEADER.match(content := head.getvalue())
+    if usual and int.from_bytes(usual[1], "little") == usual.end() - usual.end(1):
+        shape = (int(usual[3][:-1]),) if usual[3] else ()
+        return Header(shape, False, np.dtype(usual[2].decode()), usual.end()), content[usual.end() :]
     head.seek(0)
     # Version 3 differs from 2 only in the names of a record's fields.
     read = npy.read_array_header_1_0 if npy.read_magic(head) == (1, 0) else npy.read_array_header_2_0
