@@ -9,6 +9,7 @@ import threading
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from c_files import Pick, builder_of, file_of, info, next_batch, options, picks, read_all, reader_of
 from c_library import CONSTANTS, PROGRESS, Array, Failure, Handle, call, from_memory, int64s, library, view, views
@@ -142,6 +143,26 @@ def test_a_bad_line_fails_its_own_part_by_its_number_in_the_file(ending, line):
 def test_parts_do_not_cut_a_cell_of_several_lines(parts):
     path = file("a.csv", "user,film,review,stars\n" + '1,2,"so\n3,4,so,5\ngood",4.5\n' * 5)
     assert joined_parts(path, parts, columns="user,film,stars")[1].tolist() == [4.5] * 5
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("plain_rows", [0, 30_000])
+def test_parts_follow_quotes_wherever_the_first_one_is(plain_rows, ending):
+    review = '"so' + '\n3,4,""so"",5' * 900 + '\ngood"'
+    rows = [f"{row + 1},2,fine,1.5" for row in range(plain_rows)]
+    rows += [f'{row + 1},3,{review},4.5\n7,7,5" disc,2' for row in range(60)]
+    path = file("a.csv", "\n".join(["user,film,review,stars", *rows]).replace("\n", ending))
+    expected = pd.read_csv(path)
+    for parts in (2, 5, 16):
+        coords, values, _ = joined_parts(path, parts, columns="user,film,stars")
+        np.testing.assert_array_equal(coords, expected[["user", "film"]].T - 1)
+        np.testing.assert_array_equal(values, expected["stars"])
+
+
+def test_a_quote_that_is_never_closed_fails_the_part_that_has_it():
+    path = file("a.csv", "user,film,review,stars\n" + "1,2,fine,1.5\n" * 30_000 + '1,2,"so,3\n' + "1,2,x,1\n" * 90_000)
+    with fails("ERROR_FORMAT", "quote"):
+        read_all(path, part=1, parts=4, columns="user,film,stars")
 
 
 def test_the_parts_of_a_symmetric_file_that_is_loaded_whole_add_up():

@@ -1,4 +1,4 @@
-# One of several stretches of a file of rows, cut at the ends of lines, so that each can be read by itself.
+# One of several stretches of a file of rows, cut between rows, so that each can be read by itself.
 
 from libc.stdint cimport int64_t
 
@@ -15,7 +15,7 @@ cdef struct TextPart:
     int64_t end
 
 
-# Whether the file can be cut at line ends into parts that are read independently.
+# Whether the file can be cut into parts that are read independently.
 cdef extern bint spti_can_part_rows(const RowsFile* rows) noexcept nogil
 # Makes a file whose rows have not been read give only those of one part. `text` outlives the file.
 cdef extern spt_status spti_part_rows(RowsFile* rows, int part, int parts, TextPart* text) noexcept nogil

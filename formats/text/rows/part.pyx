@@ -1,18 +1,23 @@
+from libc.string cimport memset
+
 from formats.front.options cimport FROM_ZERO
+from formats.text.cells.records cimport Records, records_of, spti_next_record
 from formats.text.rows.header cimport ZERO_OR_FULL_SIZE, Header
-from formats.text.rows.lines cimport has_byte, is_line_end
+from formats.text.rows.lines cimport CHUNK_SIZE, MAX_LINE, Input, has_byte, is_line_end, spti_read_chunk
 from formats.text.rows.opening cimport spti_waits_to_mirror
 from formats.text.rows.prelude cimport Prelude
 from formats.text.rows.tally cimport spti_tally_is_sure
 from sptstore.engine.base cimport SPT_OK, share_start
 from sptstore.engine.base.job cimport failure
-from sptstore.engine.base.stream cimport FAILED_TRANSFER, Stream, spti_read_at
-from sptstore.engine.base.text cimport span_length
+from sptstore.engine.base.memory cimport spti_buffer_release
+from sptstore.engine.base.stream cimport FAILED_TRANSFER, Bytes, Stream, contents, spti_read_at
+from sptstore.engine.base.text cimport Span, span_between, span_length
 from sptstore.engine.transform.symmetry cimport BOTH_SIDES, LOWER_SIDE, UPPER_SIDE
 
 
 cdef enum:
     SCAN_SIZE = 1 << 14
+    LONGEST_RECORD = MAX_LINE + 2 * CHUNK_SIZE  # bytes; the reader refuses any that is longer
 
 
 cdef int64_t read_part(void* context, char* data, int64_t size) noexcept nogil:
@@ -45,6 +50,58 @@ cdef spt_status find_line(TextPart whole, int64_t* offset) noexcept nogil:
     return failure(whole.job) if count else SPT_OK
 
 
+cdef spt_status find_quote(TextPart text, bint* is_found) noexcept nogil:
+    cdef char piece[SCAN_SIZE]
+    cdef int64_t count = 1
+    while count > 0 and not is_found[0]:
+        count = read_part(&text, piece, sizeof(piece))
+        is_found[0] = count > 0 and has_byte(span_between(piece, piece + count), c'"')
+    return failure(text.job) if count < 0 else SPT_OK
+
+
+# Moves `offset` on to where a record starts or the file ends, by following the records from the start of `rest`.
+cdef spt_status follow_records(TextPart rest, char separator, int64_t* offset) noexcept nogil:
+    cdef int64_t start = rest.offset
+    cdef spt_status status = SPT_OK
+    cdef Records records
+    cdef Input source
+    cdef Bytes chunk
+    cdef Span record
+    memset(&source, 0, sizeof(source))
+    memset(&chunk, 0, sizeof(chunk))
+    source.stream = Stream(transfer=read_part, context=&rest, descriptor=-1, size=rest.end - start)
+    source.separator = separator
+    while status == SPT_OK and start + chunk.length < offset[0] and not source.ended:
+        start += chunk.length
+        status = spti_read_chunk(rest.job, &source, &chunk)
+    if start + chunk.length < offset[0]:
+        offset[0] = rest.end  # A record is too long, and the part that starts it says so.
+    elif status == SPT_OK:
+        records = records_of(contents(&chunk), separator, 0)
+        while start + chunk.length - span_length(records.rest) < offset[0]:
+            spti_next_record(&records, &record)
+        offset[0] = min(start + chunk.length - span_length(records.rest), rest.end)
+    spti_buffer_release(chunk.buffer)
+    spti_buffer_release(source.partial_line.buffer)
+    return status
+
+
+# Moves `offset` on to where a row starts or the file ends. One starts where `rest` does.
+cdef spt_status find_row(TextPart rest, char separator, int64_t* offset) noexcept nogil:
+    cdef TextPart near = rest
+    cdef bint has_quote = False
+    if offset[0] <= rest.offset:
+        offset[0] = rest.offset
+        return SPT_OK
+    if find_line(rest, offset):
+        return failure(rest.job)
+    # A cell in quotes may span lines, and only all the text before a quote shows whether it opens one.
+    near.offset, near.end = max(rest.offset, offset[0] - LONGEST_RECORD), offset[0]
+    if separator and offset[0] < rest.end and find_quote(near, &has_quote):
+        return failure(rest.job)
+    return follow_records(rest, separator, offset) if has_quote else SPT_OK
+
+
 # No reader of a part sees what the others see, so the first rows must answer whatever the end of the file would.
 cdef bint preview_suffices(const RowsFile* rows) noexcept nogil:
     cdef const Header* header = &rows.reader.header
@@ -58,15 +115,11 @@ cdef bint preview_suffices(const RowsFile* rows) noexcept nogil:
 
 
 cdef extern bint spti_can_part_rows(const RowsFile* rows) noexcept nogil:
-    cdef const Prelude* prelude = &rows.reader.prelude
-    cdef const Stream* stream = &prelude.input.stream
+    cdef const Stream* stream = &rows.reader.prelude.input.stream
     cdef const Header* header = &rows.reader.header
     if spti_waits_to_mirror(rows) or (rows.is_streamed and not preview_suffices(rows)):
         return False
     if header.is_array or header.rows.scan_slices or (header.may_list_mirrors and not rows.is_part):
-        return False
-    # A cell in quotes may span lines, and only the text before a line shows whether it starts a row.
-    if prelude.input.separator and has_byte(prelude.unread, c'"'):
         return False
     return stream.transfer == NULL and stream.size > 0 and header.ndim
 
@@ -78,10 +131,14 @@ cdef extern spt_status spti_part_rows(RowsFile* rows, int part, int parts, TextP
     first = min(first + prelude.input.lacked_ending, size)
     cdef int64_t begin = first + share_start(size - first, part, parts)
     cdef int64_t end = first + share_start(size - first, part + 1, parts)
-    text.job, text.descriptor, text.end = rows.reader.job, prelude.input.stream.descriptor, size
-    if (begin > first and find_line(text[0], &begin)) or (end > first and find_line(text[0], &end)):
+    text.job, text.descriptor = rows.reader.job, prelude.input.stream.descriptor
+    text.offset, text.end = first, size
+    if find_row(text[0], prelude.input.separator, &begin):
         return failure(text.job)
-    text.offset, text.end, text.uncounted = begin, end, begin if part else 0
+    text.offset = begin
+    if find_row(text[0], prelude.input.separator, &end):
+        return failure(text.job)
+    text.end, text.uncounted = end, begin if part else 0
     prelude.input.stream = Stream(transfer=read_part, context=text, descriptor=-1, size=end - begin)
     prelude.input.partial_line.length = prelude.input.bytes_read = 0
     prelude.input.ended, prelude.unread.start, rows.is_part = False, prelude.unread.end, True
