@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sptstore._core.io.files import EngineFile
 from sptstore._core.io.flows import Filler, Flow
 from sptstore._core.shapes import as_permutation
 from sptstore.io.labels.names import NAME, Column
@@ -42,8 +43,13 @@ def batches_in(flow: Flow, axes: Sequence[int], size: int) -> Iterator[Batch]:
         yield from parts
 
 
-def flow_of(file: OpenFile, work: Work, reading: Reading) -> Flow:
-    """The entries in the file's order, or those of a selection in the order of the tensor that it loads as."""
+def flow_of(file: OpenFile, work: Work, reading: Reading, size: int) -> Flow:
+    """The entries in the file's order, or those of a selection in the order of the tensor that it loads as.
+
+    The caller takes about `size` at a time.
+    """
+    if reading.get("select") is None:
+        work.budget.limit_batches(min(max(size, SMALLEST_READ), LARGEST_READ))
     engine, selection = file.selecting(work, reading)
     if selection is None:
         return engine.entries(work, "unchecked")
@@ -52,11 +58,8 @@ def flow_of(file: OpenFile, work: Work, reading: Reading) -> Flow:
     return part.take_flow()
 
 
-def batches_of(file: OpenFile, work: Work, reading: Reading, size: int) -> Iterator[Batch]:
-    axes = range(file.ndim) if (order := reading.get("axes")) is None else as_permutation(order, file.ndim)
-    if reading.get("select") is None:
-        work.budget.limit_batches(min(max(size, SMALLEST_READ), LARGEST_READ))
-    return batches_in(flow_of(file, work, reading), axes, size)
+def axes_of(file: OpenFile, reading: Reading) -> Sequence[int]:
+    return range(file.ndim) if (order := reading.get("axes")) is None else as_permutation(order, file.ndim)
 
 
 def entries_of(
@@ -65,7 +68,8 @@ def entries_of(
     with Work.scanning(path_of(source), running) as work:
         # A selection waits for the shape, and so may as well wait for the index base.
         file = open_tensor(source, work, reading | Reading(is_streamed=reading.get("select") is None))
-        yield from batches_of(file, work, reading, size)
+        axes = axes_of(file, reading)
+        yield from batches_in(flow_of(file, work, reading, size), axes, size)
 
 
 def names_at(column: Column, indices: list[int]) -> list[str]:
@@ -74,16 +78,27 @@ def names_at(column: Column, indices: list[int]) -> list[str]:
     return [found[index] for index in indices]
 
 
+def start_of(flow: Flow, engine: EngineFile, count: int) -> Batch:
+    """The first entries of a file's flow. Only a later index 0 may show that text counts from 0, and so move them."""
+    ndim, seen = len(flow.shape), 0
+    coords, values = [np.empty((ndim, 0), np.int64)], [np.empty(0, flow.dtype)]
+    flow.allow_late_base()
+    for *columns, own in flow if count else ():
+        if (wanted := min(count - seen, len(own))) > 0:
+            coords.append(np.array([each[:wanted] for each in columns], np.int64).reshape(ndim, wanted) - flow.shift)
+            values.append(own[:wanted].copy())
+        seen += len(own)
+        if seen >= max(count, CHECKED_BY_HEAD) and not engine.is_provisional:
+            break
+    return np.concatenate(coords, 1) + flow.shift, np.concatenate(values)
+
+
 def first_entries(source: Place, count: int, reading: Reading, running: Running) -> Head:
     with Work.scanning(path_of(source), running) as work:
         file = open_tensor(source, work, reading | Reading(is_streamed=reading.get("select") is None))
         labels = file.labels_of_part(work, reading)
-        none = np.empty((file.ndim, 0), np.int64), np.empty(0, file.describe().dtype)
-        batches = batches_of(file, work, reading, max(count, CHECKED_BY_HEAD))
-        coords, values = next(batches, none) if count else none
-        # Only a later index 0 may show that text counts from 0.
-        while count and file.engine(work).is_provisional and next(batches, None):
-            pass
-        coords, values = coords[:, :count].copy(), values[:count].copy()
+        axes, flow = axes_of(file, reading), flow_of(file, work, reading, max(count, CHECKED_BY_HEAD))
+        coords, values = start_of(flow, file.engine(work), count)
+        coords = coords[list(axes)]
         pairs = zip(labels, coords, strict=True)
         return coords, values, tuple(names_at(table[NAME], at.tolist()) if table else None for table, at in pairs)

@@ -1,6 +1,7 @@
 """A stream of text gives what loading gives, or refuses. It refuses a sound file only for what comes too late."""
 
 import gzip
+import io
 import json
 from pathlib import Path
 
@@ -98,12 +99,12 @@ def test_the_c_reader(case, parts):
 
 
 def test_head(case, capsys, request):
-    path, expected, advice = case
+    path, expected, _advice = case
     name, rows = request.node.callspec.params["case"]
     status, shown = main(["head", path, "-n", "1"]), capsys.readouterr()
     if rows == LONG and name in PLACED_BY_FIRST_ROWS:
         assert status == 0 and shown.out.splitlines()[1].startswith(PLACED_BY_FIRST_ROWS[name])
-    elif expected is None or advice:
+    elif expected is None:
         assert status == 1 and shown.out == ""
     else:
         assert status == 0 and shown.out.splitlines()[1].startswith(str(expected[0][0]))
@@ -111,9 +112,19 @@ def test_head(case, capsys, request):
 
 def test_head_reads_to_the_end_only_while_the_base_is_open(tmp_path, capsys):
     (path := tmp_path / "a.tns").write_text("1 1 1.5\n" * 300_000 + "0 0 1\n")
-    assert main(["head", str(path)]) == 1 and "--index-base" in capsys.readouterr().err
+    assert main(["head", str(path)]) == 0 and "(1, 1)" in capsys.readouterr().out
     path.write_text("1 1 1.5\n" * 300_000 + "not read\n")
     assert main(["head", str(path), "--index-base", "0"]) == 0 and "(1, 1)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("count", [3, LONG - 1, 2 * LONG])
+def test_head_moves_its_entries_at_a_late_0(count):
+    rows = "".join(f"{row} {row % 7 + 1} 0.1250000000000000\n" for row in range(1, LONG))
+    text = (rows + "0 0 1\n5 6 2\n").encode()
+    coords, values = spt.load(io.BytesIO(text), format="tns").entries()
+    found = spt.head(io.BytesIO(text), count, format="tns", axes=(1, 0))
+    assert rows_of(*found[:2]) == rows_of(coords[::-1, :count], values[:count])
+    assert rows_of(*found[:2])[0] == ((2, 1), 0.125)
 
 
 def test_dask(case, tmp_path, client):

@@ -22,7 +22,7 @@ from sptstore.engine.model.layout_names cimport COO_UNORDERED, DENSE, spti_famil
 from sptstore.engine.model.tensor cimport Tensor
 from sptstore.engine.stream.batches cimport split_batch
 from sptstore.engine.stream.budget cimport Budget
-from sptstore.engine.stream.flow cimport UNKNOWN, Flow, batch_size, spti_flow_new, spti_flow_rewind
+from sptstore.engine.stream.flow cimport UNKNOWN, batch_size, spti_flow_new, spti_flow_rewind
 from sptstore.engine.stream.mirrors cimport spti_check_flow_one_sided
 from sptstore.engine.stream.spill cimport spti_flow_keep, spti_flow_settle
 from sptstore.engine.transform.symmetry cimport BOTH_SIDES, GENERAL
@@ -73,6 +73,13 @@ cdef extern bint spti_waits_to_mirror(const RowsFile* rows) noexcept nogil:
 cdef extern bint spti_is_provisional(const RowsFile* rows) noexcept nogil:
     cdef const Reader* reader = rows.reader
     return reader.tally.is_streamed and not reader.ended and not spti_tally_is_sure(&reader.tally, &reader.header)
+
+
+cdef extern void spti_allow_late_base(Flow* flow) noexcept nogil:
+    while flow.source:
+        flow = flow.source
+    if flow.next == next_rows:
+        (<RowFlow*>flow).rows.reader.tally.allows_late_base = True
 
 
 # A stream takes its index base and its side of the diagonal from the first rows, and the tally refuses later rows that

@@ -22,6 +22,7 @@ cdef struct Tally:
     int64_t slices           # where each line is one
     uint64_t imbalance       # a sum over the entries in which each cancels its mirror
     bint is_streamed         # entries leave as they are read, so later rows cannot change the base or add a side
+    bint allows_late_base    # they can change the base all the same, since whoever has the entries will shift them
     int64_t shape[SPT_MAX_RANK]  # set at the end
 
 

@@ -104,6 +104,7 @@ cdef spt_status refuse_both_bases(Job* job, const Tally* tally) noexcept nogil:
 
 
 cdef spt_status check_entry(Job* job, Tally* tally, const Header* header, Chunk* chunk, int64_t entry) noexcept nogil:
+    cdef bint is_base_fixed = tally.is_streamed and not tally.allows_late_base
     cdef int64_t coordinate, size
     cdef int dimension
     for dimension in range(header.rank):
@@ -113,7 +114,7 @@ cdef spt_status check_entry(Job* job, Tally* tally, const Header* header, Chunk*
                 job, stop_at(tally, header, chunk, entry),
                 "the index %ld in column %d is beyond the size %ld; check `shape` and `index_base`",
                 coordinate + header.rows.base, dimension + 1, size)
-        if coordinate < 0 and tally.is_streamed and not (header.base or tally.first_zero_line):
+        if coordinate < 0 and is_base_fixed and not (header.base or tally.first_zero_line):
             return spti_fail_at(
                 job, stop_at(tally, header, chunk, entry),
                 "index 0 after rows that were taken to count from 1; if the file counts from 0, set `index_base` to 0")

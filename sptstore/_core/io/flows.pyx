@@ -6,6 +6,7 @@ from collections import namedtuple
 cimport cython
 from libc.stdint cimport INT64_MAX, int64_t
 
+from formats.text.rows.opening cimport spti_allow_late_base
 from sptstore._core.arrays cimport borrow, borrow_entries, column_views, engine_dtype, numpy_dtype, view
 from sptstore._core.counts cimport Counts
 from sptstore._core.handles cimport copy_extents
@@ -174,6 +175,15 @@ cdef class Flow:
     def most_entries(self):
         """A bound for a whole pass, or None."""
         return None if self.place()[0].most == UNKNOWN else self.handle.most
+
+    @property
+    def shift(self):
+        """What has been added to the latest batch's coordinates: 1 once text has shown that it counts from 0."""
+        return self.place()[0].shift
+
+    def allow_late_base(self):
+        """Let `shift` change in a stream, for a caller who holds the earlier batches and can correct them."""
+        spti_allow_late_base(self.place()[0])
 
     def __iter__(self):
         self.call.check(spti_flow_rewind(self.place()[0]))
