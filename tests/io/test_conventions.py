@@ -11,6 +11,7 @@ import pytest
 import scipy.sparse
 from helpers import DATA, ROOT
 from labelled import names_in
+from peers import peer
 
 import sptstore as spt
 from sptstore.io.opening import open_tensor
@@ -88,6 +89,24 @@ def test_10x_version_3(tmp_path):
     assert dim_names(path) == ("features", "cells")
     assert left_behind(path) == ["/droplet_latents", "/matrix/features/genome"]
     assert_converts(path, WIDE, (1, 0))
+
+
+def test_the_features_of_10x_reach_anndata_as_scanpy_reads_them(tmp_path):
+    features = {"name": "ABC", "id": "abc", "feature_type": "xxy", "genome": ["GRCh38", "mm10", ""]}
+    features |= {"sequence": ["", "", "ACGT"], "_all_tag_keys": ["genome", "sequence"]}
+    with h5py.File(path := tmp_path / "t.h5", "w") as file:
+        group = add_matrix(file, "matrix", scipy.sparse.csc_array(WIDE))
+        group.update(shape=WIDE.shape, barcodes=fixed("pqrs"))
+        group.update({f"features/{title}": fixed(names) for title, names in features.items()})
+    with warnings.catch_warnings(action="error", category=spt.DataWarning):
+        spt.convert(path, tmp_path / "one.h5ad")
+        spt.convert({"a": path, "b": path}, tmp_path / "two.h5ad")
+    with warnings.catch_warnings(action="ignore"):
+        expected = peer("scanpy").read_10x_h5(path, gex_only=False).var
+    for name in ("one.h5ad", "two.h5ad"):
+        assert anndata.read_h5ad(tmp_path / name).var.to_dict() == expected.to_dict()
+    with pytest.warns(spt.DataWarning, match="genome"):
+        spt.convert(path, f"{tmp_path}/folder/")
 
 
 def test_10x_version_2_has_a_matrix_for_each_genome(tmp_path):

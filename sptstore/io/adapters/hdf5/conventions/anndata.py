@@ -260,6 +260,12 @@ def place_of(matrix: Node) -> tuple[Element, Slot] | None:
     return None
 
 
+def columns_beside(matrix: Node, with_annotations: bool) -> tuple[Columns | None, ...]:
+    if (place := place_of(matrix)) is None:
+        return ()
+    return tuple(table_columns(place[0], table, with_annotations) for table in place[1].tables)
+
+
 class AnnData(Convention):
     def holds(self, matrix: Node) -> bool:
         return place_of(matrix) is not None
@@ -267,7 +273,8 @@ class AnnData(Convention):
     def dim_names(self, matrix: Node) -> DimNames | None:
         return place[1].dim_names if (place := place_of(matrix)) else None
 
-    def labels(self, matrix: Node, with_annotations: bool = False) -> tuple[Columns | None, ...]:
-        if (place := place_of(matrix)) is None:
-            return ()
-        return tuple(table_columns(place[0], table, with_annotations) for table in place[1].tables)
+    def labels(self, matrix: Node) -> tuple[Columns | None, ...]:
+        return columns_beside(matrix, with_annotations=False)
+
+    def annotated_labels(self, matrix: Node) -> tuple[Columns | None, ...]:
+        return columns_beside(matrix, with_annotations=True)

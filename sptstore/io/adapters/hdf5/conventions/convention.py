@@ -68,6 +68,10 @@ class Convention:
         """Return the columns of names for the matrix's leading dimensions."""
         return ()
 
+    def annotated_labels(self, matrix: Node) -> tuple[Columns | None, ...]:
+        """Return those columns and any others of text, for a target that can hold them all."""
+        return self.labels(matrix)
+
     def repetitions(self, matrix: Node) -> list[Node | None]:
         """Return the objects that only repeat the matrix or list its parts. A conversion loses nothing with them."""
         return []

@@ -34,9 +34,7 @@ def main_matrix(root: Node) -> Node | None:
 
 
 def labels_of(matrix: Node, shape: tuple[int, ...], with_annotations: bool) -> tuple[Columns | None, ...]:
-    """Return the columns of each dimension. An AnnData's annotations are its tables' other columns of text."""
+    """Return the columns of each dimension."""
     convention = convention_of(matrix)
-    found = (
-        convention.labels(matrix, with_annotations) if isinstance(convention, AnnData) else convention.labels(matrix)
-    )
+    found = convention.annotated_labels(matrix) if with_annotations else convention.labels(matrix)
     return check_lengths(found, shape, key_of(matrix))

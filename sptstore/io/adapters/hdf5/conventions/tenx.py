@@ -1,9 +1,17 @@
 """10x Genomics Cell Ranger, versions 2 and 3, and CellBender: CSC, features by barcodes. No attribute names them."""
 
+from contextlib import suppress
+
+import h5py
+
+from sptstore._core.errors import FormatError
+from sptstore.io.adapters.hdf5.conventions.anndata import MOST_ANNOTATIONS, paths_of
 from sptstore.io.adapters.hdf5.conventions.convention import Convention, has_arrays
-from sptstore.io.adapters.hdf5.conventions.names import Columns, columns_of, first_names
-from sptstore.io.adapters.hdf5.nodes import Node, find, has_member, members
+from sptstore.io.adapters.hdf5.conventions.names import Columns, columns_of, first_names, names_of
+from sptstore.io.adapters.hdf5.nodes import Node, find, has_member, members, names_in
 from sptstore.io.facts import FEATURES_BY_CELLS, DimNames
+
+TAG_KEYS = "_all_tag_keys"  # lists the features' further columns
 
 
 class TenX(Convention):
@@ -29,5 +37,17 @@ class TenX(Convention):
         )
         return features, columns_of(first_names(matrix, "barcodes"))
 
+    def annotated_labels(self, matrix: Node) -> tuple[Columns | None, ...]:
+        """As scanpy does, add the features' further columns, such as `genome`, or an antibody's `sequence`."""
+        features, barcodes = self.labels(matrix)
+        if features is None or not isinstance(group := find(matrix, "features"), h5py.Group):
+            return features, barcodes
+        taken, length = paths_of([features]), features["name"].length
+        for title in [title for title in names_in(group) if title not in (TAG_KEYS, *features)][:MOST_ANNOTATIONS]:
+            with suppress(FormatError):  # What is no such column is left behind, with a warning.
+                if (names := names_of(find(group, title))) and names.length == length and taken.isdisjoint(names.paths):
+                    features[title] = names
+        return features, barcodes
+
     def repetitions(self, matrix: Node) -> list[Node | None]:
-        return [find(matrix, "features/_all_tag_keys")]
+        return [find(matrix, f"features/{TAG_KEYS}")]
