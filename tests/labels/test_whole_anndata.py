@@ -554,3 +554,28 @@ def test_a_whole_anndata_is_selected_by_cellxgenes_symbols():
     data.var["feature_name"] = pd.Categorical(list("uvwxyz"))
     spt.convert(write(data, "a.h5ad"), "b.h5ad", select=(slice(None), ["z", "g1"]))
     assert_same(read("b.h5ad"), data[:, [5, 1]].copy())
+
+
+@pytest.mark.parametrize("suffix", [".h5ad", ".zarr"])
+@pytest.mark.parametrize("join", ["inner", "outer"])
+@pytest.mark.parametrize("widths", [(2, None), (None, 2), (2, 1)])
+def test_arrays_of_text_merge_with_empty_gaps(tmp_path, widths, join, suffix):
+    samples = [sample(seed, extras=()) for seed in range(2)]
+    for data, width in zip(samples, widths, strict=True):
+        if width:
+            data.obsm["tags"] = np.array([[f"é{row}{column}" for column in range(width)] for row in range(5)], object)
+    paths = [write(data, tmp_path / f"{number}{suffix}") for number, data in enumerate(samples)]
+    found, warned = converted(paths, tmp_path / f"out{suffix}", None, join=join)
+    expected = anndata.concat(samples, join=join, index_unique="_").obsm
+    assert found.obsm.keys() == expected.keys()
+    if expected:
+        assert found.obsm["tags"].tolist() == np.where(pd.isna(expected["tags"]), "", expected["tags"]).tolist()
+    assert ("obsm/tags" in warned) == (join == "inner")
+
+
+@pytest.mark.parametrize("tags", [np.full((5, 2), b"ab"), np.full((5, 2, 3), "ab", object)], ids=["bytes", "rank 3"])
+def test_any_array_of_text_has_empty_gaps(tmp_path, tags):
+    (tagged := sample(extras=())).obsm["tags"] = tags
+    paths = [write(tagged, tmp_path / "a.h5ad"), write(sample(extras=()), tmp_path / "b.h5ad")]
+    found, _ = converted(paths, tmp_path / "out.h5ad", None, join="outer")
+    assert found.obsm["tags"].tolist() == [*tags.tolist(), *np.full_like(tags, "").tolist()]

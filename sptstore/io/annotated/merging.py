@@ -8,6 +8,7 @@ from typing import Any
 import anndata
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sptstore._core.errors import FormatError, LayoutError, Message
 from sptstore.io.annotated.contents import Contents, naming, tables_of
@@ -52,6 +53,10 @@ def protect_large_integers(frame: Any) -> None:
             frame[title] = column.convert_dtypes()
 
 
+def is_text_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "OSU"
+
+
 class Merge:
     """`places` and `extents` tell, for each table that is done, where each file's rows go and how many there are."""
 
@@ -75,6 +80,28 @@ class Merge:
     def is_stacked(self, table: str) -> bool:
         return table.endswith(AXES[self.axis])
 
+    def small_paths(self, table: str) -> list[str]:
+        return list(dict.fromkeys(path for file in self.files for path in file.small if tables_of(path)[0] == table))
+
+    def widths_of(self, path: str, shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+        """An embedding is as wide as the widest in an outer join, and otherwise as the narrowest."""
+        if len(set(map(len, shapes))) > 1:
+            raise LayoutError(f"{path} has different numbers of dimensions in the files")
+        if self.join != "outer" and len(set(shapes)) > 1:
+            self.lose(f"the last columns of {path}", "which some files lack")
+        return tuple(map(max if self.join == "outer" else min, zip(*shapes, strict=True)))
+
+    def stacked_text(self, path: str, arrays: Sequence[NDArray[Any] | None], table: str) -> NDArray[Any]:
+        """Put arrays of text end to end. Gaps are empty strings, since anndata's NaN cannot be stored among text."""
+        given = [array for array in arrays if array is not None]
+        widths = self.widths_of(path, [array.shape[1:] for array in given])
+        whole = np.full((self.extents[table], *widths), "", np.result_type(*{array.dtype for array in given}))
+        for array, rows in zip(arrays, self.places[table], strict=True):
+            if array is not None:
+                shared = tuple(map(slice, map(min, array.shape[1:], widths)))
+                whole[rows, *shared] = array[:, *shared]
+        return whole
+
     def stack_table(self, table: str) -> None:
         frames = [file.frames[table] for file in self.files]
         if table == "obs":
@@ -85,9 +112,15 @@ class Merge:
                 frame[SAMPLE] = own.astype("category")
         for title in dict.fromkeys(title for frame in frames for title in frame):
             self.is_kept(f"{table}/{title}", [title in frame for frame in frames])
+        self.places[table], self.extents[table] = end_to_end(list(map(len, frames))), sum(map(len, frames))
+        others = [dict(file.small) for file in self.files]
+        for path in self.small_paths(table):
+            if all(is_text_array(small[path]) for small in others if path in small):
+                arrays = [small.pop(path, None) for small in others]
+                if self.is_kept(path, [array is not None for array in arrays]):
+                    self.plan.small[path] = self.stacked_text(path, arrays, table)
         parts = [
-            along(table, frame, file.small, {}, name)
-            for frame, file, name in zip(frames, self.files, self.names, strict=True)
+            along(table, frame, small, {}, name) for frame, small, name in zip(frames, others, self.names, strict=True)
         ]
         smalls = [small_of(table, part) for part in parts]
         with naming(f"anndata cannot join {', '.join([table, *dict.fromkeys(itertools.chain(*smalls))])}", None):
@@ -103,7 +136,6 @@ class Merge:
             if self.is_kept(path, [path in small for small in smalls]) and hasattr(kept[path], "columns"):
                 for title in dict.fromkeys(title for small in smalls for title in small.get(path, ())):
                     self.is_kept(f"{path}/{title}", [title in small.get(path, ()) for small in smalls])
-        self.places[table], self.extents[table] = end_to_end(list(map(len, frames))), joined.n_obs
 
     def align(self, table: str) -> list[str]:
         """Find where each file's rows of a shared table go, and return the names of the rows."""
@@ -148,7 +180,7 @@ class Merge:
         frames = [file.frames[table] for file in self.files]
         index = pd.Index(self.align(table), dtype=object, name=frames[0].index.name)
         self.plan.frames[table] = self.shared_frame(table, frames, table, index)
-        for path in dict.fromkeys(path for file in self.files for path in file.small if tables_of(path)[0] == table):
+        for path in self.small_paths(table):
             values = [file.small.get(path) for file in self.files]
             if all(value is None or hasattr(value, "columns") for value in values):
                 self.plan.small[path] = self.shared_frame(path, values, table, index)
@@ -172,13 +204,7 @@ class Merge:
     def matrix_of(self, path: str, numbers: Sequence[int]) -> Matrix:
         """Return the matrix that some of the files make."""
         tables, parts = tables_of(path), [self.files[number].matrices.get(path) for number in numbers]
-        shapes = [part.shape[len(tables) :] for part in parts if part]
-        if len(set(map(len, shapes))) > 1:
-            raise LayoutError(f"{path} has different numbers of dimensions in the files")
-        # An embedding is as wide as the widest in an outer join, and otherwise as the narrowest.
-        rest = tuple(map(max if self.join == "outer" else min, zip(*shapes, strict=True)))
-        if self.join != "outer" and len(set(shapes)) > 1:
-            self.lose(f"the last columns of {path}", "which some files lack")
+        rest = self.widths_of(path, [part.shape[len(tables) :] for part in parts if part])
         sources = []
         for number, part in zip(numbers, parts, strict=True):
             others: list[Places] = [
