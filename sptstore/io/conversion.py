@@ -19,7 +19,7 @@ from sptstore.io.joining import JoinedFiles
 from sptstore.io.labels.engine import titles_to_engine
 from sptstore.io.labels.names import SAMPLE, described, telling_titles
 from sptstore.io.lazy import LazyTensor, file_of, path_of_lazy
-from sptstore.io.leftovers import ALL_LABELS, is_chosen, warn_of_leftovers
+from sptstore.io.leftovers import ALL_LABELS, is_chosen, key_of_tensor, warn_of_leftovers
 from sptstore.io.open_file import OpenFile, Wrapped
 from sptstore.io.options import (
     SIDED,
@@ -133,8 +133,11 @@ class Conversion:
         reports: list[ConversionReport] = []
 
         def warn() -> bool:
+            if not warns:
+                return True
             # What a write to the source's own file does not take is still in that file.
-            return not warns or warn_of_leftovers(file, self.lost, () if is_source else file.left_behind())
+            others = () if is_source else file.left_behind()
+            return warn_of_leftovers(file.name, self.lost, others, key_of_tensor(file))
 
         def write(tensor: Pieces, carried: EngineLabels, is_dropped: list[bool]) -> None:
             self.note_dropped(labels, is_dropped)

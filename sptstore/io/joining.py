@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 from sptstore._core.errors import FormatError, LayoutError, Message, OptionError, message_of, set_message
 from sptstore._core.shapes import as_axis
@@ -12,7 +13,7 @@ from sptstore.io.inputs import Input
 from sptstore.io.labels.aligning import Alignment, aligned_table, alignment_of
 from sptstore.io.labels.joining import Labelled, digest_of, joined_table, labelled, shared_table
 from sptstore.io.labels.names import Column, Labels, column_of
-from sptstore.io.leftovers import is_chosen, warn_of_leftovers
+from sptstore.io.leftovers import is_chosen, key_of_tensor, warn_of_leftovers
 from sptstore.io.open_file import OpenFile
 from sptstore.io.opening import opens_again
 from sptstore.io.options import Packing
@@ -77,15 +78,40 @@ class LabelKeeper:
         )
 
 
-def surveyed(source: Input, work: Work, keeper: LabelKeeper | None) -> tuple[Part, Labels]:
+class Survey(NamedTuple):
+    part: Part
+    labels: Labels
+    left_behind: Sequence[str]
+    name: str | None  # of the file that holds those
+    key: str | None  # with which the join would take this tensor alone
+
+
+def key_in_join(source: Input, file: OpenFile) -> str | None:
+    from sptstore.io.adapters.containers.reader import Contained
+    from sptstore.io.adapters.containers.samples import is_pattern, key_for_all_samples
+
+    given = source.reading.get("key")
+    if isinstance(file, Contained) and opens_again(source.place) and (given is None or is_pattern(given)):
+        return key_for_all_samples(file, given)
+    return key_of_tensor(file)
+
+
+def warn_of_all_leftovers(surveys: Sequence[Survey]) -> None:
+    """A join has one key for all its files, so it advises only one that suits them all."""
+    key, *others = {survey.key for survey in surveys}
+    for survey in surveys:
+        warn_of_leftovers(survey.name, (), survey.left_behind, None if others else key)
+
+
+def surveyed(source: Input, work: Work, keeper: LabelKeeper | None) -> Survey:
     """Learn what a join needs of a file before its entries. Without a `keeper`, that is none of its labels."""
     is_stream = not opens_again(source.place)
     step = work.within()
     file = source.open(step)
     if file.describe().dtype is None:
         raise FormatError("the values are not numbers of a type that a tensor can have", file.name)
-    if not (source.is_bare or is_chosen(file, source.place, source.reading.get("key"))):
-        warn_of_leftovers(file, (), file.left_behind())
+    is_alone = source.is_bare or is_chosen(file, source.place, source.reading.get("key"))
+    left_behind = () if is_alone else file.left_behind()
     labels = keeper.labels_of(source, file, step) if keeper else (None,) * file.ndim
     longest = (engine := file.engine(step)).longest_array
     if is_stream:
@@ -93,9 +119,10 @@ def surveyed(source: Input, work: Work, keeper: LabelKeeper | None) -> tuple[Par
     elif file.describe().shape is None:
         longest = engine.entries(step, "unchecked").count()
     part = Part(source.name, file.describe(), longest, source.open, is_stream)
+    survey = Survey(part, labels, left_behind, file.name, key_in_join(source, file))
     if not is_stream:
         step.close()
-    return part, labels
+    return survey
 
 
 class JoinedFiles(JoinedParts):
@@ -105,7 +132,9 @@ class JoinedFiles(JoinedParts):
         self, inputs: Sequence[Input], axis: int | str | None, join: str, work: Work, packing: Packing, has_labels: bool
     ) -> None:
         keeper = LabelKeeper(work) if has_labels or join != "exact" else None
-        parts, labels = map(list, zip(*(surveyed(source, work, keeper) for source in inputs), strict=True))
+        surveys = [surveyed(source, work, keeper) for source in inputs]
+        warn_of_all_leftovers(surveys)
+        parts, labels = [survey.part for survey in surveys], [survey.labels for survey in surveys]
         names = next(filter(None, (part.facts.dim_names for part in parts)), None)
         for number, part in enumerate(parts):
             if (own := part.facts.dim_names) and len(own) == 2 and own != names and own[::-1] == names:

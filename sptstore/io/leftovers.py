@@ -40,14 +40,20 @@ def listed(names: Sequence[str], count: int = NAMES_SHOWN) -> str:
     return ", ".join(names[:count]) + (f" and {len(names) - count} more" if len(names) > count else "")
 
 
-def warn_of_leftovers(file: OpenFile, labels: Sequence[str], others: Sequence[str]) -> bool:
-    """Name the labels and the other contents of a file that a conversion leaves behind. False if there are none."""
+def key_of_tensor(file: OpenFile) -> str:
+    return file.describe().key or file.root_key
+
+
+def warn_of_leftovers(name: str | None, labels: Sequence[str], others: Sequence[str], key: str | None) -> bool:
+    """Name the labels and the other contents of a file that a conversion leaves behind. False if there are none.
+
+    `key` would ask for the tensor alone.
+    """
     if not (names := [*labels, *others]):
         return False
-    subject = Message("{name}: the conversion", name=file.name) if file.name else "the conversion"
-    problem, key = "{subject} leaves behind {listed}", None
-    if others:
-        key = file.describe().key or file.root_key
+    subject = Message("{name}: the conversion", name=name) if name else "the conversion"
+    problem = "{subject} leaves behind {listed}"
+    if others and key:
         problem += "; set `source_key` to {key} if the tensor alone is wanted"
     elif ALL_LABELS in labels:
         problem += "; give `labels=False` if the tensor alone is wanted"

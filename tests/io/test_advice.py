@@ -1,11 +1,18 @@
 """A newcomer's natural mistakes get advice that works."""
 
+import os
 import re
+import shutil
 import subprocess
 import sys
+import tarfile
+import warnings
+from pathlib import Path
 
+import annotated
 import numpy as np
 import pytest
+import scipy.sparse
 
 import sptstore as spt
 
@@ -77,3 +84,64 @@ def test_small_work_reports_a_total_above_zero():
     calls = []
     spt.load("eye.spt", progress=lambda done, total: calls.append((done, total)))
     assert calls[-1][0] == calls[-1][1] > 0
+
+
+@pytest.fixture
+def study():
+    """Two samples with more than a matrix, in a folder and in archives."""
+    samples = [annotated.sample(seed) for seed in range(2)]
+    os.mkdir("study")
+    for name, sample in zip("ab", samples, strict=True):
+        annotated.write(sample, f"study/{name}.h5ad")
+        with tarfile.open(f"{name}.tar.gz", "w:gz") as archive:
+            archive.add(f"study/{name}.h5ad")
+    for format in ("zip", "gztar"):
+        shutil.make_archive("study", format, "study")
+    return samples
+
+
+@pytest.mark.parametrize(
+    ("sources", "key"),
+    [
+        (["study"], None),
+        (["study"], "*.h5ad"),
+        (["study.zip"], None),
+        (["study.tar.gz"], None),
+        (["a.tar.gz", "b.tar.gz"], None),
+        (["a.tar.gz", "study/b.h5ad"], None),
+    ],
+)
+def test_the_advised_key_takes_the_matrix_of_every_sample(study, sources, key):
+    with pytest.warns(spt.DataWarning) as caught:
+        spt.convert(sources, "warned.spt", source_key=key)
+    (advised,) = {re.findall(r"`source_key` to (\S+)", str(each.message))[0] for each in caught}
+    with warnings.catch_warnings(action="error"):
+        spt.convert(sources, "all.spt", source_key=advised)
+    assert spt.load("all.spt").equals(spt.as_tensor(scipy.sparse.vstack([sample.X for sample in study])))
+    assert spt.read_labels("all.spt")[0]["sample"].tolist() == [*"aaaaabbbbb"]
+
+
+@pytest.mark.parametrize("key", ["/layers/counts", "*/layers/counts", "[ab]*.h5ad/layers/counts"])
+def test_a_key_reaches_inside_every_sample(study, key):
+    spt.convert(["study"], "all.spt", source_key=key)
+    expected = scipy.sparse.vstack([sample.layers["counts"] for sample in study])
+    assert spt.load("all.spt").equals(spt.as_tensor(expected))
+
+
+def test_no_key_is_advised_that_some_file_lacks(study):
+    spt.convert("study/b.h5ad", "b.spt", source_key="X")
+    with pytest.warns(spt.DataWarning, match="a.h5ad: the conversion leaves behind") as caught:
+        spt.convert(["study/a.h5ad", "b.spt"], "all.spt")
+    assert not any("source_key" in str(each.message) for each in caught)
+
+
+def test_the_advised_key_leaves_the_extras_of_each_archive():
+    for name in "ab":
+        spt.convert("eye.spt", f"{name}/")
+        Path(name, "notes.txt").write_text("about the sample")
+        shutil.make_archive(name, "gztar", base_dir=name)
+    with pytest.warns(spt.DataWarning, match="notes.txt; set `source_key` to / if"):
+        spt.convert(["a.tar.gz", "b.tar.gz"], "warned.spt")
+    with warnings.catch_warnings(action="error"):
+        spt.convert(["a.tar.gz", "b.tar.gz"], "all.spt", source_key="/")
+    assert spt.read_labels("all.spt")[1]["sample"].tolist() == [*"aabb"]

@@ -7,16 +7,17 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import accumulate
 
 from sptstore._core.errors import FormatError, Message
 from sptstore._core.io.formats import CHOSEN_MEMBER, format_of_name, member_rank
 from sptstore.io.adapters.container import Sample
-from sptstore.io.adapters.containers.reader import ContainerReader
+from sptstore.io.adapters.containers.reader import Contained, ContainerReader
 from sptstore.io.adapters.lists.conventions import STAR_LAYERS, is_matrix, uncompressed
 from sptstore.io.adapters.zarr.marks import is_zarr
 from sptstore.io.leftovers import listed as shown
 from sptstore.io.leftovers import warn
-from sptstore.io.open_file import OpenFile
+from sptstore.io.open_file import OpenFile, Wrapped
 from sptstore.io.options import Reading
 from sptstore.io.work import Work
 
@@ -49,11 +50,30 @@ def sample_name(path: str) -> str:
 
 
 def is_pattern(key: str | None) -> bool:
-    return key is not None and "*" in key
+    """Whether a key is for every sample that it fits. One that starts with a slash fits them all."""
+    return key is not None and ("*" in key or key.startswith("/"))
 
 
-def open_sample(reader: ContainerReader, member: str, work: Work, reading: Reading) -> Iterator[OpenFile]:
-    return reader.open(member, work, reading | Reading(key=None), reader.listed.get(member), is_chosen=True)
+def patterns_in(key: str) -> list[str]:
+    """The starts of a key that may be a pattern of members, longest first. The rest is then a key in each member."""
+    return list(accumulate(key.lstrip("/").split("/"), posixpath.join))[::-1]
+
+
+def open_sample(reader: ContainerReader, member: str, inner: str, work: Work, reading: Reading) -> Iterator[OpenFile]:
+    """`inner` is empty, or a slash and a key. A slash alone is the root of a format that has keys."""
+    has_root = inner and (format := format_of_name(member)) and format.has_keys
+    key = inner.lstrip("/") or ("/" if has_root else None)
+    return reader.open(member, work, reading | Reading(key=key), reader.listed.get(member), is_chosen=True)
+
+
+def key_for_all_samples(file: OpenFile, given: str | None) -> str | None:
+    """The key that takes a tensor like this one from each sample of its container, if there is such a key."""
+    containers = 0
+    while isinstance(file, Wrapped):
+        file, containers = file.file, containers + isinstance(file, Contained)
+    if containers > 1:
+        return None
+    return f"{(given or '').rstrip('/')}/{(file.describe().key or '').lstrip('/')}"
 
 
 def pattern_for(member: str, other: str, sample: str) -> str | None:
@@ -62,34 +82,41 @@ def pattern_for(member: str, other: str, sample: str) -> str | None:
     return None if fnmatchcase(other, pattern) else pattern
 
 
-def samples_of(reader: ContainerReader, pattern: str | None) -> list[tuple[str, Sample]]:
-    """The samples in the order of their names. The list is empty if the container is one tensor with its extras."""
-    container = reader.container
+def samples_of(reader: ContainerReader, key: str | None) -> list[tuple[str, Sample]]:
+    """The samples in the order of their names. Without a key, there are none in one tensor with its extras."""
+    container, patterns = reader.container, patterns_in(key) if key else []
+    takes_all = key is None or key.startswith("/")
     for name in reader.passing():
-        if pattern is None and member_rank(name) == CHOSEN_MEMBER and not reader.may_have_lists(name):
+        if key is None and member_rank(name) == CHOSEN_MEMBER and not reader.may_have_lists(name):
             return []
-        if reader.may_be_tensor(name) and fnmatchcase(name, pattern or "*"):
+        if reader.may_be_tensor(name) and (takes_all or any(fnmatchcase(name, pattern) for pattern in patterns)):
             container.hold(name)
     listed = reader.samples()
     others = [name for name in reader.candidates() if name not in reader.listed]
     # GEO's series mix formats, but another file beside the matrices is more likely a result than a sample.
     of_geo = (name for name in container.names() if ACCESSION.match(posixpath.basename(name)))
     others_of_geo = [name for name in of_geo if name not in reader.listed and reader.may_be_tensor(name)]
+    names = {*listed, *others, *others_of_geo}
+    pattern = next((each for each in patterns if any(fnmatchcase(name, each) for name in names)), None)
     if pattern is not None:
-        members = [name for name in {*listed, *others, *others_of_geo} if fnmatchcase(name, pattern)]
-        if not members:
-            raise reader.refusal(pattern)
+        members = [name for name in names if fnmatchcase(name, pattern)]
+    elif not takes_all:
+        raise reader.refusal(key)
     elif not listed and CHOSEN_MEMBER in map(member_rank, others):
-        return []
+        members = reader.named_by(None) if key else []
     else:
         members = list({*(listed or others), *others_of_geo})
+    if key and not members:
+        raise reader.refusal(key)
+    inner = (key.lstrip("/").removeprefix(pattern) if key and pattern else key) or ""
     found: dict[str, str] = {}
     for member in sorted(members):
         name = sample_name(container.path_of(member))
         if (first := found.setdefault(name, member)) != member:
             problem = "{first} and {member} are both of the sample {name}; set `key` to a pattern such as {pattern!r}"
-            pattern = next(filter(None, (pattern_for(first, member, name), pattern_for(member, first, name), first)))
-            raise FormatError(Message(problem, first=first, member=member, name=name, pattern=pattern), container.name)
+            advised = pattern_for(first, member, name) or pattern_for(member, first, name) or first
+            message = Message(problem, first=first, member=member, name=name, pattern=advised + inner)
+            raise FormatError(message, container.name)
     # An archive with one sample names its other members when it is opened, and a sample's own folder may hold results.
     if pattern is None and (len(found) > 1 or not (container.is_archive or reader.named_by(""))):
         stores = (posixpath.dirname(name) for name in container.names() if is_zarr([name]))
@@ -97,6 +124,6 @@ def samples_of(reader: ContainerReader, pattern: str | None) -> list[tuple[str, 
         if found and (left := [name for name in sorted(unjoined) if sample_name(container.path_of(name)) not in found]):
             warn(Message("{name}: the join leaves behind {left}", name=container.name, left=shown(left)))
     return [
-        (name, Sample(container.path_of(member), partial(open_sample, reader, member)))
+        (name, Sample(container.path_of(member), partial(open_sample, reader, member, inner)))
         for name, member in found.items()
     ]
