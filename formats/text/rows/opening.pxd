@@ -25,7 +25,7 @@ cdef extern RowsFile* spti_as_rows(TensorFile* file) noexcept nogil
 cdef extern bint spti_waits_to_mirror(const RowsFile* rows) noexcept nogil
 # Makes the checks that need every row, and sets the file's shape.
 cdef extern spt_status spti_finish_rows(RowsFile* rows) noexcept nogil
-# Lets a flow of streamed rows change its `shift` at a late index 0, which it would refuse. Other flows stay as they are.
+# Lets a flow of streamed rows change its `shift` at a late index 0, which it would refuse. Others stay as they are.
 cdef extern void spti_allow_late_base(Flow* flow) noexcept nogil
 # Whether unread rows could still show that a stream has misread its first rows.
 cdef extern bint spti_is_provisional(const RowsFile* rows) noexcept nogil
