@@ -23,7 +23,7 @@ class Joined(PythonFile):
     `is_sorted` says that their entries, one after another, are sure to be in the layout's order and unique.
     """
 
-    keeps_padding = False  # of the parts; the whole mostly has its own
+    keeps_padding = False  # of the parts; else their zeros are dropped, and the whole is padded anew
 
     def __init__(self, facts: TensorInfo, count: int, axis: int, is_sorted: bool) -> None:
         assert facts.shape is not None and facts.layout is not None

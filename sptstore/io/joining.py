@@ -17,7 +17,7 @@ from sptstore.io.leftovers import is_chosen, key_of_tensor, warn_of_leftovers
 from sptstore.io.open_file import OpenFile
 from sptstore.io.opening import opens_again
 from sptstore.io.options import Packing
-from sptstore.io.parts import JoinedParts, Part
+from sptstore.io.parts import JoinedParts, Part, shape_of_whole
 from sptstore.io.work import Work
 
 BYTES_FOR_A_NAME = 64  # in a list of str, besides its characters
@@ -159,11 +159,12 @@ class JoinedFiles(JoinedParts):
             for number, part in enumerate(parts)
         ]
         try:
-            super().__init__(parts, axis, packing)
+            shape_of_whole(parts, axis)
         except LayoutError as error:
             if join == "exact" and any(all(each.digests for each in tables) for tables in self.dimensions):
                 set_message(error, Message("{cause}; set `join` to inner or outer", cause=message_of(error)))
             raise
+        super().__init__(parts, axis, packing, work)
 
     @cached_property
     def joined_labels(self) -> Labels:

@@ -1,14 +1,15 @@
 """Open tensors that are turned or renumbered to fit one another, and then put end to end."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from sptstore._core.errors import LayoutError
-from sptstore._core.io.flows import Flow, pads
+from sptstore._core.errors import LayoutError, LimitError
+from sptstore._core.io.flows import Flow, is_dense, pads
 from sptstore._core.io.formats import FORMATS
 from sptstore._core.layout import Layout
 from sptstore._core.operations import common_type, joined_shape
@@ -43,6 +44,10 @@ class Part(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return self.facts.shape or ()
 
+    @property
+    def is_dense(self) -> bool:
+        return self.facts.layout is not None and is_dense(self.facts.layout)
+
     def rearranged(self, facts: TensorInfo, stage: Callable[[Flow], Flow]) -> "Part":
         facts = replace(facts, number_of_entries=None, symmetry=None, entries_in_triangle=None)
         return self._replace(facts=facts, open=lambda work: Rearranged(self.open(work), facts, stage))
@@ -69,26 +74,38 @@ class Part(NamedTuple):
         return self.rearranged(replace(self.facts, shape=shape, layout=layout), stage)
 
 
+def layout_asked_for(packing: Packing, ndim: int) -> Layout | None:
+    layout = packing.get("layout")
+    return Layout.parse(layout, ndim) if isinstance(layout, str) else layout
+
+
+def has_only_children(layout: Layout) -> bool:
+    return any(above.is_unique and level.is_singleton for above, level in pairwise(layout.levels))
+
+
 def layout_of_whole(parts: Sequence[Part], shape: tuple[int, ...], packing: Packing) -> Layout:
     """The first file's levels, unless the whole or the other files might not fit them."""
     first, *others = (part.facts.layout for part in parts)
     assert first is not None
     is_replaced = packing.get("layout") is not None or packing.get("duplicates") is not None
-    has_only_children = any(above.is_unique and level.is_singleton for above, level in pairwise(first.levels))
-    if is_replaced and (has_only_children or not all(other and has_same_levels(other, first) for other in others)):
+    are_alike = all(other and has_same_levels(other, first) for other in others)
+    if is_replaced and (has_only_children(first) or not are_alike):
         first = Layout.parse("coo_unordered", first.ndim)
     if any(block and extent % block for extent, block in zip(shape, first.blocks or (), strict=False)):
         return Layout.parse("coo", first.ndim)
     return Layout(first.levels, first.order, blocks=first.blocks)
 
 
-def facts_of_whole(parts: Sequence[Part], axis: int, packing: Packing) -> TensorInfo:
-    first = parts[0].facts
+def shape_of_whole(parts: Sequence[Part], axis: int) -> tuple[int, ...]:
     try:
-        shape = joined_shape([part.shape for part in parts], axis, "file")
+        return joined_shape([part.shape for part in parts], axis, "file")
     except LayoutError as error:
         error.path = next((part.name for part in parts if not fits(parts[0], part, axis)), None)
         raise
+
+
+def facts_of_whole(parts: Sequence[Part], axis: int, packing: Packing) -> TensorInfo:
+    first, shape = parts[0].facts, shape_of_whole(parts, axis)
     dtype = common_type([part.facts.dtype for part in parts])
     fields = {part.facts.field for part in parts}
     has_padding = any(part.facts.layout and pads(part.facts.layout) for part in parts)
@@ -111,9 +128,35 @@ def fits(first: Part, part: Part, axis: int) -> bool:
 class JoinedParts(Joined):
     """What `concatenate` gives of the loaded parts: the first one's layout and comment, and a common value type."""
 
-    def __init__(self, parts: Sequence[Part], axis: int, packing: Packing) -> None:
+    def __init__(self, parts: Sequence[Part], axis: int, packing: Packing, work: Work) -> None:
         self.parts, facts = parts, facts_of_whole(parts, axis, packing)
         super().__init__(facts, len(parts), as_axis(axis, len(facts.shape or ())), is_sorted=False)
+        stays_dense = parts[0].is_dense and is_dense(layout_asked_for(packing, self.ndim) or self.layout)
+        self.keeps_padding = stays_dense or self.interleaves()
+        if not self.fits_layout(work):
+            self.layout = Layout.parse("coo", self.ndim)
+            self.info = replace(facts, layout=self.layout)
+
+    def are_alike(self) -> bool:
+        return all(part.facts.layout and has_same_levels(part.facts.layout, self.layout) for part in self.parts)
+
+    def interleaves(self) -> bool:
+        """Whether the whole has the very slots of the parts, and so their padding and the signs of its zeros."""
+        *above, level = self.layout.levels[: self.layout.order.index(self.axis) + 1]
+        return self.are_alike() and all(each.is_dense for each in above) and not level.is_structured
+
+    def fits_layout(self, work: Work) -> bool:
+        """Where a level has room for only so many entries, it takes a pass to tell."""
+        is_limited = has_only_children(self.layout) or any(level.is_structured for level in self.layout.levels)
+        if not is_limited or self.interleaves():
+            return True
+        try:
+            # A whole that is too large for memory may still be wanted in part.
+            with suppress(LimitError), work.step() as step:
+                self.engine(step).pieces(step).try_layout()
+        except LayoutError:
+            return False
+        return True
 
     def open_part(self, number: int, work: Work) -> OpenFile:
         return self.parts[number].open(work)
@@ -123,8 +166,8 @@ class JoinedParts(Joined):
 
     def has_one_layout(self) -> bool:
         """Whether the files can be read again, and their arrays need only be put together."""
-        has_levels = (part.facts.layout and has_same_levels(part.facts.layout, self.layout) for part in self.parts)
-        return all(has_levels) and not (pads(self.layout) or any(part.is_held for part in self.parts))
+        keeps_slots = self.interleaves() if pads(self.layout) else self.are_alike()
+        return keeps_slots and not any(part.is_held for part in self.parts)
 
     def has_pieces(self) -> bool:
         stores_levels = all(FORMATS[part.facts.format].is_lazy for part in self.parts)

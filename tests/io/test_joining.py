@@ -135,3 +135,68 @@ def test_blocks_without_padding_are_aligned_by_label(tmp_path):
         spt.save(tmp_path / f"{name}.spt", spt.as_tensor([[1, 2]], layout=layout), labels=[None, list(name)])
     spt.convert([tmp_path / "ab.spt", tmp_path / "bc.spt"], tmp_path / "out.spt", concat_axis=0, join="outer")
     assert spt.load(tmp_path / "out.spt").to_dense().tolist() == [[1, 2, 0], [0, 1, 2]]
+
+
+TWO_OF_FOUR = "(i, j) -> (i : dense, j floordiv 4 : dense, j mod 4 : structured[2, 4])"
+ONE_IN_A_ROW = "(i, j) -> (i : compressed, j : singleton)"
+
+
+def assert_joins_as_in_memory(folder, tensors, axis, batch, layout=None):
+    tensors = [tensor.to_layout(tensor.layout, index_width=32) for tensor in tensors]  # as a join chooses them
+    paths = [folder / f"{number}.spt" for number in range(len(tensors))]
+    for path, tensor in zip(paths, tensors, strict=True):
+        spt.save(path, tensor, fsync=False)
+    with tiny_pieces(batch):
+        spt.convert(paths, folder / "joined.spt", concat_axis=axis, layout=layout, fsync=False)
+    expected = spt.concatenate(tensors, axis)
+    assert_same_storage(joined := spt.load(folder / "joined.spt"), expected.to_layout(layout) if layout else expected)
+    return joined
+
+
+@pytest.mark.parametrize("batch", [0, 2])
+@pytest.mark.parametrize(
+    ("first", "second", "row", "axis", "fits"),
+    [
+        (TWO_OF_FOUR, "csr", [1, 2, 3, 4], 0, False),
+        (TWO_OF_FOUR, "csr", [0, 2, 0, 4], 0, True),
+        (TWO_OF_FOUR, "dense", [1, 2, 3, 0], 1, False),
+        (ONE_IN_A_ROW, "csr", [1, 2, 0, 0], 0, False),
+        (ONE_IN_A_ROW, "csr", [0, 2, 0, 0], 0, True),
+        (ONE_IN_A_ROW, ONE_IN_A_ROW, [0, 2, 0, 0], 1, False),
+    ],
+)
+def test_a_whole_that_does_not_fit_the_first_layout_is_coo(tmp_path, first, second, row, axis, fits, batch):
+    arrays = np.array([[0.0, 0, 5, 0]]), np.array([row], float)
+    tensors = [spt.as_tensor(array, layout=layout) for array, layout in zip(arrays, (first, second), strict=True)]
+    joined = assert_joins_as_in_memory(tmp_path, tensors, axis, batch)
+    assert joined.layout.levels == spt.Layout.parse(first if fits else "coo", 2).levels
+    np.testing.assert_array_equal(joined.to_dense(), np.concatenate(arrays, axis))
+
+
+def test_trying_the_first_layout_merges_nothing_twice(tmp_path):
+    spt.save(tmp_path / "a.spt", spt.as_tensor([[0.0, 0, 5, 0]], layout=TWO_OF_FOUR))
+    (tmp_path / "b.tns").write_text("1 4 1.0\n1 4 2.0\n")
+    reports = []
+    spt.convert([tmp_path / "a.spt", tmp_path / "b.tns"], tmp_path / "c.spt", concat_axis=0, report=reports.append)
+    assert (reports[0].merged, spt.load(tmp_path / "c.spt").to_dense()[1, 3]) == (1, 3)
+
+
+@pytest.mark.parametrize("batch", [0, 3])
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("layout", [None, "dense", "csr"])
+@pytest.mark.parametrize(
+    "stored",
+    [
+        ("dense", "dense"),
+        ("dense", "bsr:2x2"),
+        ("bsr:2x2", "bsr:2x2"),
+        (TWO_OF_FOUR, TWO_OF_FOUR),
+        ("(i, j) -> (i : compressed, j : dense)",) * 2,
+    ],
+)
+def test_a_join_keeps_the_padding_that_concatenate_keeps(tmp_path, stored, layout, axis, batch):
+    entries = [[0, 0, 1, 2], [0, 1, 1, 2]], [1, -0.0, 2, -0.0]
+    tensors = [spt.Tensor.from_coo(*entries, (4, 4), layout=own) for own in stored]
+    joined = assert_joins_as_in_memory(tmp_path, tensors, axis, batch, layout)
+    if stored[0] == "dense" and layout != "csr":
+        assert np.signbit(joined.to_dense()).sum() == 4

@@ -16,7 +16,7 @@ from sptstore.engine.base cimport MAX_LEVELS, SPT_BOOL, SPT_INT64, SPT_MAX_RANK,
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries
-from sptstore.engine.model.layout cimport has_padding
+from sptstore.engine.model.layout cimport has_padding, is_all_dense
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.stored cimport ArraySink, Role
 from sptstore.engine.model.tensor cimport (
@@ -52,6 +52,11 @@ ROLES = ("positions", "coordinates", "values")  # by Role
 def pads(Layout layout not None):
     """Whether a stored zero is padding."""
     return has_padding(&layout.value)
+
+
+def is_dense(Layout layout not None):
+    """Whether every cell is stored."""
+    return is_all_dense(&layout.value)
 
 
 def packs_in_pieces(Layout layout not None):
@@ -430,6 +435,14 @@ cdef class Pieces:
         flow.handle = self.open().flow
         self.value.flow = NULL
         return flow
+
+    def try_layout(self):
+        """Refuse entries that do not fit the layout. This is a trial, so the call does not count what it merges."""
+        merged = self.call.job.merged
+        try:
+            self.measure()
+        finally:
+            self.call.job.merged = merged
 
     def measure(self):
         """Make every check that building would, and count the slots."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sptstore._core.errors import FormatError
-from sptstore._core.io.flows import Pieces
+from sptstore._core.io.flows import Pieces, is_dense
 from sptstore._core.layout import Layout
 from sptstore._core.operations import common_type
 from sptstore._core.selection import from_items
@@ -19,7 +19,7 @@ from sptstore.io.adapters.hdf5.writing.anndata import mark, matrix_layout, write
 from sptstore.io.adapters.hdf5.writing.arrays import TensorWriter
 from sptstore.io.open_file import Loaded, Offsets, OpenFile
 from sptstore.io.options import Packing, Reading
-from sptstore.io.parts import JoinedParts, Part
+from sptstore.io.parts import JoinedParts, Part, layout_asked_for
 from sptstore.io.work import Work
 
 Places = Offsets | range  # the new index of each old one, or -1
@@ -99,7 +99,7 @@ class Matrix(NamedTuple):
         parts = [self.sparse_part(source) for source in self.sources]
         if len(parts) > 1 and not self.is_transposed:
             packing = Packing(layout=self.sparse_layout) | packing
-        file: OpenFile = JoinedParts(parts, self.axis or 0, packing) if len(parts) > 1 else parts[0].open(work)
+        file: OpenFile = JoinedParts(parts, self.axis or 0, packing, work) if len(parts) > 1 else parts[0].open(work)
         reading = Reading(axes=(1, 0)) if self.is_transposed else Reading()
         if self.picks:
             items = (as_item(self.picks[number]) if number in self.picks else slice(None) for number in range(2))
@@ -115,7 +115,7 @@ class Matrix(NamedTuple):
             for part, places in self.sources
             if part
         )
-        if covered == math.prod(self.shape) or not all(map(is_dense, self.parts)):
+        if covered == math.prod(self.shape) or not all(part.is_dense for part in self.parts):
             return dtype, 0
         return np.result_type(dtype, np.nan), np.nan
 
@@ -143,11 +143,9 @@ class Matrix(NamedTuple):
             yield block.T if self.is_transposed else block
 
     def stays_dense(self, packing: Packing) -> bool:
-        if (layout := packing.get("layout")) is not None:
-            return all(
-                level.is_dense for level in (Layout.parse(layout, 2) if isinstance(layout, str) else layout).levels
-            )
-        return all(map(is_dense, self.parts)) and not self.is_graph
+        if (layout := layout_asked_for(packing, 2)) is not None:
+            return is_dense(layout)
+        return all(part.is_dense for part in self.parts) and not self.is_graph
 
     def digest(self, work: Work) -> bytes:
         """Return a value that only an equal matrix has."""
