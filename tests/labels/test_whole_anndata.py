@@ -579,3 +579,11 @@ def test_any_array_of_text_has_empty_gaps(tmp_path, tags):
     paths = [write(tagged, tmp_path / "a.h5ad"), write(sample(extras=()), tmp_path / "b.h5ad")]
     found, _ = converted(paths, tmp_path / "out.h5ad", None, join="outer")
     assert found.obsm["tags"].tolist() == [*tags.tolist(), *np.full_like(tags, "").tolist()]
+
+
+def test_the_layers_share_the_memory_for_a_selection(tmp_path):
+    matrix = scipy.sparse.random_array((300_000, 3), density=0.01, format="csr", rng=0)
+    data = anndata.AnnData(matrix, layers={f"layer{number}": matrix * number for number in range(1, 7)})
+    cells = np.delete(np.arange(data.n_obs), 7)
+    spt.convert(write(data, tmp_path / "a.h5ad"), tmp_path / "b.h5ad", select=(cells,), memory_limit="12MB")
+    assert_same(read(tmp_path / "b.h5ad"), data[cells].copy())

@@ -2,6 +2,7 @@
 
 import os
 from collections import namedtuple
+from contextlib import contextmanager
 
 cimport cython
 from libc.stdint cimport INT64_MAX, int64_t
@@ -110,6 +111,15 @@ cdef class Budget:
 
     def limit_batches(self, int64_t size):
         self.value.fixed_batch = self.value.fixed_batch or size
+
+    @contextmanager
+    def borrowing(self):
+        """Give back at the end of a block what was reserved in it, which would otherwise last as long as the call."""
+        reserved, limit = self.call.job.reserved, self.call.job.memory_limit
+        try:
+            yield
+        finally:
+            self.call.job.reserved, self.call.job.memory_limit = reserved, limit
 
     def require_disk(self, size, str what not None):
         self.call.check(spti_require_disk(&self.value, min(size, INT64_MAX), what.encode()))

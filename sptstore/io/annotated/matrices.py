@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -41,8 +42,11 @@ class Written(NamedTuple):
     entries: int
 
 
-def is_dense(part: Part) -> bool:
-    return part.facts.layout is not None and all(level.is_dense for level in part.facts.layout.levels)
+@contextmanager
+def step_for_one_matrix(work: Work) -> Iterator[Work]:
+    """The memory that one matrix reserves, as for a selection's indices, is free again for the next."""
+    with work.budget.borrowing(), work.step() as step:
+        yield step
 
 
 def as_item(indices: Offsets) -> slice | Offsets:
@@ -150,7 +154,7 @@ class Matrix(NamedTuple):
     def digest(self, work: Work) -> bytes:
         """Return a value that only an equal matrix has."""
         digests = {role: hashlib.sha256(repr(self.shape).encode()) for role in ("positions", "coordinates", "values")}
-        with work.step() as step:
+        with step_for_one_matrix(work) as step:
             if self.stays_dense(Packing()):
                 for block in self.blocks(step):
                     digests["values"].update(block.tobytes())
@@ -160,7 +164,7 @@ class Matrix(NamedTuple):
         return b"".join(digest.digest() for digest in digests.values())
 
     def write(self, group: Any, name: str, writer: TensorWriter, packing: Packing, comment: str | None) -> Written:
-        with writer.work.step() as step:
+        with step_for_one_matrix(writer.work) as step:
             if self.stays_dense(packing):
                 shape, (dtype, _fill) = tuple(map(len, self.wanted())), self.dense_type()
                 if dtype.isbuiltin == 2:  # Only ml_dtypes knows it, so it would be stored as mere bytes.
