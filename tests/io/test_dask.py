@@ -67,6 +67,18 @@ def test_a_folder_is_one_tensor_to_every_call(tmp_path, matrix_file):
     assert_same_storage(spt.load(tmp_path / "one.h5"), expected)
 
 
+PATTERN = "%%MatrixMarket matrix coordinate pattern symmetric\n4 4 3\n2 1\n4 4\n"
+
+
+@pytest.mark.parametrize(("last_row", "fields"), [("3 3", ["pattern", "pattern"]), ("4 4", ["pattern", None])])
+def test_a_slab_is_a_pattern_unless_duplicates_add_up(tmp_path, last_row, fields):
+    (path := tmp_path / "a.mtx").write_text(f"{PATTERN}{last_row}\n")
+    sptstore.dask.convert(path, folder := tmp_path / "out", layout="csr", slabs=2)
+    slabs = [folder / slab["file"] for slab in manifest_of(folder)["slabs"]]
+    assert [spt.info(slab)[0].field for slab in slabs] == fields
+    np.testing.assert_array_equal(spt.load(folder).to_dense(), scipy.io.mmread(path).toarray())
+
+
 def test_each_slab_is_plain_binsparse(tmp_path, matrix_file):
     sptstore.dask.convert(matrix_file, folder := tmp_path / "out", layout="csr", slabs=3)
     slabs = [read_by_binsparse(folder / slab["file"]) for slab in manifest_of(folder)["slabs"]]

@@ -10,7 +10,9 @@ from formats.front.conversion cimport Conversion, spti_convert
 from formats.front.dim_names cimport CELLS_BY_FEATURES, FEATURES_BY_CELLS, spti_check_dim_names, spti_orientation
 from formats.front.file_format cimport CONTAINER, ONE_TENSOR, FileFormat, Writing
 from formats.front.labels cimport Labels
-from formats.front.options cimport Options, comment_to_write, dim_names_or, dim_names_to_write, spti_field_name
+from formats.front.options cimport (
+    Options, comment_to_write, dim_names_or, dim_names_to_write, spti_field_name, spti_field_named,
+)
 from formats.front.registry cimport spti_format, spti_holds_label
 from formats.front.save cimport spti_write_tensor
 from formats.front.target cimport (
@@ -122,6 +124,11 @@ cdef class EngineTarget:
         """Say which dimensions a matrix must have here, if any."""
         cdef EngineOptions options = EngineOptions({"dim_names": dim_names})
         self.value.orientation = spti_orientation(dim_names_in(options), NULL)
+
+    def inherit_field(self, str field not None):
+        """Say which field the source has, as a conversion does. The writer records it if the values bear it out."""
+        text = encoded(field)
+        self.value.options.source_field = spti_field_named(span_of_bytes(text))
 
     def choose_banner(self, Pieces tensor not None):
         """Return the field and the symmetry to record, and whether the tensor has been cut down to its triangle."""

@@ -1,6 +1,7 @@
 """The client's side of a conversion on Dask. The client plans the tasks, and never reads an entry."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
 from operator import or_
@@ -10,14 +11,14 @@ import numpy as np
 
 from sptstore._core.errors import FormatError, LayoutError, Message
 from sptstore._core.io.cluster import has_both_sides
-from sptstore._core.io.flows import Measured, level_sizes, packs_in_pieces, with_widths
+from sptstore._core.io.flows import level_sizes, packs_in_pieces, with_widths
 from sptstore._core.layout import Layout
 from sptstore._core.shapes import as_permutation
 from sptstore.io.adapters.hdf5.slabs import Manifest, Slab
 from sptstore.io.adapters.hdf5.writing.binsparse import ordered_and_unique
 from sptstore.io.cluster import tasks
 from sptstore.io.cluster.replacing import Replacement
-from sptstore.io.cluster.tasks import Parsed, Part, Plan, Sorted, TextFile
+from sptstore.io.cluster.tasks import Parsed, Part, Plan, Sorted, TextFile, Written
 from sptstore.io.facts import TensorInfo, known_sum
 from sptstore.io.options import Packing, Reading, Running, Writing, reading_of, share_of
 from sptstore.io.saving import Target
@@ -79,13 +80,25 @@ def balanced_bounds(inputs: Sequence[Input], slabs: int, extent: int, block: int
     return [*bounds, extent]
 
 
-def layout_of_whole(plan: Plan, shape: Sequence[int], slabs: Sequence[tuple[Slab, Measured | None]]) -> Layout:
+def layout_of_whole(plan: Plan, shape: Sequence[int], slabs: Sequence[Written]) -> Layout:
     """The layout with the widths that it would have in memory. Each slab may fit widths that the whole does not."""
-    found = [(slab.start, measured) for slab, measured in slabs if measured]
+    found = [(each.slab.start, each.measured) for each in slabs if each.measured]
     sparse = [number for number, level in enumerate(plan.layout.levels) if not level.is_dense]
     position = max((sum(measured.slots[level] for _start, measured in found) for level in sparse), default=0)
     ends = [start // plan.block + measured.last_outer for start, measured in found if measured.last_outer >= 0]
     return with_widths(ordered_and_unique(plan.layout), shape, position, max(ends, default=0) if 0 in sparse else 0)
+
+
+def common_field(texts: Sequence[TextFile], reading: Reading) -> str | None:
+    """The field that all the files have. As in any conversion, only a pattern outlasts a cast."""
+    field, *others = {text.file.describe().field for text in texts}
+    return None if others or (reading.get("dtype") is not None and field != "pattern") else field
+
+
+def common_symmetry(texts: Sequence[TextFile], reading: Reading) -> str | None:
+    """The symmetry that all the files have, unless only one triangle of them is read."""
+    symmetry, *others = {text.file.describe().symmetry for text in texts}
+    return None if others or reading.get("triangle") or symmetry == "general" else symmetry
 
 
 class Conversion:
@@ -143,6 +156,7 @@ class Conversion:
         """Merge the runs into slabs whose names start with `prefix`."""
         plan, extents, facts = self.plan, common_shape(inputs), inputs[0].text.file.describe()
         shape = tuple(extents[axis] for axis in plan.axes)
+        symmetry = common_symmetry([each.text for each in inputs], plan.reading)
         inputs = self.one_sided(inputs, extents, facts.dtype)
         level_sizes(plan.layout, shape)  # Refuses a shape that the blocks do not fill.
         files = [(parsed.path, each.text.rows.shift, parsed.runs) for each in inputs for parsed in each.parsed]
@@ -157,7 +171,8 @@ class Conversion:
         layout, comment = layout_of_whole(plan, shape, written), plan.writing.get("comment", facts.comment) or None
         names = facts.dim_names and tuple(facts.dim_names[axis] for axis in plan.axes)
         described = TensorInfo(None, SLAB_FORMAT, shape, facts.dtype, None, layout, comment, dim_names=names)
-        return Manifest(described, [slab for slab, _measured in written])
+        field = None if any(each.belies_field for each in written) else plan.field
+        return Manifest(replace(described, field=field, symmetry=symmetry), [each.slab for each in written])
 
 
 def read_headers(paths: Sequence[str], reading: Reading) -> list[TextFile]:
@@ -195,7 +210,8 @@ def convert(
     axes = tuple(range(layout.ndim)) if (order := reading.get("axes")) is None else as_permutation(order, layout.ndim)
     with Replacement(folder, paths, writing) as target:
         running |= Running(temp_dir=target.work)
-        plan = Plan(reading, axes, layout, packing.get("duplicates"), writing | Writing(overwrite=True), running)
+        duplicates, field = packing.get("duplicates"), common_field(texts, reading)
+        plan = Plan(reading, axes, layout, duplicates, field, writing | Writing(overwrite=True), running)
         conversion = Conversion(client, plan)
         try:
             manifest = conversion.write(conversion.parse(paths, texts, block_size), target.prefix, slabs)

@@ -13,7 +13,7 @@ import numpy as np
 from sptstore._core.call import Stamp, changed_error
 from sptstore._core.errors import FormatError
 from sptstore._core.io.cluster import Rows, check_one_sided, has_rows, merge_runs, slab_of
-from sptstore._core.io.flows import Flow, Measured
+from sptstore._core.io.flows import Flow, Measured, is_dense
 from sptstore._core.layout import Layout
 from sptstore.io.adapters.hdf5.slabs import Slab
 from sptstore.io.open_file import OpenFile
@@ -32,6 +32,7 @@ class Plan(NamedTuple):
     axes: Sequence[int]
     layout: Layout
     duplicates: str | None
+    field: str | None  # of the source, where the slabs inherit it
     writing: Writing  # for each slab
     running: Running  # whose `temp_dir` is the folder for the work in progress
 
@@ -103,7 +104,7 @@ def sorted_into_runs(rows: Rows, flow: Flow, plan: Plan, mirrors: bool) -> Parse
     descriptor, path = tempfile.mkstemp(dir=plan.running.get("temp_dir"))
     os.close(descriptor)
     columns = [plan.axes[dimension] for dimension in plan.order] if mirrors else [0, 1]
-    drops_zeros = rows.is_array and not all(level.is_dense for level in plan.layout.levels)
+    drops_zeros = rows.is_array and not is_dense(plan.layout)
     return Parsed(path, *rows.write_runs(flow, path, columns, mirrors, drops_zeros), rows.tally())
 
 
@@ -142,7 +143,13 @@ def merge_edges(edges: Sorted, first: Part, declared_count: int | None, plan: Pl
         return sorted_into_runs(rows, flow, plan, True)
 
 
-def write_slab(slab: Slab, whole: Sorted, plan: Plan) -> tuple[Slab, Measured | None]:
+class Written(NamedTuple):
+    slab: Slab
+    measured: Measured | None
+    belies_field: bool  # as a sum of duplicates does a pattern
+
+
+def write_slab(slab: Slab, whole: Sorted, plan: Plan) -> Written:
     """Merge one range of the runs into a slab, in the work folder."""
     path = os.path.join(str(plan.running.get("temp_dir")), slab.file)
     with plan.work() as work:
@@ -150,6 +157,11 @@ def write_slab(slab: Slab, whole: Sorted, plan: Plan) -> tuple[Slab, Measured | 
         flow = merge_runs(work, whole.files, extents, whole.dtype, slab.start, slab.stop)
         columns = Layout(Layout.parse("csf", len(extents)).levels, plan.order)
         tensor = slab_of(flow, columns, plan.layout, plan.duplicates, slab.start, slab.stop)
-        (target := Target(path, plan.writing)).write(tensor, work)
+        target = Target(path, plan.writing)
+        if plan.field:
+            target.engine.inherit_field(plan.field)
+        target.write(tensor, work)
         assert target.stored is not None
-        return slab._replace(number_of_entries=None if plan.layout.blocks else target.stored[1]), tensor.measured
+        belies_field = plan.field == "pattern" and open_tensor(path, work, Reading()).describe().field != "pattern"
+        count = None if plan.layout.blocks else target.stored[1]
+        return Written(slab._replace(number_of_entries=count), tensor.measured, belies_field)
