@@ -48,12 +48,18 @@ def status_of(place: Any) -> os.stat_result | None:
     return None
 
 
+def share_a_file(places: Iterable[Any], others: Iterable[Any]) -> bool:
+    """Whether one file or folder is among both, under whatever names."""
+    own, theirs = ({(each.st_dev, each.st_ino) for each in map(status_of, side) if each} for side in (places, others))
+    return not own.isdisjoint(theirs)
+
+
 def is_among(target: Target, sources: Sequence[Any]) -> bool:
     """Whether the target is a file or a folder that is also read."""
     written = None if is_group(target.place) else status_of(target.place)
     if written is None or not (stat.S_ISREG(written.st_mode) or stat.S_ISDIR(written.st_mode)):
         return False
-    if not any(read and os.path.samestat(read, written) for read in map(status_of, sources)):
+    if not share_a_file([target.place], sources):
         return False
     if target.path is None or not (target.format.is_folder or is_replaced(target.path)):
         raise OptionError(Message("the output is a stream to the file that is being read"))
@@ -66,8 +72,7 @@ def replaces_any(target: Target, names: Iterable[str | None]) -> bool:
         return False
     files_of = target.adapter.files_of
     written = [target.path, *(files_of(target.path, target.writing.get("key")) if files_of else ())]
-    identities = {(status.st_dev, status.st_ino) for status in filter(None, map(status_of, written))}
-    return any((status.st_dev, status.st_ino) in identities for status in filter(None, map(status_of, names)))
+    return share_a_file(written, names)
 
 
 class Conversion:
