@@ -581,6 +581,17 @@ def test_any_array_of_text_has_empty_gaps(tmp_path, tags):
     assert found.obsm["tags"].tolist() == [*tags.tolist(), *np.full_like(tags, "").tolist()]
 
 
+@pytest.mark.parametrize("join", ["inner", "outer"])
+def test_an_array_of_text_follows_its_genes(tmp_path, join):
+    samples = [sample(genes=genes, extras=()) for genes in (GENES[:6], GENES[8:2:-1])]
+    for data in samples if join == "inner" else samples[1:]:
+        data.varm["tags"] = np.array([[gene, "x"] for gene in data.var_names], object)
+    paths = [write(data, tmp_path / f"{number}.h5ad") for number, data in enumerate(samples)]
+    found, warned = converted(paths, tmp_path / "out.h5ad", None, join=join)
+    expected = pd.DataFrame(samples[1].varm["tags"], samples[1].var_names).reindex(found.var_names, fill_value="")
+    assert (found.varm["tags"].tolist(), warned) == (expected.to_numpy().tolist(), "")
+
+
 def test_the_layers_share_the_memory_for_a_selection(tmp_path):
     matrix = scipy.sparse.random_array((300_000, 3), density=0.01, format="csr", rng=0)
     data = anndata.AnnData(matrix, layers={f"layer{number}": matrix * number for number in range(1, 7)})

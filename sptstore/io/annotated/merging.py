@@ -57,6 +57,13 @@ def is_text_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "OSU"
 
 
+def moved_text(array: NDArray[Any], places: Places, extent: int) -> NDArray[Any]:
+    """Put the rows of an array of text in their new places, with empty strings in any gaps."""
+    whole = np.full((extent + 1, *array.shape[1:]), "", array.dtype)  # The last row takes what is dropped.
+    whole[places] = array
+    return whole[:-1]
+
+
 class Merge:
     """`places` and `extents` tell, for each table that is done, where each file's rows go and how many there are."""
 
@@ -185,9 +192,12 @@ class Merge:
             if all(value is None or hasattr(value, "columns") for value in values):
                 self.plan.small[path] = self.shared_frame(path, values, table, index)
                 continue
+            if is_text := all(value is None or is_text_array(value) for value in values):
+                pairs = zip(values, self.places[table], strict=True)
+                values = [None if value is None else moved_text(value, own, len(index)) for value, own in pairs]
             parts = [anndata.AnnData(uns={} if value is None else {"value": value}) for value in values]
             agreed = anndata.concat(parts, uns_merge="unique").uns
-            if "value" in agreed and isinstance(self.places[table][0], range):
+            if "value" in agreed and (is_text or isinstance(self.places[table][0], range)):
                 self.plan.small[path] = agreed["value"]
             else:
                 self.lose(path, "which differs between the files")
