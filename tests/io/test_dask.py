@@ -79,6 +79,34 @@ def test_a_slab_is_a_pattern_unless_duplicates_add_up(tmp_path, last_row, fields
     np.testing.assert_array_equal(spt.load(folder).to_dense(), scipy.io.mmread(path).toarray())
 
 
+@pytest.mark.parametrize("options", [{}, {"dtype": "int8"}, {"triangle": "lower"}, {"layout": "bsr:2x2"}], ids=str)
+@pytest.mark.parametrize(
+    "text",
+    [PATTERN + "3 3\n", PATTERN + "4 4\n", "%%MatrixMarket matrix coordinate integer skew-symmetric\n4 4 1\n2 1 7\n"],
+    ids=["pattern", "duplicates", "skew"],
+)
+def test_a_folder_keeps_the_banner_that_one_file_keeps(tmp_path, text, options):
+    (path := tmp_path / "a.mtx").write_text(text)
+    options = {"layout": "csr"} | options
+    triangle = options.pop("triangle", None)
+    sptstore.dask.convert(path, tmp_path / "slabs", slabs=2, triangle=triangle, **options)
+    spt.convert(path, tmp_path / "one.h5", source_triangle=triangle, **options)
+    for name in ("slabs", "one.h5"):
+        spt.convert(tmp_path / name, tmp_path / f"{name}.mtx")
+    assert (tmp_path / "slabs.mtx").read_text() == (tmp_path / "one.h5.mtx").read_text()
+    assert scipy.io.mminfo(tmp_path / "slabs.mtx")[5] == ("general" if triangle else scipy.io.mminfo(path)[5])
+
+
+def test_a_symmetric_folder_gives_one_triangle(tmp_path):
+    (path := tmp_path / "a.mtx").write_text(PATTERN + "3 3\n")
+    sptstore.dask.convert(path, folder := tmp_path / "out", layout="csr", slabs=2)
+    expected = np.triu(scipy.io.mmread(path).toarray())
+    np.testing.assert_array_equal(spt.load(folder, triangle="upper").to_dense(), expected)
+    np.testing.assert_array_equal(spt.load(folder, triangle="upper", select=([1, 2],)).to_dense(), expected[1:3])
+    spt.convert(folder, tmp_path / "upper.spt", source_triangle="upper", memory_limit=1)
+    np.testing.assert_array_equal(spt.load(tmp_path / "upper.spt").to_dense(), expected)
+
+
 def test_each_slab_is_plain_binsparse(tmp_path, matrix_file):
     sptstore.dask.convert(matrix_file, folder := tmp_path / "out", layout="csr", slabs=3)
     slabs = [read_by_binsparse(folder / slab["file"]) for slab in manifest_of(folder)["slabs"]]

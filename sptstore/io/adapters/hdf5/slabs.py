@@ -55,8 +55,9 @@ def write_manifest(folder: str, manifest: Manifest, fsync: bool) -> None:
         "comment": facts.comment,
         "slabs": [slab._asdict() for slab in manifest.slabs],
     }
-    if facts.dim_names:
-        content["facts"] = {"dim_names": facts.dim_names}
+    known = {"field": facts.field, "symmetry": facts.symmetry, "dim_names": facts.dim_names}
+    if any(known.values()):
+        content["facts"] = {name: fact for name, fact in known.items() if fact}
     content["checksum"] = checksum_of(content)
     with AtomicFile(os.path.join(folder, MANIFEST), fsync) as write:
         write(f"{json.dumps(content, indent=1)}\n".encode())
@@ -95,8 +96,9 @@ def parse_manifest(content: Any) -> Manifest:
     # The first release wrote none.
     if "checksum" in content and content["checksum"] != checksum_of(content):
         raise ValueError("it does not match its checksum, so it was damaged or changed since it was written")
-    _field, _symmetry, names = facts_in(content, shape) if "facts" in content else (None, None, None)
-    return Manifest(TensorInfo(None, "hdf5", shape, dtype, total, layout, comment, dim_names=names), slabs)
+    field, symmetry, names = facts_in(content, shape) if "facts" in content else (None, None, None)
+    facts = TensorInfo(None, "hdf5", shape, dtype, total, layout, comment)
+    return Manifest(replace(facts, field=field, symmetry=symmetry, dim_names=names), slabs)
 
 
 def read_manifest(folder: str) -> Manifest:
@@ -134,6 +136,9 @@ class Folder(Joined):
         self.stored, self.slabs = read_manifest(path)
         assert self.stored.layout is not None
         facts = self.stored if reading.get("dtype") is None else replace(self.stored, dtype=reading.get("dtype"))
+        self.triangle = reading.get("triangle")
+        if self.triangle:
+            facts = replace(facts, number_of_entries=None)
         super().__init__(facts, len(self.slabs), self.stored.layout.order[0], is_sorted=not self.stored.layout.blocks)
 
     def open_part(self, number: int, work: Work) -> reader.StoredTensor:
@@ -161,7 +166,7 @@ class Folder(Joined):
     def narrowed(self, work: Work, selection: Selection) -> tuple[OpenFile, Selection]:
         """Read the selected part of each slab that has one, and return those parts as a tensor in memory."""
         item = selection.items[self.axis]
-        if not isinstance(item, int) and len(item) == 0:
+        if self.triangle or (not isinstance(item, int) and len(item) == 0):
             return self, selection
         with suppress(LimitError), work.within() as step:
             wanted, within = selection.read_set(
