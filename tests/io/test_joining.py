@@ -173,6 +173,13 @@ def test_a_whole_that_does_not_fit_the_first_layout_is_coo(tmp_path, first, seco
     np.testing.assert_array_equal(joined.to_dense(), np.concatenate(arrays, axis))
 
 
+def test_one_child_in_each_tensor_may_be_several_in_the_whole(tmp_path):
+    layout = "(i, j, k) -> (i : compressed, j : singleton, k : compressed)"
+    arrays = np.array([[[1.0], [0]]]), np.array([[[0.0], [2]]])
+    joined = assert_joins_as_in_memory(tmp_path, [spt.as_tensor(array, layout=layout) for array in arrays], 2, 0)
+    np.testing.assert_array_equal(joined.to_dense(), np.concatenate(arrays, 2))
+
+
 def test_trying_the_first_layout_merges_nothing_twice(tmp_path):
     spt.save(tmp_path / "a.spt", spt.as_tensor([[0.0, 0, 5, 0]], layout=TWO_OF_FOUR))
     (tmp_path / "b.tns").write_text("1 4 1.0\n1 4 2.0\n")

@@ -3,7 +3,7 @@ from libc.string cimport memcpy
 
 from sptstore.engine.base cimport (
     SPT_COMPRESSED, SPT_DENSE, SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, SPT_SINGLETON, SPT_SOA, is_singleton,
-    saturated_product, saturated_sum, sum_overflows,
+    is_unique, saturated_product, saturated_sum, sum_overflows,
 )
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.memory cimport spti_allocate
@@ -70,6 +70,9 @@ cdef bint suits_dense_parents(Tensor** tensors, int count, int axis) noexcept no
     if not is_strictly_sorted(layout) or has_padding(layout):
         return False
     for i in range(level_of(layout, axis)):
+        # The whole may have several children where such a pair of levels holds one.
+        if is_unique(layout.types[i]) and is_singleton(layout.types[i + 1]):
+            return False
         segments = saturated_product(segments, tensors[0].levels[i].size)
     for i in range(count):
         if not spti_same_levels(layout, &tensors[i].layout):
