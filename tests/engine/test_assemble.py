@@ -131,6 +131,11 @@ def test_narrow_coordinates_are_judged_as_wide_ones_are(rows, mostly_sound, exte
     assert len({complaint(positions, coordinates.astype(kind), extent) for kind in ("i2", "i4", "i8")}) == 1
 
 
+@pytest.mark.parametrize("kind", ["i4", "i8"])
+def test_a_negative_coordinate_is_outside_even_a_vast_extent(kind):
+    assert "-1" in complaint(np.array([0, 2]), np.array([3, -1], kind), 2**63 - 1)
+
+
 @pytest.mark.parametrize("offset", [1, 131_071, 131_072, 131_073, 299_999])
 def test_a_repeat_is_found_at_either_side_of_a_threads_range(offset):
     positions, coordinates = np.arange(0, 300_001, 100).repeat(2), np.arange(300_000, dtype=np.int32) % 100
