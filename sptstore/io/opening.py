@@ -117,16 +117,20 @@ def opens_again(place: Place | Sample) -> bool:
 def samples_in(place: Place, work: Work, reading: Reading) -> list[tuple[str | None, Any]]:
     """The name and the place of each sample that is to be joined. Those places can be opened while `work` lasts.
 
-    A folder or an archive may hold several. A key with a * chooses among them, and any other key chooses one tensor.
+    A folder or an archive may hold several. A key chooses one member, or some by a *, or else a tensor in each.
     """
-    from sptstore.io.adapters.containers.samples import is_pattern, sample_name, samples_of
+    from sptstore.io.adapters.containers.samples import is_key_in_samples, is_pattern, sample_name, samples_of
 
     name, key = name_of(place), reading.get("key")
-    if opens_again(place) and (key is None or is_pattern(key)):
+    if opens_again(place):
         step = work.within()
         if isinstance(found := look_into(place, step, reading), Container):
-            samples = samples_of(reader_of(found, 0), key)
-            if len(samples) > 1 or key is not None:
-                return list(samples)
+            reader = reader_of(found, 0)
+            if key is None or is_pattern(key):
+                if len(samples := samples_of(reader, key)) > 1 or key is not None:
+                    return list(samples)
+            elif key and is_key_in_samples(reader, key):
+                step.close()  # A stream has passed its members by now.
+                return samples_in(place, work, reading | Reading(key=f"/{key}"))
         step.close()
     return [(sample_name(name) if name and not is_group(place) and name[0] != "<" else None, place)]

@@ -121,8 +121,22 @@ def test_the_advised_key_takes_the_matrix_of_every_sample(study, sources, key):
     assert spt.read_labels("all.spt")[0]["sample"].tolist() == [*"aaaaabbbbb"]
 
 
-@pytest.mark.parametrize("key", ["/layers/counts", "*/layers/counts", "[ab]*.h5ad/layers/counts"])
-def test_a_key_reaches_inside_every_sample(study, key):
+@pytest.mark.parametrize("sources", ["study", "study.zip", "study.tar.gz", "a.tar.gz study/b.h5ad"])
+@pytest.mark.parametrize("key", ["layers/counts", "/layers/counts"])
+def test_a_key_reaches_inside_every_sample(study, sources, key):
+    spt.convert(sources.split(), "all.spt", source_key=key)
+    expected = scipy.sparse.vstack([sample.layers["counts"] for sample in study])
+    assert spt.load("all.spt").equals(spt.as_tensor(expected))
+
+
+@pytest.mark.parametrize("source", ["study", "study.tar.gz"])
+def test_a_key_that_names_a_member_joins_it_alone(study, source):
+    spt.convert([source], "b.spt", source_key="b.h5ad/X")
+    assert spt.load("b.spt").equals(spt.as_tensor(study[1].X))
+
+
+@pytest.mark.parametrize("key", ["*/layers/counts", "[ab]*.h5ad/layers/counts"])
+def test_a_key_may_follow_a_pattern(study, key):
     spt.convert(["study"], "all.spt", source_key=key)
     expected = scipy.sparse.vstack([sample.layers["counts"] for sample in study])
     assert spt.load("all.spt").equals(spt.as_tensor(expected))

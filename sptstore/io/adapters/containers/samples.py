@@ -54,6 +54,14 @@ def is_pattern(key: str | None) -> bool:
     return key is not None and ("*" in key or key.startswith("/"))
 
 
+def is_key_in_samples(reader: ContainerReader, key: str) -> bool:
+    """Whether a key names no member, and so can only mean a tensor inside each."""
+    key = posixpath.normpath(key)
+    if any(member_rank(name, key) == CHOSEN_MEMBER for name in reader.passing()) or reader.named_by(key):
+        return False
+    return any(format and format.has_keys for format in map(format_of_name, reader.candidates()))
+
+
 def patterns_in(key: str) -> list[str]:
     """The starts of a key that may be a pattern of members, longest first. The rest is then a key in each member."""
     return list(accumulate(key.lstrip("/").split("/"), posixpath.join))[::-1]
