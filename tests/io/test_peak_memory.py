@@ -16,6 +16,7 @@ MEASURE = r"""if True:
     import re, sys, numpy as np, scipy.io, sptstore
     def memory(name):
         return 1024 * int(re.search(name + r":\s+(\d+)", open("/proc/self/status").read())[1])
+    np.ones(30_000_000, "u1")  # Once a program has freed such an array, malloc keeps the smaller ones.
     options = eval(sys.argv[3])
     open("/proc/self/clear_refs", "w").write("5")
     before, outcome = memory("VmRSS"), "converted"
@@ -58,10 +59,11 @@ def test_a_conversion_keeps_within_its_limit(folder, tmp_path, source, suffix, o
     assert outcome == expected and int(peak) <= LIMIT
 
 
-def test_unsorted_lists_take_their_share_of_the_limit(tmp_path):
-    coords, limit = np.random.default_rng(0).integers(0, 500_000, (2, 4_000_000)), 140_000_000
-    tensor = spt.Tensor.from_coo(coords, np.ones(4_000_000), (500_000, 500_000), layout="csr")
+@pytest.mark.parametrize(("extent", "limit"), [(100_000, 70_000_000), (500_000, 100_000_000)])
+def test_unsorted_lists_take_their_share_of_the_limit(tmp_path, extent, limit):
+    coords = np.random.default_rng(0).integers(0, extent, (2, 6_000_000))
+    tensor = spt.Tensor.from_coo(coords, np.ones(6_000_000), (extent, extent), layout="csr")
     spt.save(tmp_path / "a.spt", tensor, fsync=False)
-    options = "dict(select=(np.random.default_rng(0).permutation(500_000),) * 2)"
+    options = f"dict(select=(np.random.default_rng(0).permutation({extent}),) * 2)"
     outcome, peak = run_python(MEASURE, tmp_path / "a.spt", tmp_path / "b.spt", options, limit).split()
     assert outcome == "converted" and int(peak) <= limit

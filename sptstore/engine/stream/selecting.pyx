@@ -18,6 +18,7 @@ from sptstore.engine.select.selection cimport (
     whole_pick,
 )
 from sptstore.engine.stream.batches cimport split_batch
+from sptstore.engine.stream.budget cimport spti_budget_left
 from sptstore.engine.stream.flow cimport (
     PIECE_ENTRIES, UNKNOWN, Piece, batch_size, release_piece, spti_flow_next, spti_flow_pull_piece, spti_flow_stage,
 )
@@ -32,8 +33,8 @@ cdef struct Selecting:
     int64_t reserved
 
 
-# Sorted lists lie beside every batch, so the batches get smaller until the stage gives that memory back.
-cdef void reserve_for_lists(Flow* flow, int64_t* reserved, int64_t size) noexcept nogil:
+# What a stage holds lies beside every batch, so the batches get smaller until the stage gives that memory back.
+cdef void reserve_for_stage(Flow* flow, int64_t* reserved, int64_t size) noexcept nogil:
     if size:
         reserved[0] += size
         flow.job.reserved += size
@@ -67,7 +68,7 @@ cdef void release_selecting(Flow* flow) noexcept nogil:
     cdef Selecting* stage = <Selecting*>flow
     restart_selecting(flow)
     spti_lookup_release(&stage.lookup)
-    reserve_for_lists(flow, &stage.reserved, -stage.reserved)
+    reserve_for_stage(flow, &stage.reserved, -stage.reserved)
 
 
 cdef spt_status select_entries(Flow** flow, const Selection* selection, bint skips_zeros) noexcept nogil:
@@ -81,7 +82,9 @@ cdef spt_status select_entries(Flow** flow, const Selection* selection, bint ski
     stage.flow.rank, stage.flow.count = spti_selected_shape(selection, stage.flow.shape), UNKNOWN
     for dimension in range(selection.ndim):
         stage.flow.is_sorted &= ascends(&selection.picks[dimension]) and not selection.picks[dimension].dropped
-        reserve_for_lists(&stage.flow, &stage.reserved, sorted_size(&stage.lookup.rankings[dimension]))
+        reserve_for_stage(&stage.flow, &stage.reserved, sorted_size(&stage.lookup.rankings[dimension]))
+    # The source's batch lives on beside what is selected from it.
+    reserve_for_stage(&stage.flow, &stage.reserved, spti_budget_left(stage.flow.budget) // 2)
     if stage.flow.most != UNKNOWN:
         stage.flow.most = saturated_product(stage.flow.most, stage.lookup.most_copies)
     return SPT_OK
@@ -166,7 +169,7 @@ cdef void release_narrowing(Flow* flow) noexcept nogil:
     restart_narrowing(flow)
     for dimension in range(flow.rank):
         release_read_set(&stage.read_sets[dimension])
-    reserve_for_lists(flow, &stage.reserved, -stage.reserved)
+    reserve_for_stage(flow, &stage.reserved, -stage.reserved)
 
 
 # Whether copying segments is sure to apply the ascending form of a dimension's pick to any piece.
@@ -176,8 +179,8 @@ cdef bint can_narrow(const Flow* flow, const Selection* selection, int dimension
     cdef bint is_rows = dimension == layout.order[0]
     if is_whole(pick) or layout.levels != layout.ndim:
         return False
-    # Sorting a long list would take more memory than it is worth.
-    if pick.count > batch_size(flow) and not ascends(pick):
+    # Sorting a list once more is not worth its memory if the list is long, or leaves out little.
+    if pick.count > min(batch_size(flow), pick.extent // 2) and not ascends(pick):
         return False
     if (is_rows and is_dense(layout.types[0])) or spti_is_filterable(layout, is_dense(layout.types[0])):
         return True
@@ -208,7 +211,7 @@ cdef spt_status narrow_pieces(Flow** flow, Selection* rest) noexcept nogil:
             stage.flow.shape[dimension] = pick.extent
     # Each list has a renumbered copy too.
     for dimension in range(rest.ndim):
-        reserve_for_lists(&stage.flow, &stage.reserved, sorted_size(&stage.read_sets[dimension].ranking) * 4 // 3)
+        reserve_for_stage(&stage.flow, &stage.reserved, sorted_size(&stage.read_sets[dimension].ranking) * 4 // 3)
     return SPT_OK
 
 
