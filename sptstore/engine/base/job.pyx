@@ -154,7 +154,7 @@ cdef spt_status check_limit(Job* job, int64_t size, int64_t limit, const char* w
         return spti_fail(job, SPT_ERROR_LIMIT, "%s would take more than 2^63 bytes of memory", what)
     if size > limit:
         return spti_fail(
-            job, SPT_ERROR_LIMIT, "%s would take %ld bytes, above the `memory_limit` of %ld", what, size, limit)
+            job, SPT_ERROR_LIMIT, "%s would take %ld bytes, but `memory_limit` leaves only %ld", what, size, limit)
     return SPT_OK
 
 
