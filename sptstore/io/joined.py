@@ -52,8 +52,7 @@ class Joined(PythonFile):
         step = work.within()
 
         def entries_of(number: int) -> Flow:
-            file = self.turn_to(number, step)
-            return file.engine(step).entries(step).settle() if self.keeps_padding else settled_entries(file, step)
+            return settled_entries(self.turn_to(number, step), step, self.keeps_padding)
 
         sorted_as = self.layout if self.is_sorted else None
         packed_as, dtype = self.layout if self.has_pieces() else None, self.info.dtype

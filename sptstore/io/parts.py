@@ -22,35 +22,51 @@ from sptstore.io.options import Packing, Reading
 from sptstore.io.scan import settled_entries
 from sptstore.io.work import Work
 
+Stage = Callable[[Flow], Flow]
+
 
 class Rearranged(PythonFile):
-    """A file whose entries pass through a stage, which `facts` describe the result of."""
+    """A file whose entries pass through stages, which `facts` describe the result of."""
 
-    def __init__(self, file: OpenFile, facts: TensorInfo, stage: Callable[[Flow], Flow]) -> None:
-        self.file, self.name, self.info, self.stage = file, file.name, facts, stage
+    def __init__(self, file: OpenFile, facts: TensorInfo, stages: Sequence[Stage], keeps_padding: bool) -> None:
+        self.file, self.name, self.info = file, file.name, facts
+        self.stages, self.keeps_padding = stages, keeps_padding
 
     def flow(self, work: Work) -> Flow:
-        return self.stage(settled_entries(self.file, work))
+        entries = settled_entries(self.file, work, self.keeps_padding)
+        for stage in self.stages:
+            entries = stage(entries)
+        return entries
 
 
 class Part(NamedTuple):
     name: str | None
-    facts: TensorInfo
+    facts: TensorInfo  # after the stages
     longest_array: int | None
-    open: Callable[[Work], OpenFile]  # for as long as that work lasts
+    open_file: Callable[[Work], OpenFile]  # for as long as that work lasts
     is_held: bool = False  # it is a stream, whose entries had to be read ahead
+    stages: tuple[Stage, ...] = ()
+    layout_before_stages: Layout | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.facts.shape or ()
 
     @property
-    def is_dense(self) -> bool:
-        return self.facts.layout is not None and is_dense(self.facts.layout)
+    def stored_layout(self) -> Layout | None:
+        return self.layout_before_stages if self.stages else self.facts.layout
 
-    def rearranged(self, facts: TensorInfo, stage: Callable[[Flow], Flow]) -> "Part":
+    @property
+    def is_dense(self) -> bool:
+        return self.stored_layout is not None and is_dense(self.stored_layout)
+
+    def open(self, work: Work, keeps_padding: bool = False) -> OpenFile:
+        file = self.open_file(work)
+        return Rearranged(file, self.facts, self.stages, keeps_padding) if self.stages else file
+
+    def rearranged(self, facts: TensorInfo, stage: Stage) -> "Part":
         facts = replace(facts, number_of_entries=None, symmetry=None, entries_in_triangle=None)
-        return self._replace(facts=facts, open=lambda work: Rearranged(self.open(work), facts, stage))
+        return self._replace(facts=facts, stages=(*self.stages, stage), layout_before_stages=self.stored_layout)
 
     def turned(self) -> "Part":
         layout, names = Layout.parse("coo_unordered", 2), self.facts.dim_names and self.facts.dim_names[::-1]
@@ -85,10 +101,10 @@ def has_only_children(layout: Layout) -> bool:
 
 def layout_of_whole(parts: Sequence[Part], shape: tuple[int, ...], packing: Packing) -> Layout:
     """The first file's levels, unless the whole or the other files might not fit them."""
-    first, *others = (part.facts.layout for part in parts)
+    first = parts[0].stored_layout
     assert first is not None
     is_replaced = packing.get("layout") is not None or packing.get("duplicates") is not None
-    are_alike = all(other and has_same_levels(other, first) for other in others)
+    are_alike = all(part.facts.layout and has_same_levels(part.facts.layout, first) for part in parts)
     if is_replaced and (has_only_children(first) or not are_alike):
         first = Layout.parse("coo_unordered", first.ndim)
     if any(block and extent % block for extent, block in zip(shape, first.blocks or (), strict=False)):
@@ -131,8 +147,8 @@ class JoinedParts(Joined):
     def __init__(self, parts: Sequence[Part], axis: int, packing: Packing, work: Work) -> None:
         self.parts, facts = parts, facts_of_whole(parts, axis, packing)
         super().__init__(facts, len(parts), as_axis(axis, len(facts.shape or ())), is_sorted=False)
-        stays_dense = parts[0].is_dense and is_dense(layout_asked_for(packing, self.ndim) or self.layout)
-        self.keeps_padding = stays_dense or self.interleaves()
+        self.stays_dense = parts[0].is_dense and is_dense(layout_asked_for(packing, self.ndim) or self.layout)
+        self.keeps_padding = self.stays_dense or self.interleaves()
         if not self.fits_layout(work):
             self.layout = Layout.parse("coo", self.ndim)
             self.info = replace(facts, layout=self.layout)
@@ -159,7 +175,7 @@ class JoinedParts(Joined):
         return True
 
     def open_part(self, number: int, work: Work) -> OpenFile:
-        return self.parts[number].open(work)
+        return self.parts[number].open(work, keeps_padding=self.stays_dense)
 
     def longest_array(self) -> int | None:
         return known_sum(part.longest_array for part in self.parts)

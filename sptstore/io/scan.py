@@ -53,10 +53,10 @@ def validated(file: OpenFile, work: Work) -> TensorInfo:
     return replace(facts, number_of_entries=entries_when_loaded(file, count, work), layout=layout)
 
 
-def settled_entries(file: OpenFile, work: Work) -> Flow:
-    """The entries that are not padding, with their final coordinates. The file then knows its shape."""
+def settled_entries(file: OpenFile, work: Work, keeps_padding: bool = False) -> Flow:
+    """The entries with their final coordinates, and by default without padding. The file then knows its shape."""
     entries, layout = file.engine(work).entries(work).settle(), file.describe().layout
-    return entries.drop_zeros() if layout and pads(layout) else entries
+    return entries.drop_zeros() if layout and pads(layout) and not keeps_padding else entries
 
 
 def extremes_of(values: NDArray[Any]) -> list[Any]:

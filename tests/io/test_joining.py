@@ -4,6 +4,7 @@ import gzip
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from helpers import random_tensor
@@ -207,3 +208,54 @@ def test_a_join_keeps_the_padding_that_concatenate_keeps(tmp_path, stored, layou
     joined = assert_joins_as_in_memory(tmp_path, tensors, axis, batch, layout)
     if stored[0] == "dense" and layout != "csr":
         assert np.signbit(joined.to_dense()).sum() == 4
+
+
+def signed_zeros(layout):
+    return spt.Tensor.from_coo([[0, 0, 1, 1], [0, 1, 2, 3]], [1, -0.0, -0.0, 2], (2, 4), layout=layout)
+
+
+@pytest.mark.parametrize("batch", [0, 3])
+@pytest.mark.parametrize("asked", [None, "dense", "csr"])
+@pytest.mark.parametrize(
+    ("layout", "join", "genes", "fits"),
+    [
+        ("dense", "inner", "cdef", True),
+        ("dense", "outer", "cdef", True),
+        ("csc", "outer", "cdef", True),
+        ("bsr:2x2", "inner", "cdef", True),
+        ("bsr:2x2", "outer", "cdef", True),
+        ("bsr:2x2", "outer", "bcde", False),
+        (TWO_OF_FOUR, "outer", "efgh", True),
+        (TWO_OF_FOUR, "inner", "cdef", False),
+    ],
+)
+def test_files_that_are_aligned_keep_the_first_layout(tmp_path, layout, join, genes, fits, asked, batch):
+    tensor, names = signed_zeros(layout), ["abcd", genes]
+    paths = [tmp_path / f"{own}.spt" for own in names]
+    for path, own in zip(paths, names, strict=True):
+        spt.save(path, tensor, labels=[None, list(own)], fsync=False)
+    with tiny_pieces(batch):
+        spt.convert(paths, tmp_path / "out.spt", concat_axis=0, join=join, layout=asked, fsync=False)
+    frames = [pd.DataFrame(tensor.to_dense(), columns=list(own)) for own in names]
+    expected, joined = pd.concat(frames, join=join).fillna(0).to_numpy(), spt.load(tmp_path / "out.spt")
+    assert joined.layout.levels == spt.Layout.parse(asked or (layout if fits else "coo"), 2).levels
+    np.testing.assert_array_equal(joined.to_dense(), expected)
+    if asked == "csr" and layout != "csc":
+        assert joined.nnz == np.count_nonzero(expected)
+    elif layout == "dense":
+        np.testing.assert_array_equal(np.signbit(joined.to_dense()), np.signbit(expected))
+
+
+@pytest.mark.parametrize("batch", [0, 3])
+@pytest.mark.parametrize("asked", [None, "dense", "csr"])
+@pytest.mark.parametrize("first", ["dense", "csr", "coo_unordered"])
+def test_a_dense_file_that_is_turned_joins_as_one_that_is_not(tmp_path, first, asked, batch):
+    one, other = signed_zeros(first), signed_zeros("dense")
+    spt.save(tmp_path / "a.spt", one, dim_names=("x", "y"))
+    spt.save(tmp_path / "b.spt", spt.as_tensor(other.to_dense().T.copy(), layout="dense"), dim_names=("y", "x"))
+    with tiny_pieces(batch):
+        spt.convert([tmp_path / "a.spt", tmp_path / "b.spt"], tmp_path / "c.spt", concat_axis=0, layout=asked)
+    joined, expected = spt.load(tmp_path / "c.spt"), spt.concatenate([one, other], 0)
+    expected = expected.to_layout(asked) if asked else expected
+    assert (joined.layout.levels, joined.nnz) == (expected.layout.levels, expected.nnz)
+    assert joined.to_dense().tobytes() == expected.to_dense().tobytes()
