@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from sptstore._core.errors import LayoutError, LimitError
-from sptstore._core.io.flows import Flow, is_dense, pads
+from sptstore._core.io.flows import Flow, is_dense, limits_children, pads
 from sptstore._core.io.formats import FORMATS
 from sptstore._core.layout import Layout
 from sptstore._core.operations import common_type, joined_shape
@@ -95,8 +94,8 @@ def layout_asked_for(packing: Packing, ndim: int) -> Layout | None:
     return Layout.parse(layout, ndim) if isinstance(layout, str) else layout
 
 
-def has_only_children(layout: Layout) -> bool:
-    return any(above.is_unique and level.is_singleton for above, level in pairwise(layout.levels))
+def all_have_levels(parts: Sequence[Part], layout: Layout) -> bool:
+    return all(part.facts.layout and has_same_levels(part.facts.layout, layout) for part in parts)
 
 
 def layout_of_whole(parts: Sequence[Part], shape: tuple[int, ...], packing: Packing) -> Layout:
@@ -104,8 +103,7 @@ def layout_of_whole(parts: Sequence[Part], shape: tuple[int, ...], packing: Pack
     first = parts[0].stored_layout
     assert first is not None
     is_replaced = packing.get("layout") is not None or packing.get("duplicates") is not None
-    are_alike = all(part.facts.layout and has_same_levels(part.facts.layout, first) for part in parts)
-    if is_replaced and (has_only_children(first) or not are_alike):
+    if is_replaced and (limits_children(first) or not all_have_levels(parts, first)):
         first = Layout.parse("coo_unordered", first.ndim)
     if any(block and extent % block for extent, block in zip(shape, first.blocks or (), strict=False)):
         return Layout.parse("coo", first.ndim)
@@ -154,7 +152,7 @@ class JoinedParts(Joined):
             self.info = replace(facts, layout=self.layout)
 
     def are_alike(self) -> bool:
-        return all(part.facts.layout and has_same_levels(part.facts.layout, self.layout) for part in self.parts)
+        return all_have_levels(self.parts, self.layout)
 
     def interleaves(self) -> bool:
         """Whether the whole has the very slots of the parts, and so their padding and the signs of its zeros."""
@@ -163,7 +161,7 @@ class JoinedParts(Joined):
 
     def fits_layout(self, work: Work) -> bool:
         """Where a level has room for only so many entries, it takes a pass to tell."""
-        is_limited = has_only_children(self.layout) or any(level.is_structured for level in self.layout.levels)
+        is_limited = limits_children(self.layout) or any(level.is_structured for level in self.layout.levels)
         if not is_limited or self.interleaves():
             return True
         try:

@@ -17,7 +17,7 @@ from sptstore.engine.base cimport MAX_LEVELS, SPT_BOOL, SPT_INT64, SPT_MAX_RANK,
 from sptstore.engine.base.array cimport Array
 from sptstore.engine.base.job cimport Job
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries
-from sptstore.engine.model.layout cimport has_padding, is_all_dense
+from sptstore.engine.model.layout cimport has_only_children, has_padding, is_all_dense
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
 from sptstore.engine.model.stored cimport ArraySink, Role
 from sptstore.engine.model.tensor cimport (
@@ -58,6 +58,11 @@ def pads(Layout layout not None):
 def is_dense(Layout layout not None):
     """Whether every cell is stored."""
     return is_all_dense(&layout.value)
+
+
+def limits_children(Layout layout not None):
+    """Whether some level has room for only one child of each parent."""
+    return has_only_children(&layout.value, layout.value.levels)
 
 
 def packs_in_pieces(Layout layout not None):

@@ -118,6 +118,15 @@ cdef inline bint rules_out_duplicates(const Layout* layout) noexcept nogil:
     return True
 
 
+# Whether one of the first `levels` levels is a singleton under a unique level, which then has room for one child each.
+cdef inline bint has_only_children(const Layout* layout, int levels) noexcept nogil:
+    cdef int level
+    for level in range(1, levels):
+        if is_singleton(layout.types[level]) and is_unique(layout.types[level - 1]):
+            return True
+    return False
+
+
 # Whether the entries ascend by whole dimensions, without duplicates.
 cdef inline bint is_strictly_sorted(const Layout* layout) noexcept nogil:
     cdef int level

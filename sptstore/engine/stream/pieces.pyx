@@ -1,14 +1,12 @@
 from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
-from sptstore.engine.base cimport (
-    SPT_ERROR_LIMIT, SPT_FLOAT8_E8M0FNU, SPT_MAX_RANK, SPT_OK, is_singleton, is_unique, saturated_product,
-)
+from sptstore.engine.base cimport SPT_ERROR_LIMIT, SPT_FLOAT8_E8M0FNU, SPT_MAX_RANK, SPT_OK, saturated_product
 from sptstore.engine.base.job cimport STREAMING, WRITING, Job, failure, recover
 from sptstore.engine.model.entries cimport Entries, clear_entries, release_entries
 from sptstore.engine.model.layout cimport (
-    has_padding, is_all_dense, keeps_input_order, level_weight, merges_duplicates, rules_out_duplicates,
-    spti_same_levels,
+    has_only_children, has_padding, is_all_dense, keeps_input_order, level_weight, merges_duplicates,
+    rules_out_duplicates, spti_same_levels,
 )
 from sptstore.engine.model.layout_names cimport COO, spti_family_layout
 from sptstore.engine.model.level_type cimport has_coordinates, has_positions
@@ -340,8 +338,8 @@ cdef bint needs_measuring(const Pieces* tensor) noexcept nogil:
                 return True
         if has_positions(layout.types[level]) and may_overflow(layout.pos_width, tensor.flow.most):
             return True
-        if level and is_singleton(layout.types[level]) and is_unique(layout.types[level - 1]):
-            return True
+    if has_only_children(layout, layout.levels):
+        return True
     return has_padding(layout) and not (is_all_dense(layout) and tensor.flow.dtype != SPT_FLOAT8_E8M0FNU)
 
 

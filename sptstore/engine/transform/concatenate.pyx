@@ -3,7 +3,7 @@ from libc.string cimport memcpy
 
 from sptstore.engine.base cimport (
     SPT_COMPRESSED, SPT_DENSE, SPT_ERROR_LAYOUT, SPT_MAX_RANK, SPT_OK, SPT_SINGLETON, SPT_SOA, is_singleton,
-    is_unique, saturated_product, saturated_sum, sum_overflows,
+    saturated_product, saturated_sum, sum_overflows,
 )
 from sptstore.engine.base.job cimport failure, spti_fail
 from sptstore.engine.base.memory cimport spti_allocate
@@ -11,7 +11,7 @@ from sptstore.engine.model.entries cimport (
     Entries, release_entries, spti_entries_append, spti_entries_new, spti_entries_shift, spti_entries_trim,
 )
 from sptstore.engine.model.layout cimport (
-    OPEN_WIDTH, Layout, has_padding, is_all_dense, is_strictly_sorted, level_of, spti_same_levels,
+    OPEN_WIDTH, Layout, has_only_children, has_padding, is_all_dense, is_strictly_sorted, level_of, spti_same_levels,
 )
 from sptstore.engine.model.tensor cimport deliver, spti_tensor_release
 from sptstore.engine.model.traverse cimport spti_list_entries
@@ -69,10 +69,10 @@ cdef bint suits_dense_parents(Tensor** tensors, int count, int axis) noexcept no
     cdef int i
     if not is_strictly_sorted(layout) or has_padding(layout):
         return False
+    # Down to the axis, the whole may have several children where each tensor has one.
+    if has_only_children(layout, level_of(layout, axis) + 1):
+        return False
     for i in range(level_of(layout, axis)):
-        # The whole may have several children where such a pair of levels holds one.
-        if is_unique(layout.types[i]) and is_singleton(layout.types[i + 1]):
-            return False
         segments = saturated_product(segments, tensors[0].levels[i].size)
     for i in range(count):
         if not spti_same_levels(layout, &tensors[i].layout):
